@@ -1,0 +1,45 @@
+"""Group Based Policy without the cloud around it.
+
+The names here, in ``gbp_lite.exceptions`` and in ``gbp_lite.testing`` are the
+public Python surface. They load on first use, so that ``--help`` stays quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gbp_lite.core.contexts import ChangeContext, DriverContext
+    from gbp_lite.core.driver import PolicyDriver
+    from gbp_lite.core.plugin import Plugin
+    from gbp_lite.core.request import RequestContext
+    from gbp_lite.model.traffic import Traffic
+    from gbp_lite.reach.flows import Flow, Reach
+
+__all__ = [
+    "ChangeContext",
+    "DriverContext",
+    "Flow",
+    "Plugin",
+    "PolicyDriver",
+    "Reach",
+    "RequestContext",
+    "Traffic",
+]
+
+_HOMES = {
+    "ChangeContext": "core.contexts",
+    "DriverContext": "core.contexts",
+    "Flow": "reach.flows",
+    "Plugin": "core.plugin",
+    "PolicyDriver": "core.driver",
+    "Reach": "reach.flows",
+    "RequestContext": "core.request",
+    "Traffic": "model.traffic",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

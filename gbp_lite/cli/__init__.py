@@ -1,0 +1,1 @@
+"""The ``gbp-lite`` command."""

@@ -1,0 +1,45 @@
+"""Runs a command, and turns its errors into a line and an exit status."""
+
+import importlib
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+
+from gbp_lite import exceptions
+from gbp_lite.cli import parser
+from gbp_lite.model.text import printable
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parser.build().parse_args(argv)
+    args.config_file += args.late_config_file
+    args.config_dir += args.late_config_dir
+    args.debug |= args.late_debug
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        module = importlib.import_module(f"gbp_lite.cli.{args.module}")
+        status: int = getattr(module, args.function)(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (exceptions.GroupPolicyError, OSError) as error:
+        if args.debug:
+            traceback.print_exc()
+        print(_explain(error), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("gbp-lite: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    return status
+
+
+def _explain(error: Exception) -> str:
+    if hasattr(error, "mistakes"):
+        return f"{error}\ngbp-lite: nothing was stored"
+    return f"gbp-lite: {printable(str(error))}"

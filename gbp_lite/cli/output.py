@@ -1,0 +1,75 @@
+"""Tables that fit the terminal, and JSON."""
+
+import contextlib
+import json
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+
+from rich import cells
+
+from gbp_lite.model.text import printable
+
+_GAP = "  "
+_NARROWEST = 6
+_LONG_RUN = 300
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if cells.cell_len(text) <= width:
+        return [text]
+    lines: list[str] = []
+    for word in text.split(" "):
+        if lines and cells.cell_len(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines += cells.chop_cells(word, width) or [""]
+    return lines
+
+
+def paragraph(text: str, indent: str = "") -> None:
+    for index, line in enumerate(_wrap(printable(text), _width() - 2 * len(indent))):
+        print(indent * (2 if index else 1) + line)
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Wraps what does not fit. rich's own tables take a minute at 100,000 rows."""
+    lines = [[heading.upper() for heading in headings]]
+    lines += [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(cells.cell_len, column)) for column in zip(*lines, strict=True)]
+    room = _width() - len(_GAP) * (len(widths) - 1)
+    while sum(widths) > room and max(widths) > _NARROWEST:
+        widths[widths.index(max(widths))] -= 1
+    for line in lines:
+        wrapped = [_wrap(text, width) for text, width in zip(line, widths, strict=True)]
+        for index in range(max(map(len, wrapped))):
+            parts = (
+                cells.set_cell_size(column[index] if index < len(column) else "", width)
+                for column, width in zip(wrapped, widths, strict=True)
+            )
+            print(_GAP.join(parts).rstrip())
+
+
+@contextlib.contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yields a function that moves the bar, which only long runs at a terminal get."""
+    if total < _LONG_RUN or not sys.stderr.isatty():
+        yield lambda: None
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(
+        console=Console(stderr=True), transient=True, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda: bar.advance(task)

@@ -1,0 +1,1 @@
+"""The plugin, the lifecycle of a change, and its delivery to drivers."""

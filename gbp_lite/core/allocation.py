@@ -1,0 +1,279 @@
+"""Gives ports and floating addresses their addresses, and takes them back."""
+
+import datetime
+import secrets
+from collections.abc import Iterable
+
+from gbp_lite import exceptions
+from gbp_lite.core.draft import Draft
+from gbp_lite.core.view import View
+from gbp_lite.db import leases
+from gbp_lite.db.runs import Runs
+from gbp_lite.model import addresses, kinds, subnets
+from gbp_lite.model.addresses import Span
+from gbp_lite.model.schema import Resource
+
+Pair = tuple[str, str]
+
+
+class Allocator:
+    """Keeps address books in step with one kind. This one has none to keep."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.store = view.store
+
+    def prepare(self, draft: Draft) -> None:
+        """Fill in what was left open. Runs again when a driver sets something."""
+
+    def finish(self, draft: Draft) -> None:
+        """The draft, which may be a delete, is about to be written."""
+
+    def runs(self, scope_id: str) -> Runs:
+        return Runs(self.store.transaction, scope_id)
+
+    def subnet(self, id: str) -> Resource:
+        if id in self.view.drafts:
+            return self.view.get("subnet", id)
+        return self.store.row(kinds.SUBNET, id)
+
+    def reserved(self, subnet: Resource, *, nat_pools: bool) -> list[Span]:
+        """What an external subnet keeps for the routers outside, and for NAT."""
+        if not self.store.row(kinds.NETWORK, subnet["network_id"])["router:external"]:
+            return []
+        here = {"subnet_id": [subnet["id"]]}
+        first = addresses.hosts(subnet["cidr"])[0]
+        spans = []
+        for segment in self.store.list("external_segment", here, ["external_routes"]):
+            hops = {route["nexthop"] for route in segment["external_routes"]} - {""}
+            spans += [(first, first), *map(addresses.point, hops)]
+        for pool in self.store.list("nat_pool", here, ["ip_pool"]) if nat_pools else ():
+            # A pool that is the whole subnet has to share it with the gateways.
+            if pool["ip_pool"] != subnet["cidr"]:
+                spans.append(addresses.span(pool["ip_pool"]))
+        return spans
+
+    def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
+        subnet = self.subnet(subnet_id)
+        spans = addresses.subtract(
+            subnets.pools(subnet), self.reserved(subnet, nat_pools=cidr is None)
+        )
+        if cidr:
+            spans = addresses.intersect(spans, [addresses.span(cidr)])
+        number = self.runs(subnet_id).lowest_free(spans)
+        return None if number is None else addresses.from_number(number)
+
+
+class _AddressHolder(Allocator):
+    """What ports and floating addresses share."""
+
+    network_attribute: str
+    avoids_nat_pools: bool
+
+    def pairs(self, resource: Resource) -> set[Pair]:
+        raise NotImplementedError
+
+    def candidates(self, draft: Draft) -> list[Resource]:
+        network_id = draft.current[self.network_attribute]
+        return self.store.list("subnet", {"network_id": [network_id]})
+
+    def resolve(self, draft: Draft, subnet_id: str | None, address: str | None) -> Pair:
+        """Take the address asked for, or the lowest free one."""
+        if subnet_id:
+            subnet = self.subnet(subnet_id)
+            if subnet["network_id"] != draft.current[self.network_attribute]:
+                raise exceptions.HTTPBadRequest(
+                    f"{kinds.SUBNET.describe(subnet)} is not on the network of {draft}"
+                )
+            found = [subnet]
+        else:
+            found = self.candidates(draft)
+        if address is None:
+            return self.take_any(draft, found)
+        for subnet in found:
+            if addresses.within(
+                addresses.point(address), addresses.hosts(subnet["cidr"])
+            ):
+                return self._take(draft, subnet, address)
+        raise exceptions.HTTPBadRequest(
+            f"{draft}: {address} is not a host address of {_cidrs(found)}"
+        )
+
+    def take_any(self, draft: Draft, found: list[Resource]) -> Pair:
+        for subnet in found:
+            reserved = self.reserved(subnet, nat_pools=self.avoids_nat_pools)
+            spans = addresses.subtract(subnets.pools(subnet), reserved)
+            number = self.runs(subnet["id"]).take_lowest(spans)
+            if number is not None:
+                pair = subnet["id"], addresses.from_number(number)
+                draft.taken.add(pair)
+                return pair
+        raise exceptions.IpAddressGenerationFailure(
+            f"no address is free in {_cidrs(found)} for {draft}"
+        )
+
+    def _take(self, draft: Draft, subnet: Resource, address: str) -> Pair:
+        pair = subnet["id"], address
+        if pair in draft.taken or (
+            draft.original and pair in self.pairs(draft.original)
+        ):
+            return pair
+        point = addresses.point(address)
+        is_interface = draft.current.get("device_owner") == subnets.ROUTER_INTERFACE
+        if address == subnet["gateway_ip"] and not is_interface:
+            raise exceptions.IpAddressInUse(f"{address} is the subnet's gateway")
+        for span in self.reserved(subnet, nat_pools=self.avoids_nat_pools):
+            if addresses.overlap(span, point):
+                raise exceptions.IpAddressInUse(
+                    f"{address} is reserved: it is the segment's first address, "
+                    "a next hop or part of a NAT pool"
+                )
+        if not self.runs(subnet["id"]).take(point):
+            self._take_back(draft, pair)
+        draft.taken.add(pair)
+        return pair
+
+    def _take_back(self, draft: Draft, pair: Pair) -> None:
+        """Only the client whose lease holds an address may have it again."""
+        lease = leases.find(self.store.transaction, *pair)
+        if lease is None or lease.held_until is None:
+            raise exceptions.IpAddressInUse(f"{pair[1]} is already allocated")
+        if lease.mac_address == draft.current.get("mac_address"):
+            leases.record(self.store.transaction, lease._replace(held_until=None))
+            return
+        until = datetime.datetime.fromtimestamp(lease.held_until, datetime.UTC)
+        raise exceptions.IpAddressInUse(
+            f"{pair[1]} is held: its port is gone, but a DHCP client may have the "
+            f"lease until {until:%Y-%m-%d %H:%M:%S} UTC. A running agent frees it "
+            "sooner; after that time so does `gbp-lite audit --repair`"
+        )
+
+    def finish(self, draft: Draft) -> None:
+        pairs = self.pairs(draft.current)
+        if draft.operation != "delete":
+            before = self.pairs(draft.original) if draft.original else set()
+            pairs = (before | draft.taken) - pairs
+        for subnet_id, address in pairs:
+            if not leases.hold(self.store.transaction, subnet_id, address):
+                self.runs(subnet_id).release(addresses.point(address))
+
+
+def _cidrs(found: Iterable[Resource]) -> str:
+    return (
+        " or ".join(subnet["cidr"] for subnet in found) or "a network without subnets"
+    )
+
+
+class Ports(_AddressHolder):
+    network_attribute = "network_id"
+    avoids_nat_pools = True
+
+    def pairs(self, resource: Resource) -> set[Pair]:
+        return {(one["subnet_id"], one["ip_address"]) for one in resource["fixed_ips"]}
+
+    def prepare(self, draft: Draft) -> None:
+        port = draft.current
+        network = self.store.row(kinds.NETWORK, port["network_id"])
+        foreign = draft.actor.viewer not in (None, network["project_id"])
+        if foreign and network["router:external"]:
+            raise exceptions.PolicyNotAuthorized(
+                "only an admin may place ports on another project's external network"
+            )
+        if draft.changed("mac_address"):
+            self._mac(draft)
+        asked = [(one["subnet_id"], one["ip_address"]) for one in port["fixed_ips"]]
+        if (None, None) in asked:
+            raise exceptions.HTTPBadRequest(
+                "port: a fixed_ips entry needs a subnet_id or an ip_address"
+            )
+        # Named addresses first, so that "any" cannot take one of them.
+        resolved = {
+            index: self.resolve(draft, *entry)
+            for index, entry in sorted(enumerate(asked), key=lambda one: not one[1][1])
+        }
+        pairs = [resolved[index] for index in range(len(asked))]
+        if len(set(pairs)) < len(pairs):
+            raise exceptions.HTTPBadRequest(
+                "port: fixed_ips has the same address twice"
+            )
+        if not (
+            pairs or draft.original or draft.taken or "fixed_ips" in draft.requested
+        ):
+            pairs = self._one_of_each_family(draft)
+        port["fixed_ips"] = kinds.PORT.links["fixed_ips"].from_links(pairs)
+
+    def _one_of_each_family(self, draft: Draft) -> list[Pair]:
+        found = self.candidates(draft)
+        return [
+            self.take_any(draft, [one for one in found if one["ip_version"] == version])
+            for version in sorted({subnet["ip_version"] for subnet in found})
+        ]
+
+    def _mac(self, draft: Draft) -> None:
+        port, asked = draft.current, draft.current["mac_address"]
+        while True:
+            mac = asked or "fa:16:3e:" + secrets.token_bytes(3).hex(":")
+            if not self.store.has_mac(port["network_id"], mac):
+                port["mac_address"] = mac
+                return
+            if asked:
+                raise exceptions.MacAddressInUse(
+                    f"another port on the network has the MAC address {mac}"
+                )
+
+
+class FloatingIps(_AddressHolder):
+    network_attribute = "floating_network_id"
+    avoids_nat_pools = False
+
+    def pairs(self, resource: Resource) -> set[Pair]:
+        return {(resource["subnet_id"], resource["floating_ip_address"])}
+
+    def prepare(self, draft: Draft) -> None:
+        floating = draft.current
+        network = self.store.row(kinds.NETWORK, floating["floating_network_id"])
+        if not network["router:external"]:
+            raise exceptions.HTTPBadRequest(
+                f"{kinds.NETWORK.describe(network)} is not an external network"
+            )
+        floating["subnet_id"], floating["floating_ip_address"] = self.resolve(
+            draft, floating["subnet_id"], floating["floating_ip_address"]
+        )
+        if floating["port_id"]:
+            self._associate(floating)
+        elif floating["fixed_ip_address"]:
+            raise exceptions.HTTPBadRequest("fixed_ip_address needs a port_id")
+
+    def _associate(self, floating: Resource) -> None:
+        version = addresses.version(floating["floating_ip_address"])
+        port = self.view.get("port", floating["port_id"], ["fixed_ips"])
+        for fixed in port["fixed_ips"]:
+            address = fixed["ip_address"]
+            wanted = floating["fixed_ip_address"] in (None, address)
+            if wanted and addresses.version(address) == version:
+                floating["fixed_ip_address"] = address
+                if not floating["router_id"]:
+                    floating["router_id"] = self._router(floating, fixed["subnet_id"])
+                return
+        raise exceptions.HTTPBadRequest(
+            f"the port has no such IPv{version} address to translate"
+        )
+
+    def _router(self, floating: Resource, subnet_id: str) -> str:
+        network_id = floating["floating_network_id"]
+        twins = {"port_id": [floating["port_id"]], "floating_network_id": [network_id]}
+        if self.store.list("floatingip", twins, ["id"]):
+            raise exceptions.PortInUse("the port has a floating address there already")
+        interfaces = {
+            "fixed_ips": [subnet_id],
+            "device_owner": [subnets.ROUTER_INTERFACE],
+        }
+        for port in self.store.list("port", interfaces, ["device_id"]):
+            router = self.view.get("router", port["device_id"])
+            if any(
+                one["network_id"] == network_id for one in router["external_gateways"]
+            ):
+                return str(router["id"])
+        raise exceptions.HTTPBadRequest(
+            "no router joins the port's subnet to that external network"
+        )

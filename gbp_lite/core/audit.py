@@ -1,0 +1,174 @@
+"""Checks the books against the resources, and the backends against both."""
+
+import collections
+import dataclasses
+from collections.abc import Callable, Iterator
+
+from gbp_lite import exceptions
+from gbp_lite.core import request
+from gbp_lite.core.lifecycle import Lifecycle
+from gbp_lite.core.service import Service
+from gbp_lite.db import leases, runs
+from gbp_lite.db.store import Store
+from gbp_lite.model import addresses, kinds
+from gbp_lite.model.addresses import Span
+from gbp_lite.model.text import counted, printable
+
+Mend = Callable[[Lifecycle], object]
+Fault = tuple[str, Mend | None]
+Check = Callable[[Store], Iterator[Fault]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    source: str
+    message: str
+    repaired: bool
+
+    def __str__(self) -> str:
+        return printable(f"{self.source}: {self.message}")
+
+
+def audit(service: Service, repair: bool) -> list[Finding]:
+    findings = []
+    for check in (_expired_holds, _books, _double_uses, _orphans):
+        findings += _run(service, check, repair)
+    return findings + list(_drivers(service, repair))
+
+
+def _run(service: Service, check: Check, repair: bool) -> list[Finding]:
+    faults = service.read(lambda store: list(check(store)))
+    if faults and repair:
+        # Found again under the lock, since things may have moved on.
+        return service.write(lambda work: _mend(work, check))
+    return [Finding("database", message, False) for message, _ in faults]
+
+
+def _mend(work: Lifecycle, check: Check) -> list[Finding]:
+    findings = []
+    for message, mend in list(check(work.store)):
+        if mend:
+            mend(work)
+        findings.append(Finding("database", message, mend is not None))
+    return findings
+
+
+def _drivers(service: Service, repair: bool) -> Iterator[Finding]:
+    delivery = service.delivery
+    for standing in delivery.sync() if repair else delivery.standings():
+        if standing.backlog:
+            cause = f"; {standing.refusals[0]}" if standing.refusals else ""
+            message = f"{counted(standing.backlog, 'change')} not delivered{cause}"
+            yield Finding(standing.driver, message, False)
+    for link in service.chain.links:
+        try:
+            found = delivery.audit(link, repair) if link.defines("audit") else []
+        except (exceptions.GroupPolicyDriverError, exceptions.RetryLater) as error:
+            yield Finding(link.name, str(error), False)
+        else:
+            yield from (Finding(link.name, message, repair) for message in found)
+
+
+def _actor() -> request.Actor:
+    return request.Actor.driver(request.internal("audit"), None)
+
+
+def _expired_holds(store: Store) -> Iterator[Fault]:
+    def free(lease: leases.Lease) -> Mend:
+        return lambda work: leases.end(work.store.transaction, [lease])
+
+    expired = leases.expired(store.transaction)
+    users = _address_users(store) if expired else {}
+    for lease in expired:
+        if (lease.subnet_id, lease.ip_address) in users:
+            lease = lease._replace(held_until=None)
+        yield (
+            f"{lease.ip_address} is still held, though its lease has run out",
+            free(lease),
+        )
+
+
+def _address_users(store: Store) -> dict[tuple[str, str], list[tuple[str, str]]]:
+    """(kind, id) of all that have each (subnet id, address)."""
+    users = collections.defaultdict(list)
+    for port in store.list("port", fields=["id", "fixed_ips"]):
+        for fixed in port["fixed_ips"]:
+            users[fixed["subnet_id"], fixed["ip_address"]].append(("port", port["id"]))
+    for one in store.list("floatingip"):
+        users[one["subnet_id"], one["floating_ip_address"]].append(
+            ("floatingip", one["id"])
+        )
+    return users
+
+
+def _books(store: Store) -> Iterator[Fault]:
+    def rewrite(scope_id: str, spans: list[Span]) -> Mend:
+        return lambda work: runs.Runs(work.store.transaction, scope_id).reset(spans)
+
+    used = collections.defaultdict(list)
+    held = [
+        one
+        for one in leases.of_subnets(store.transaction)
+        if one.held_until is not None
+    ]
+    for subnet_id, address in (*_address_users(store), *(one[:2] for one in held)):
+        used[subnet_id].append(addresses.point(address))
+    policies = store.list("l2_policy", fields=["network_id", "l3_policy_id"])
+    behind = {one["network_id"]: one["l3_policy_id"] for one in policies}
+    for subnet in store.list("subnet", fields=["network_id", "cidr"]):
+        if policy_id := behind.get(subnet["network_id"]):
+            used[policy_id].append(addresses.span(subnet["cidr"]))
+    booked = runs.everything(store.transaction)
+    for scope_id in sorted({*used, *booked}):
+        actual, noted = addresses.merge(used[scope_id]), booked.get(scope_id, [])
+        for spans, fault in (
+            (addresses.subtract(noted, actual), "leaked: marked as taken, but unused"),
+            (addresses.subtract(actual, noted), "in use, but could be given out again"),
+        ):
+            if spans:
+                where = ", ".join(addresses.prefixes(spans)[:5])
+                yield f"{where} (in {scope_id}) is {fault}", rewrite(scope_id, actual)
+
+
+def _double_uses(store: Store) -> Iterator[Fault]:
+    # Keys rule this out within a table, so it is always a port and a floating
+    # address. Which should give way is for a person to say.
+    for (_, address), users in _address_users(store).items():
+        if len(users) > 1:
+            both = " and ".join(f"{kinds.KINDS[kind].label} {id}" for kind, id in users)
+            yield f"{address} is used twice, by {both}; delete one of them", None
+
+
+def _orphans(store: Store) -> Iterator[Fault]:
+    def delete(kind: str, id: str) -> Mend:
+        def mend(work: Lifecycle) -> None:
+            if work.store.list(kind, {"id": [id]}, ["id"]):
+                work.delete(_actor(), kind, id)
+
+        return mend
+
+    rows = {
+        name: store.list(
+            name, fields=["id", "name", "implicit", "made_for", *kind.references]
+        )
+        for name, kind in kinds.KINDS.items()
+    }
+    existing = {row["id"] for found in rows.values() for row in found}
+    used = {
+        id
+        for name, found in rows.items()
+        for row in found
+        for ids in kinds.KINDS[name].referenced(row).values()
+        for id in ids
+    }
+    for name in reversed(rows):
+        for row in rows[name]:
+            if (
+                row["implicit"]
+                and row["made_for"] not in existing
+                and row["id"] not in used
+            ):
+                message = (
+                    f"implicit {kinds.KINDS[name].describe(row)} is used by nothing"
+                )
+                yield message, delete(name, row["id"])

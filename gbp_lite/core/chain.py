@@ -1,0 +1,152 @@
+"""Loads the drivers, checks them, and finds their hooks."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import stevedore
+from oslo_config import cfg
+from oslo_log import log
+
+from gbp_lite import exceptions
+from gbp_lite.core import config
+from gbp_lite.core.contexts import ChangeContext, Misuse
+from gbp_lite.core.driver import PolicyDriver
+from gbp_lite.model import kinds
+from gbp_lite.model.text import printable, quote, suggest
+
+LOG = log.getLogger(__name__)
+
+NAMESPACE = "gbp_lite.policy_drivers"
+OPERATIONS = ("create", "update", "delete")
+PHASES = ("precommit", "postcommit")
+
+Hook = Callable[[ChangeContext], None]
+_HOOKS = {
+    f"{operation}_{kind}_{phase}": (operation, kind, phase)
+    for operation, kind, phase in itertools.product(OPERATIONS, kinds.KINDS, PHASES)
+}
+
+
+class Link:
+    """One driver in the chain."""
+
+    def __init__(self, name: str, driver: PolicyDriver) -> None:
+        self.name = name
+        self.driver = driver
+        self.hooks: dict[tuple[str, str, str], Hook] = {}
+        for hook_name, key in _HOOKS.items():
+            if hasattr(driver, hook_name):
+                self.hooks[key] = getattr(driver, hook_name)
+            elif self.defines(key[2]):
+                self.hooks[key] = getattr(driver, key[2])
+        self.phases = {phase for _, _, phase in self.hooks}
+        if self.defines("flush"):
+            self.phases.add("postcommit")
+
+    def defines(self, method: str) -> bool:
+        function = getattr(getattr(self.driver, method), "__func__", None)
+        return function is not getattr(PolicyDriver, method)
+
+    def blame(self, hook_name: str, error: BaseException) -> str:
+        """One line that names driver, hook and cause."""
+        plain = isinstance(error, Misuse | exceptions.GroupPolicyError)
+        cause = str(error) if plain else f"{type(error).__name__}: {error}"
+        verb = "must wait" if isinstance(error, exceptions.RetryLater) else "failed"
+        return printable(f"driver {self.name!r} {verb} in {hook_name}: {cause}")[:1000]
+
+
+class Chain:
+    def __init__(
+        self, conf: cfg.ConfigOpts, classes: Mapping[str, type[PolicyDriver]]
+    ) -> None:
+        """``classes`` stand in for entry points of the same names."""
+        names = [name for name in conf.group_policy.policy_drivers if name]
+        found = {
+            **_entry_points([one for one in names if one not in classes]),
+            **classes,
+        }
+        self.links: list[Link] = []
+        try:
+            for name in names:
+                self.links.append(self._start(name, found[name], conf))
+        except BaseException:
+            self.close()
+            raise
+        self.postcommit = [link for link in self.links if "postcommit" in link.phases]
+
+    def _start(self, name: str, driver_class: Any, conf: cfg.ConfigOpts) -> Link:
+        earlier = [link.name for link in self.links]
+        if name in earlier:
+            raise _refusal(name, "is listed twice in policy_drivers")
+        if not (
+            isinstance(driver_class, type) and issubclass(driver_class, PolicyDriver)
+        ):
+            raise _refusal(name, "is not a subclass of gbp_lite.PolicyDriver")
+        if isinstance(driver_class.requires, str):
+            raise _refusal(name, "must give `requires` as a list of names")
+        for needed in driver_class.requires:
+            if needed not in earlier:
+                raise _refusal(name, f"must come after {needed!r} in policy_drivers")
+        for method in dir(driver_class):
+            if _looks_like_hook(method) and method not in (*_HOOKS, *PHASES):
+                hint = suggest(method, [*_HOOKS, *PHASES])
+                raise _refusal(name, f"has an unknown hook {method!r}{hint}")
+        try:
+            driver = driver_class()
+            driver.initialize(conf)
+        except Exception as error:
+            if isinstance(error, cfg.Error):
+                config.check_values(conf)
+            plain = isinstance(error, exceptions.GroupPolicyError)
+            cause = error if plain else f"{type(error).__name__}: {error}"
+            raise _refusal(name, f"cannot start: {cause}") from error
+        return Link(name, driver)
+
+    def ordered(self, operation: str) -> Sequence[Link]:
+        return self.links[::-1] if operation == "delete" else self.links
+
+    def close(self) -> None:
+        for link in reversed(self.links):
+            try:
+                link.driver.close()
+            except Exception as error:
+                LOG.warning("%s", link.blame("close", error))
+
+
+def _looks_like_hook(name: str) -> bool:
+    return not name.startswith("_") and (
+        name.startswith(tuple(f"{operation}_" for operation in OPERATIONS))
+        or name.endswith("commit")
+    )
+
+
+def _refusal(name: str, problem: str) -> exceptions.ConfigurationError:
+    return exceptions.ConfigurationError(printable(f"driver {quote(name)} {problem}"))
+
+
+def installed() -> list[str]:
+    from importlib import metadata
+
+    return sorted({point.name for point in metadata.entry_points(group=NAMESPACE)})
+
+
+def _entry_points(names: Sequence[str]) -> dict[str, Any]:
+    # Left to itself, stevedore only logs these two failures.
+    def missing(absent: Any) -> None:
+        name, known = min(absent), installed()
+        hint = suggest(name, known) or f"; there are: {', '.join(known)}"
+        raise _refusal(name, f"is not installed{hint}")
+
+    def broken(manager: Any, entry_point: Any, error: BaseException) -> None:
+        cause = f"{type(error).__name__}: {error}"
+        raise _refusal(entry_point.name, f"cannot be imported: {cause}") from error
+
+    manager: stevedore.NamedExtensionManager[Any] = stevedore.NamedExtensionManager(
+        NAMESPACE,
+        names,
+        name_order=True,
+        on_missing_entrypoints_callback=missing,
+        on_load_failure_callback=broken,
+    )
+    return {extension.name: extension.plugin for extension in manager}

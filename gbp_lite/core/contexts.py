@@ -1,0 +1,225 @@
+"""What a driver is handed."""
+
+import contextlib
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, Protocol
+
+from gbp_lite.core.request import Actor
+from gbp_lite.model.schema import Filters, Lookup, Resource, clone
+
+Resources = list[Resource]
+
+
+class Misuse(RuntimeError):
+    """A driver broke the contract. It surfaces as a GroupPolicyDriverError."""
+
+
+class Operations(Lookup, Protocol):
+    """What stands behind a context: an open transaction, or the whole core."""
+
+    def create(self, actor: Actor, kind: str, values: object) -> Resource: ...
+
+    def update(self, actor: Actor, kind: str, id: str, values: object) -> Resource: ...
+
+    def delete(self, actor: Actor, kind: str, id: str) -> None: ...
+
+    def free_address(self, subnet_id: str, cidr: str | None) -> str | None: ...
+
+    def snapshot(self) -> contextlib.AbstractContextManager[object]: ...
+
+    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]: ...
+
+
+class Subject(Protocol):
+    """A draft, or a change from the log."""
+
+    @property
+    def operation(self) -> str: ...
+
+    @property
+    def current(self) -> Resource: ...
+
+    @property
+    def original(self) -> Resource | None: ...
+
+
+class DriverContext:
+    """Access to all resources, as admin. ``flush`` and ``audit`` get one."""
+
+    def __init__(self, operations: Operations, actor: Actor) -> None:
+        self._operations = operations
+        self._actor = actor
+
+    def get(
+        self, kind: str, id: str, fields: Collection[str] | None = None
+    ) -> Resource:
+        """One resource; in precommit, its draft if one is in progress.
+
+        Name ``fields`` to avoid loading long back-references.
+        """
+        return self._operations.get(kind, id, fields)
+
+    def list(
+        self,
+        kind: str,
+        filters: Filters | None = None,
+        fields: Collection[str] | None = None,
+    ) -> Resources:
+        """Written resources of all projects that match ``{attribute: [values]}``."""
+        return self._operations.list(kind, filters, fields)
+
+    def create(self, kind: str, attributes: Mapping[str, Any]) -> Resource:
+        """Create a resource. In precommit it is marked implicit."""
+        return self._operations.create(self._actor, kind, attributes)
+
+    def update(self, kind: str, id: str, attributes: Mapping[str, Any]) -> Resource:
+        return self._operations.update(self._actor, kind, id, attributes)
+
+    def delete(self, kind: str, id: str) -> None:
+        self._operations.delete(self._actor, kind, id)
+
+    def free_address(self, subnet_id: str, cidr: str | None = None) -> str | None:
+        """The lowest address that a port could take, or None. It is not taken.
+
+        NAT pools are passed over, unless ``cidr`` says to look in one.
+        """
+        return self._operations.free_address(subnet_id, cidr)
+
+    def snapshot(self) -> contextlib.AbstractContextManager[object]:
+        """Make the reads in a ``with`` block see the database at one moment."""
+        return self._operations.snapshot()
+
+
+class DriverData:
+    """One driver's JSON for one resource, loaded only if the driver asks."""
+
+    def __init__(self, operations: Operations, driver: str, resource_id: str) -> None:
+        self.driver = driver
+        self._operations = operations
+        self._resource_id = resource_id
+        self._loaded: dict[str, Any] = {}
+        self._value: dict[str, Any] | None = None
+
+    @property
+    def value(self) -> dict[str, Any]:
+        if self._value is None:
+            self._loaded = self._operations.driver_data(self.driver, self._resource_id)
+            self._value = clone(self._loaded)
+        return self._value
+
+    @property
+    def changed(self) -> bool:
+        return self._value is not None and self._value != self._loaded
+
+    def is_json(self) -> bool:
+        try:
+            return self._value is None or bool(json.dumps(self._value))
+        except (TypeError, ValueError):
+            return False
+
+    def check(self) -> None:
+        if not self.is_json():
+            raise Misuse("context.data must hold only what JSON can")
+
+    def merged_into(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """Apply only the keys that changed, since others may have written too."""
+        before, after = self._loaded, self.value
+        kept = {key: stored[key] for key in stored if key in after or key not in before}
+        return kept | {
+            key: after[key]
+            for key in after
+            if key not in before or before[key] != after[key]
+        }
+
+
+class ChangeContext(DriverContext):
+    """One change, as one driver sees it. New resources go in its project."""
+
+    #: Such as ``"l3_policy"``.
+    kind: str
+    #: ``"create"``, ``"update"`` or ``"delete"``.
+    operation: str
+    #: The number of the transaction, in commit order.
+    revision: int
+    #: The attributes that the caller gave, which tells absent from empty.
+    requested: frozenset[str]
+
+    def __init__(
+        self,
+        operations: Operations,
+        actor: Actor,
+        *,
+        kind: str,
+        subject: Subject,
+        revision: int,
+        requested: frozenset[str],
+        data: DriverData,
+        setter: Callable[[str, Any], None] | None,
+    ) -> None:
+        super().__init__(operations, actor)
+        self.kind = kind
+        self.operation = subject.operation
+        self.revision = revision
+        self.requested = requested
+        self._subject = subject
+        self._data = data
+        self._setter = setter
+        self._current: Resource | None = None
+        self._original: Resource | None = None
+
+    @property
+    def current(self) -> Resource:
+        """A copy of the draft; in postcommit, of the resource at commit."""
+        if self._current is None:
+            self._current = clone(self._subject.current)
+        return self._current
+
+    @property
+    def original(self) -> Resource | None:
+        """The resource before an update, else None."""
+        if self._original is None:
+            self._original = clone(self._subject.original)
+        return self._original
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """This driver's own JSON for the resource. Changes to it are stored."""
+        return self._data.value
+
+    def set(self, attribute: str, value: Any) -> None:
+        """Change the draft. It triggers no hook, and only works in precommit."""
+        if self._setter is None:
+            raise Misuse(
+                "only a create or update precommit hook has a draft to set; "
+                "elsewhere use context.update(kind, id, attributes)"
+            )
+        self._setter(attribute, value)
+        if self._current is not None:
+            self._current.update(clone(self._subject.current))
+
+    def set_external_segment(self, id: str) -> None:
+        """Add a segment to the draft of an L3 policy or external policy."""
+        segments = self._subject.current.get("external_segments", [])
+        self.set(
+            "external_segments",
+            {**segments, id: segments.get(id, [])}
+            if isinstance(segments, dict)
+            else [*segments, id],
+        )
+
+    def set_external_fixed_ips(self, id: str, ips: Sequence[str]) -> None:
+        """Set the addresses that an L3 policy's draft has on a segment."""
+        if self.kind != "l3_policy":
+            raise Misuse("only an L3 policy has addresses on a segment")
+        segments = self._subject.current["external_segments"]
+        self.set("external_segments", {**segments, id: ips})
+
+    def _end_precommit(self) -> None:
+        self._setter = None
+        self._data.check()
+        if self._current is not None and self._current != self._subject.current:
+            raise Misuse(
+                "context.current is a copy; change the draft with "
+                "context.set(attribute, value)"
+            )

@@ -1,0 +1,1 @@
+"""Takes committed changes to the postcommit hooks: in order, and without loss."""

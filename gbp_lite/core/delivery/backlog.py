@@ -1,0 +1,126 @@
+"""Decides which of a driver's undelivered changes must wait for which."""
+
+import collections
+from collections.abc import Iterable
+
+from gbp_lite.db import cursors
+from gbp_lite.db.changelog import Change
+from gbp_lite.db.cursors import Held
+from gbp_lite.db.engine import Transaction
+from gbp_lite.model import kinds
+
+_FIRST_RETRY_SECONDS = 1.0
+_LONGEST_RETRY_SECONDS = 60.0
+
+
+def entry_for(change: Change) -> Held:
+    kind = kinds.KINDS[change.kind]
+    needs = kinds.dependencies(kind, change.current)
+    if change.original:
+        needs |= kinds.dependencies(kind, change.original)
+    return Held(
+        change.id, change.kind, change.operation, change.resource_id, sorted(needs)
+    )
+
+
+class Backlog:
+    """A driver's held changes, in memory while its deliverer has the claim."""
+
+    def __init__(self, entries: Iterable[Held]) -> None:
+        self._entries: dict[int, Held] = {}
+        # Both in log order: a resource's changes, and the changes that need it.
+        self._of: dict[str, dict[int, Held]] = collections.defaultdict(dict)
+        self._needing: dict[str, dict[int, Held]] = collections.defaultdict(dict)
+        self._new: dict[int, Change] = {}
+        self._revised: set[int] = set()
+        self._dropped: list[int] = []
+        for entry in entries:
+            self._index(entry)
+
+    def _index(self, entry: Held) -> None:
+        self._entries[entry.id] = self._of[entry.resource_id][entry.id] = entry
+        for id in entry.needs:
+            self._needing[id][entry.id] = entry
+
+    def get(self, change_id: int) -> Held | None:
+        return self._entries.get(change_id)
+
+    def admit(self, change: Change) -> Held:
+        """Add a change from the log. A delete supersedes those held before it."""
+        entry = entry_for(change)
+        superseded = []
+        if change.operation == "delete":
+            superseded = list(self._of.get(entry.resource_id, {}).values())
+            # The backend may still have the references that those dropped.
+            entry.needs = sorted(
+                set(entry.needs).union(*(old.needs for old in superseded))
+            )
+        self._new[change.id] = change
+        self._index(entry)
+        for old in superseded:
+            self.remove(old)
+        return entry
+
+    def blocker(self, entry: Held) -> Held | None:
+        """A change that the driver must take before this one."""
+        if entry.operation == "delete":
+            for other in self._needing.get(entry.resource_id, {}).values():
+                # A later delete counts if it superseded an earlier change.
+                # Only within one kind could that form a circle.
+                later_delete = other.operation == "delete" and other.kind != entry.kind
+                if other.id < entry.id or later_delete:
+                    return other
+            return None
+        for id in (entry.resource_id, *entry.needs):
+            first = next(iter(self._of.get(id, {}).values()), entry)
+            if first.id < entry.id:
+                return first
+        return None
+
+    def wait(self, entry: Held, message: str) -> None:
+        entry.retry_at, entry.message = cursors.WHEN_UNBLOCKED, message
+        self._revised.add(entry.id)
+
+    def back_off(self, entry: Held, now: float, message: str, *, failed: bool) -> None:
+        delay = _FIRST_RETRY_SECONDS * 2 ** min(entry.attempts, 10)
+        entry.retry_at = now + min(delay, _LONGEST_RETRY_SECONDS)
+        entry.attempts += 1
+        entry.failed, entry.message = failed, message
+        self._revised.add(entry.id)
+
+    def adopt(self, entry: Held, outcome: Held) -> None:
+        """Take over how an attempt ended in another copy of the backlog."""
+        vars(entry).update(vars(outcome) | {"needs": entry.needs})
+        self._revised.add(entry.id)
+
+    def remove(self, entry: Held) -> None:
+        """It is delivered or superseded, so wake what waited only for it."""
+        del self._entries[entry.id]
+        _discard(self._of, entry.resource_id, entry.id)
+        for id in entry.needs:
+            _discard(self._needing, id, entry.id)
+        if self._new.pop(entry.id, None) is None:
+            self._dropped.append(entry.id)
+        waiting = list(self._needing.get(entry.resource_id, {}).values())
+        for id in (entry.resource_id, *entry.needs):
+            waiting += list(self._of.get(id, {}).values())[:1]
+        for other in waiting:
+            if other.retry_at == cursors.WHEN_UNBLOCKED and not self.blocker(other):
+                other.retry_at = cursors.AT_ONCE
+                self._revised.add(other.id)
+
+    def save(self, transaction: Transaction, driver: str) -> None:
+        entries = self._entries
+        cursors.drop(transaction, driver, self._dropped)
+        cursors.hold(
+            transaction, driver, ((one, entries[one.id]) for one in self._new.values())
+        )
+        revised = (self._revised & entries.keys()) - self._new.keys()
+        cursors.revise(transaction, driver, [entries[id] for id in revised])
+        self._new, self._revised, self._dropped = {}, set(), []
+
+
+def _discard(index: dict[str, dict[int, Held]], key: str, change_id: int) -> None:
+    del index[key][change_id]
+    if not index[key]:
+        del index[key]

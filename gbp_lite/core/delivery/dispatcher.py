@@ -1,0 +1,224 @@
+"""What callers ask of delivery: start it, wait for it, and see how it stands."""
+
+import contextlib
+import dataclasses
+import functools
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from oslo_config import cfg
+
+from gbp_lite import exceptions
+from gbp_lite.core.chain import Chain, Link
+from gbp_lite.core.contexts import Operations
+from gbp_lite.core.delivery import joining, workers
+from gbp_lite.core.delivery.deliverer import POLL_SECONDS, Deliverer, run_audit
+from gbp_lite.db import changelog, cursors
+from gbp_lite.db.changelog import Change
+from gbp_lite.db.engine import Database, Transaction
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds
+
+_CLOSING_SECONDS = 2.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Refusal:
+    """A change that a driver has turned down so far."""
+
+    driver: str
+    change: Change
+    failed: bool
+    message: str
+
+    def __str__(self) -> str:
+        resource = kinds.KINDS[self.change.kind].describe(self.change.current)
+        return f"{resource}: {self.message}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Standing:
+    """How one driver stands. ``untried`` is the part of ``backlog`` due at once."""
+
+    driver: str
+    backlog: int
+    untried: int
+    refusals: list[Refusal]
+    oldest: Change | None = None
+
+    def problems(self, most: int) -> list[str]:
+        if self.refusals or not self.oldest:
+            return [str(refusal) for refusal in self.refusals[:most]]
+        return [
+            str(
+                Refusal(
+                    self.driver,
+                    self.oldest,
+                    False,
+                    f"driver {self.driver!r} has not answered",
+                )
+            )
+        ]
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        conf: cfg.ConfigOpts,
+        chain: Chain,
+        database: Database,
+        operations: Operations,
+    ) -> None:
+        self.drivers = [link.name for link in chain.postcommit]
+        self.wait_seconds: float = conf.group_policy.postcommit_wait
+        self._lease: float = conf.group_policy.delivery_lease
+        self._database = database
+        self._operations = operations
+        self._joined = not self.drivers
+        self._progress = threading.Condition()
+        self._moves = 0
+        self._workers = [
+            workers.Worker(
+                link.name, functools.partial(self._deliverer, link), self._moved
+            )
+            for link in chain.postcommit
+        ]
+
+    def _deliverer(self, link: Link) -> Deliverer:
+        return Deliverer(
+            link, self.drivers, self._database, self._operations, self._lease
+        )
+
+    def _moved(self) -> None:
+        with self._progress:
+            self._moves += 1
+            self._progress.notify_all()
+        for worker in self._workers:
+            worker.nudge()
+
+    def join(self) -> None:
+        """Give new drivers their place in the log, ahead of our first write."""
+        if not self._joined:
+            with self._database.write() as transaction:
+                for driver in self.drivers:
+                    joining.join(transaction, driver)
+            self._joined = True
+
+    def wake(self) -> None:
+        for worker in self._workers:
+            worker.wake()
+
+    def _polls(self) -> Iterator[None]:
+        """Pauses until a local worker moves, or another process may have."""
+        while True:
+            self.wake()
+            with self._progress:
+                moves = self._moves
+            yield
+            with self._progress:
+                if moves == self._moves:
+                    self._progress.wait(POLL_SECONDS)
+
+    def wait(self, changes: range, deadline: float) -> list[Refusal]:
+        """Wait until every driver has had a first go at these changes."""
+        if not (self.drivers and changes):
+            return []
+        if workers.in_worker() or not self.wait_seconds:
+            self.wake()
+            return []
+        refusals: list[Refusal] = []
+        # The change is stored, so a database failure now is not the caller's.
+        with contextlib.suppress(exceptions.DatabaseError):
+            for _ in self._polls():
+                with self._database.read() as transaction:
+                    known = cursors.read(transaction)
+                    behind = any(
+                        known[name].position < changes[-1] for name in self.drivers
+                    )
+                    if behind and time.monotonic() < deadline:
+                        continue
+                    for driver in self.drivers:
+                        refusals += _refusals(transaction, driver, changes)
+                    break
+        return refusals
+
+    def standings(self) -> list[Standing]:
+        with self._database.read() as transaction:
+            known = cursors.read(transaction)
+            return [
+                self._standing(transaction, known.get(name), name)
+                for name in self.drivers
+            ]
+
+    def _standing(self, transaction: Transaction, cursor: Any, driver: str) -> Standing:
+        if cursor is None or cursor.position < transaction.trimmed_to:
+            store = Store(transaction)
+            waiting = sum(store.count(kind, {}) for kind in kinds.KINDS.values())
+            return Standing(driver, waiting, waiting, [])
+        unread = transaction.last_change - cursor.position
+        held = cursors.count(transaction, driver)
+        repair = int(cursor.needs_repair and not held)
+        return Standing(
+            driver,
+            unread + held + repair,
+            unread + cursors.count(transaction, driver, untried=True) + repair,
+            _refusals(transaction, driver, None),
+            next(
+                iter(
+                    cursors.due(transaction, driver, 1)
+                    or changelog.read(transaction, cursor.position, 1)
+                ),
+                None,
+            ),
+        )
+
+    def settle(self, patience: float) -> list[Standing]:
+        """Wait until all that is pending has been tried, or nothing has moved
+        for ``patience`` seconds."""
+        before, since = None, time.monotonic()
+        for _ in self._polls():
+            standings = self.standings()
+            untried = [(one.backlog, one.untried) for one in standings]
+            if untried != before:
+                before, since = untried, time.monotonic()
+            if (
+                not any(one.untried for one in standings)
+                or time.monotonic() - since >= patience
+            ):
+                break
+        return standings
+
+    def sync(self) -> list[Standing]:
+        """Try everything once now, outwaiting a dead deliverer's claim."""
+        self.cancel_back_off()
+        return self.settle(2 * self._lease + 2)
+
+    def cancel_back_off(self) -> None:
+        self.join()
+        for driver in self.drivers:
+            with self._database.write() as transaction:
+                cursors.cancel_back_off(transaction, driver)
+
+    def audit(self, link: Link, repair: bool) -> list[str]:
+        if link.name not in self.drivers:
+            return run_audit(link, self._operations, repair)
+        self.join()
+        return self._deliverer(link).audit(repair)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        for worker in self._workers:
+            worker.join(deadline)
+
+
+def _refusals(
+    transaction: Transaction, driver: str, among: range | None
+) -> list[Refusal]:
+    return [
+        Refusal(driver, Change.from_row(row), row.failed, row.message)
+        for row in cursors.attempted(transaction, driver, among)
+    ]

@@ -1,0 +1,38 @@
+"""Starts a driver off with a create for everything that exists."""
+
+from gbp_lite.core.delivery import backlog
+from gbp_lite.db import cursors
+from gbp_lite.db.changelog import Change
+from gbp_lite.db.engine import Transaction
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds
+
+# Below every real change, so that these are delivered first.
+_FIRST_ID = -(2**62)
+
+
+def is_due(transaction: Transaction, driver: str) -> bool:
+    """Whether the driver is new, or the log has been trimmed past it."""
+    cursor = cursors.read(transaction).get(driver)
+    return cursor is None or cursor.position < transaction.trimmed_to
+
+
+def join(transaction: Transaction, driver: str) -> None:
+    if not is_due(transaction, driver):
+        return
+    # One that fell behind has missed deletes too, which only its audit can find.
+    cursors.start(transaction, driver, needs_repair=driver in cursors.read(transaction))
+    store, id = Store(transaction), _FIRST_ID
+    for kind in kinds.KINDS if transaction.last_change else ():
+        resources = store.list(kind)
+        resources.sort(key=lambda one: bool(one.get("child_policy_rule_sets")))
+        changes = [
+            Change(
+                id + index, transaction.revision, kind, "create", one, None, frozenset()
+            )
+            for index, one in enumerate(resources)
+        ]
+        id += len(changes)
+        cursors.hold(
+            transaction, driver, ((one, backlog.entry_for(one)) for one in changes)
+        )

@@ -1,0 +1,50 @@
+"""The class that every policy driver extends."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from oslo_config import cfg
+
+from gbp_lite.core.contexts import ChangeContext, DriverContext
+
+
+class PolicyDriver:
+    """Built with no arguments. Define only what you need.
+
+    Hooks are named ``{create,update,delete}_<kind>_{precommit,postcommit}``
+    and take a :class:`ChangeContext`.
+    """
+
+    #: Names of drivers that must come earlier in the chain.
+    requires: ClassVar[Sequence[str]] = ()
+
+    def initialize(self, conf: cfg.ConfigOpts) -> None:
+        """Register and read options. Leave connecting for the first hook."""
+
+    def close(self) -> None:
+        """Let go of connections."""
+
+    def precommit(self, context: ChangeContext) -> None:
+        """Stands in for every precommit hook that is not defined by name.
+
+        The transaction is open, and an exception rolls all of it back. It may
+        be run again, so do nothing outside the context. Hooks never overlap.
+        """
+
+    def postcommit(self, context: ChangeContext) -> None:
+        """Stands in for every postcommit hook that is not defined by name.
+
+        No transaction is open, and this is not the caller's thread. After an
+        exception the change is delivered again, or a lone create is undone.
+        A call may repeat, so make it safe to.
+        """
+
+    def flush(self, context: DriverContext) -> None:
+        """Ends a batch of postcommit calls, which count only once it returns."""
+
+    def audit(self, context: DriverContext, repair: bool) -> Iterable[str]:
+        """Say how the backend differs from the stored policy, a line for each.
+
+        With ``repair``, also mend it, and still report what was found.
+        """
+        return ()

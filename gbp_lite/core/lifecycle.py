@@ -1,0 +1,381 @@
+"""The one path that every create, update and delete takes."""
+
+import contextlib
+import functools
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from oslo_config import cfg
+from oslo_log import log
+
+from gbp_lite import exceptions
+from gbp_lite.core import allocation, blocks, integrity
+from gbp_lite.core.chain import Chain
+from gbp_lite.core.contexts import ChangeContext, DriverData, Misuse
+from gbp_lite.core.draft import Draft
+from gbp_lite.core.request import Actor
+from gbp_lite.core.view import View
+from gbp_lite.db import changelog, driver_data
+from gbp_lite.db.engine import Transaction
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds, subnets
+from gbp_lite.model.references import OnDelete
+from gbp_lite.model.schema import Access, Kind, Resource, clone
+
+LOG = log.getLogger(__name__)
+
+_ALLOCATORS = {
+    "port": allocation.Ports,
+    "floatingip": allocation.FloatingIps,
+    "subnet": blocks.Subnets,
+    "l2_policy": blocks.L2Policies,
+    "external_segment": blocks.Segments,
+}
+# Far more than any chain needs, and well short of Python's own limit.
+_DEEPEST = 40
+
+
+class Rules:
+    """What the configuration adds to the declarations."""
+
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        self.defaults = {
+            "l3_policy": {"ip_pool": conf.group_policy_group.default_ip_pool}
+        }
+        self.quotas = {name: conf.quotas[f"quota_{name}"] for name in kinds.KINDS}
+
+
+class Lifecycle(View):
+    """The writes of one transaction."""
+
+    def __init__(self, transaction: Transaction, chain: Chain, rules: Rules) -> None:
+        super().__init__(Store(transaction))
+        self.log = changelog.Writer(transaction)
+        self.rules = rules
+        self.failure: BaseException | None = None
+        self.updated: set[str] = set()
+        self.observer: Callable[[changelog.Change], None] | None = None
+        self._chain = chain
+        self._deleted: list[str] = []
+        self._open = True
+
+    @contextlib.contextmanager
+    def doomed_by_errors(self) -> Iterator[None]:
+        """A failed write may be half done, even if somebody catches its error."""
+        self._require_usable()
+        try:
+            yield
+        except BaseException as error:
+            self.failure = self.failure or error
+            raise
+
+    def _require_usable(self) -> None:
+        if not self._open:
+            raise Misuse("a precommit context cannot be used after its transaction")
+        if self.failure:
+            raise exceptions.TransactionAborted(
+                "the transaction is rolled back, as a call in it failed: "
+                f"{self.failure}"
+            ) from self.failure
+
+    def finish(self) -> None:
+        """Write what was buffered, just before the commit."""
+        self._require_usable()
+        driver_data.forget(self.store.transaction, self._deleted)
+        self.log.finish()
+
+    def close(self) -> None:
+        self._open = False
+
+    def create(self, actor: Actor, kind: str, values: object) -> Resource:
+        with self.doomed_by_errors():
+            declared = kinds.named(kind)
+            given = self._parse(actor, declared, values, Access.CREATE)
+            if given.get("shared"):
+                _require_admin_to_share(actor)
+            project_id = self._project(actor, declared, given)
+            current = declared.new(
+                {
+                    **self.rules.defaults.get(kind, {}),
+                    **given,
+                    "id": str(uuid.uuid4()),
+                    "project_id": project_id,
+                    "implicit": actor.made_for is not None,
+                }
+            )
+            draft = Draft(actor, declared, "create", current, None, frozenset(given))
+            self._pass_through_chain(draft)
+            self.store.insert(declared, current, self.log.next, actor.made_for)
+            self._record(draft)
+            return clone(current)
+
+    def update(self, actor: Actor, kind: str, id: str, values: object) -> Resource:
+        with self.doomed_by_errors():
+            declared, original = self._take_up(actor, kind, id, "update")
+            given = self._parse(actor, declared, values, Access.UPDATE)
+            altered = declared.differences(given, original)
+            if not altered:
+                return original
+            if "shared" in altered:
+                _require_admin_to_share(actor)
+            current = clone(original) | altered
+            current["revision_number"] += 1
+            draft = Draft(
+                actor,
+                declared,
+                "update",
+                declared.with_derived(current),
+                original,
+                frozenset(given),
+            )
+            self._pass_through_chain(draft)
+            if current | {"revision_number": original["revision_number"]} == original:
+                self._save_data(draft)
+                return original
+            self.store.update(declared, current, original, self.log.next)
+            self.updated.add(id)
+            self._record(draft)
+            self._collect_dropped(draft, original)
+            return clone(current)
+
+    def delete(self, actor: Actor, kind: str, id: str) -> None:
+        with self.doomed_by_errors():
+            declared, current = self._take_up(actor, kind, id, "delete")
+            dependents = integrity.dependents(self.store, actor, declared, current)
+            self._delete(actor, declared, current, dependents)
+
+    def _delete(
+        self,
+        actor: Actor,
+        kind: Kind,
+        current: Resource,
+        dependents: integrity.Dependents,
+    ) -> None:
+        draft = Draft(actor, kind, "delete", current, None, frozenset())
+        with self._in_progress(draft):
+            self._release_dependents(draft, dependents)
+            self._precommit(draft)
+            self._allocator(kind).finish(draft)
+        self.store.delete(kind, draft.id)
+        self._deleted.append(draft.id)
+        self._record(draft)
+        referenced = kind.referenced(current)
+        self._collect(draft, self.store.loose_implicit(draft.id, referenced))
+
+    def _take_up(
+        self, actor: Actor, kind: str, id: str, verb: str
+    ) -> tuple[Kind, Resource]:
+        declared = kinds.named(kind)
+        if isinstance(id, str) and (draft := self.drafts.get(id)):
+            raise Misuse(
+                f"cannot {verb} {draft} while its {draft.operation} is in progress; "
+                "change its draft with context.set(attribute, value) in its own hook"
+            )
+        integrity.require_owner(
+            actor, declared, self.store.row(declared, id, actor.viewer)
+        )
+        return declared, self.store.get(kind, id)
+
+    def _parse(
+        self, actor: Actor, kind: Kind, values: object, access: Access
+    ) -> Resource:
+        return kind.parse(values, access | Access.DRIVER if actor.is_driver else access)
+
+    def _project(self, actor: Actor, kind: Kind, given: Resource) -> str:
+        project_id = given.get("project_id", actor.project_id)
+        if not project_id:
+            raise exceptions.HTTPBadRequest(
+                f"{kind.label}: neither the request nor its context has a project_id"
+            )
+        if project_id != actor.project_id and not actor.is_admin:
+            raise exceptions.HTTPBadRequest("only an admin may name another project")
+        kind.parse({"project_id": project_id}, Access.CREATE)
+        quota = self.rules.quotas[kind.name]
+        if quota >= 0 and self.store.count(kind, {"project_id": [project_id]}) >= quota:
+            raise exceptions.OverQuota(
+                f"project {project_id!r} has reached its quota of {quota} {kind.plural}"
+            )
+        return str(project_id)
+
+    @contextlib.contextmanager
+    def _in_progress(self, draft: Draft) -> Iterator[None]:
+        if len(self.drafts) >= _DEEPEST:
+            raise Misuse(f"hooks are nested {_DEEPEST} deep; does one set itself off?")
+        self.drafts[draft.id] = draft
+        try:
+            yield
+        finally:
+            del self.drafts[draft.id]
+
+    def _allocator(self, kind: Kind) -> allocation.Allocator:
+        return _ALLOCATORS.get(kind.name, allocation.Allocator)(self)
+
+    def _pass_through_chain(self, draft: Draft) -> None:
+        allocator = self._allocator(draft.kind)
+        with self._in_progress(draft):
+            integrity.check_references(self, draft, draft.kind.references, draft.actor)
+            allocator.prepare(draft)
+            try:
+                self._precommit(draft)
+            except exceptions.DatabaseError:
+                raise
+            except exceptions.GroupPolicyError:
+                # A driver may have tripped on a draft that was wrong anyway.
+                # The core's refusal says better what the cause is.
+                integrity.check_result(self, draft)
+                raise
+            integrity.check_result(self, draft)
+            allocator.finish(draft)
+            if draft.kind is kinds.POLICY_RULE_SET:
+                self._leave_old_parents(draft)
+
+    def _precommit(self, draft: Draft) -> None:
+        """The dispatch loop."""
+        key = draft.operation, draft.kind.name, "precommit"
+        actor = Actor.driver(draft.actor.request, draft.current["project_id"], draft.id)
+        setter = functools.partial(self._set, draft, actor)
+        for link in self._chain.ordered(draft.operation):
+            if key not in link.hooks:
+                continue
+            draft.data.append(DriverData(self, link.name, draft.id))
+            context = ChangeContext(
+                self,
+                actor,
+                kind=draft.kind.name,
+                subject=draft,
+                revision=self.log.revision,
+                requested=draft.requested,
+                data=draft.data[-1],
+                setter=None if draft.operation == "delete" else setter,
+            )
+            try:
+                link.hooks[key](context)
+                context._end_precommit()
+            except exceptions.GroupPolicyError:
+                raise
+            except Exception as error:
+                message = link.blame("_".join(key), error)
+                LOG.debug("%s", message, exc_info=True)
+                raise exceptions.GroupPolicyDriverError(message) from error
+            self._require_usable()
+
+    def _set(self, draft: Draft, actor: Actor, attribute: str, value: Any) -> None:
+        with self.doomed_by_errors():
+            if attribute in ("project_id", "tenant_id"):
+                raise Misuse("a draft cannot move to another project")
+            access = Access.UPDATE if draft.original else Access.CREATE
+            given = self._parse(actor, draft.kind, {attribute: value}, access)
+            altered = draft.kind.differences(given, draft.current)
+            if altered:
+                draft.current.update(altered)
+                draft.kind.with_derived(draft.current)
+                references = altered.keys() & draft.kind.references.keys()
+                integrity.check_references(self, draft, references, actor)
+                self._allocator(draft.kind).prepare(draft)
+
+    def _save_data(self, draft: Draft) -> None:
+        for data in draft.data:
+            if data.changed:
+                driver_data.save(
+                    self.store.transaction, data.driver, draft.id, data.value
+                )
+
+    def _record(self, draft: Draft) -> None:
+        self._save_data(draft)
+        change = changelog.Change(
+            self.log.next,
+            self.log.revision,
+            draft.kind.name,
+            draft.operation,
+            draft.current,
+            draft.original,
+            draft.requested,
+        )
+        self.log.append(
+            change, draft.actor.user_name, draft.actor.request.request_id[:255]
+        )
+        if self.observer:
+            self.observer(change)
+
+    def _on_behalf_of(self, draft: Draft) -> Actor:
+        return Actor.driver(draft.actor.request, draft.current["project_id"])
+
+    def _detach(self, draft: Draft, kind: Kind, name: str, target_id: str) -> None:
+        """Update whatever points at ``target_id`` so that it no longer does."""
+        for user in self.store.list(kind.name, {name: [target_id]}, ["id", name]):
+            remaining = kind.references[name].without(user[name], target_id)
+            self.update(
+                self._on_behalf_of(draft), kind.name, user["id"], {name: remaining}
+            )
+
+    def _leave_old_parents(self, draft: Draft) -> None:
+        for child_id in draft.added("child_policy_rule_sets"):
+            self._detach(draft, draft.kind, "child_policy_rule_sets", child_id)
+
+    def _release_dependents(
+        self, draft: Draft, dependents: integrity.Dependents
+    ) -> None:
+        doomed: list[tuple[str, Mapping[str, Any]]] = []
+        for source, name, reference in dependents:
+            if reference.on_delete is OnDelete.DETACH:
+                self._detach(draft, source, name, draft.id)
+            else:
+                doomed.append((source.name, {name: [draft.id]}))
+        if draft.kind is kinds.ROUTER:
+            doomed.append(
+                (
+                    "port",
+                    {"device_id": [draft.id], "device_owner": subnets.ROUTER_PORTS},
+                )
+            )
+        for kind, filters in doomed:
+            for found in self.store.list(kind, filters, ["id"]):
+                self.delete(self._on_behalf_of(draft), kind, found["id"])
+
+    def _collect_dropped(self, draft: Draft, original: Resource) -> None:
+        kept = kinds.dependencies(draft.kind, draft.current)
+        dropped = [
+            (kind, id)
+            for kind, ids in draft.kind.referenced(original).items()
+            for id in ids
+            if id not in kept
+        ]
+        self._collect(draft, dropped)
+
+    def _collect(self, draft: Draft, candidates: Iterable[tuple[str, str]]) -> None:
+        """Delete the implicit resources that a change has left unused.
+
+        One that is still used outlives what it was made for, and goes with
+        its last user.
+        """
+        for name, id in sorted(candidates, key=lambda one: -kinds.RANK[one[0]]):
+            kind = kinds.KINDS[name]
+            if id in self.drafts:
+                continue
+            try:
+                row = self.store.row(kind, id)
+            except exceptions.GbpResourceNotFound:
+                continue  # It went with an earlier candidate.
+            if not row["implicit"] or row["made_for"] not in (None, draft.id):
+                continue
+            if not self.store.first_referrers(kind, id):
+                self._delete(
+                    self._on_behalf_of(draft), kind, self.store.get(name, id), []
+                )
+            elif row["made_for"]:
+                self.store.annotate(kind, "made_for", {id: None})
+
+    def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
+        return allocation.Allocator(self).free_address(subnet_id, cidr)
+
+    def snapshot(self) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext()
+
+    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
+        return driver_data.load(self.store.transaction, driver, resource_id)
+
+
+def _require_admin_to_share(actor: Actor) -> None:
+    if not actor.is_admin:
+        raise exceptions.PolicyNotAuthorized("only an admin may set shared")

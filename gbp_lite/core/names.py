@@ -1,0 +1,45 @@
+"""Finds resources by name, as a project's files and commands refer to them."""
+
+from collections.abc import Collection
+
+from gbp_lite import exceptions
+from gbp_lite.db.store import Store
+from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.model.text import quote, suggest
+
+
+def find(
+    store: Store,
+    kind: Kind,
+    project_id: str,
+    name: str,
+    *,
+    besides: Collection[str] = (),
+    also_known: Collection[str] = (),
+) -> Resource:
+    """The project's own of that name, else the one of that id, else a shared one.
+
+    :param besides: ids to pass over.
+    :param also_known: more names from which to suggest.
+    """
+    for filters in (
+        {"name": [name], "project_id": [project_id]},
+        {"id": [name]},
+        {"name": [name]},
+    ):
+        found = [
+            one
+            for one in store.list(kind.name, filters, ["id", "name"], project_id)
+            if one["id"] not in besides
+        ]
+        if len(found) > 1:
+            ids = ", ".join(one["id"] for one in found[:3])
+            raise exceptions.HTTPBadRequest(
+                f"{quote(name)} is ambiguous: it names {len(found)} {kind.plural}; "
+                f"give one's id ({ids})"
+            )
+        if found:
+            return found[0]
+    visible = store.list(kind.name, fields=["id", "name"], viewer=project_id)
+    known = [*also_known, *(one["name"] for one in visible if one["id"] not in besides)]
+    raise kind.not_found(f"no {kind.label} {quote(name)}{suggest(name, known)}")

@@ -1,0 +1,105 @@
+"""The core's own options."""
+
+import copy
+from collections.abc import Sequence
+
+from oslo_config import cfg, types
+from oslo_db import options as db_options
+
+from gbp_lite.db import engine
+from gbp_lite.model import kinds, values
+
+
+class Checked(types.String):
+    """An option that is spelt like an attribute of the model."""
+
+    def __init__(self, like: values.Type) -> None:
+        super().__init__()
+        self._like = like
+
+    def __call__(self, value: object) -> str:
+        return str(self._like.parse(value))
+
+
+_GROUP_POLICY = [
+    cfg.ListOpt(
+        "policy_drivers",
+        default=["implicit_policy", "resource_mapping"],
+        help="The driver chain, in order: names of entry points in the "
+        "gbp_lite.policy_drivers namespace.",
+    ),
+    cfg.FloatOpt(
+        "postcommit_wait",
+        default=10,
+        min=0,
+        max=86400,
+        help="Seconds that a caller waits for drivers to take its change.",
+    ),
+    cfg.FloatOpt(
+        "delivery_lease",
+        default=20,
+        min=0.1,
+        max=30,
+        help="Seconds after which a deliverer that has died, or hangs in a "
+        "postcommit hook, is replaced. A hook that takes longer may be repeated.",
+    ),
+    cfg.FloatOpt(
+        "lock_timeout",
+        default=30,
+        min=0.1,
+        max=86400,
+        help="Seconds that a writer waits for the write lock before DatabaseBusy.",
+    ),
+    cfg.FloatOpt(
+        "history_days",
+        default=30,
+        min=0,
+        help="Days for which the change log is kept. Changes that a configured "
+        "driver has not read are kept for longer.",
+    ),
+]
+_GROUP = [
+    cfg.Opt(
+        "default_ip_pool",
+        type=Checked(values.CIDRS),
+        default=kinds.L3_POLICY.attributes["ip_pool"].default,
+        help="The ip_pool of an L3 policy that is created without one.",
+    )
+]
+_QUOTAS = [
+    cfg.IntOpt(
+        f"quota_{kind.name}",
+        default=-1,
+        min=-1,
+        help=f"Most {kind.plural} in a project, implicit ones included. -1: no limit.",
+    )
+    for kind in kinds.KINDS.values()
+]
+# Only those that have an effect, so that the others are refused.
+_DATABASE = [
+    option
+    for option in db_options.database_opts
+    if option.name in ("connection", *engine.SERVER_OPTIONS)
+]
+
+Sections = Sequence[tuple[str, Sequence[cfg.Opt]]]
+
+SECTIONS: Sections = (
+    ("database", _DATABASE),
+    ("group_policy", _GROUP_POLICY),
+    ("group_policy_group", _GROUP),
+    ("quotas", _QUOTAS),
+)
+
+
+def register(conf: cfg.ConfigOpts) -> None:
+    for section, options in SECTIONS:
+        conf.register_opts(list(options), group=section)
+
+
+def list_opts() -> Sections:
+    """For oslo-config-generator."""
+    sections = copy.deepcopy(SECTIONS)
+    connection = next(one for one in sections[0][1] if one.name == "connection")
+    connection.sample_default = engine.DEFAULT_CONNECTION
+    return sections

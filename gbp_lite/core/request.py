@@ -1,0 +1,54 @@
+"""Who is asking."""
+
+import dataclasses
+
+from oslo_context import context
+
+
+class RequestContext(context.RequestContext):
+    """An oslo.context request: ``RequestContext(project_id=..., is_admin=...)``.
+
+    A host service may pass its own oslo.context object instead.
+    """
+
+
+@dataclasses.dataclass(frozen=True)
+class Actor:
+    """The rights with which one operation runs.
+
+    :param is_driver: may set the attributes that only drivers may.
+    :param made_for: marks creations as implicit, and as made for this id.
+    """
+
+    request: context.RequestContext
+    project_id: str | None
+    is_admin: bool
+    is_driver: bool = False
+    made_for: str | None = None
+
+    @classmethod
+    def caller(cls, request: context.RequestContext) -> "Actor":
+        return cls(request, request.project_id, bool(request.is_admin))
+
+    @classmethod
+    def driver(
+        cls,
+        request: context.RequestContext,
+        project_id: str | None,
+        made_for: str | None = None,
+    ) -> "Actor":
+        return cls(request, project_id, True, True, made_for)
+
+    @property
+    def viewer(self) -> str | None:
+        """The project whose view it has, or None if it sees everything."""
+        return None if self.is_admin else self.project_id or ""
+
+    @property
+    def user_name(self) -> str:
+        return (self.request.user_name or self.request.user_id or "")[:255]
+
+
+def internal(user_name: str) -> RequestContext:
+    """A request for work that no caller is waiting for."""
+    return RequestContext(user_name=user_name, is_admin=True, overwrite=False)

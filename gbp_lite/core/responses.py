@@ -1,0 +1,92 @@
+"""Resources as a caller sees them: visible parts only, and with a status."""
+
+import contextlib
+from collections.abc import Collection
+
+from gbp_lite import exceptions
+from gbp_lite.core.request import Actor
+from gbp_lite.core.service import Service
+from gbp_lite.db import queries, status
+from gbp_lite.db.store import Resources, Store, chunks
+from gbp_lite.model import kinds
+from gbp_lite.model.schema import Filters, Kind, Resource
+
+
+class Responses:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._drivers = service.delivery.drivers
+
+    def get(
+        self, actor: Actor, kind: str, id: str, fields: Collection[str] | None = None
+    ) -> Resource:
+        declared = kinds.named(kind)
+        wanted = _wanted(declared, fields)
+
+        def read(store: Store) -> Resource:
+            found = store.get(kind, id, _with_id(wanted), actor.viewer)
+            return self._finish(store, declared, [found], wanted)[0]
+
+        return self._service.read(read)
+
+    def list(
+        self,
+        actor: Actor,
+        kind: str,
+        filters: Filters | None = None,
+        fields: Collection[str] | None = None,
+        page: queries.Page | None = None,
+    ) -> Resources:
+        declared = kinds.named(kind)
+        wanted = _wanted(declared, fields)
+
+        def read(store: Store) -> Resources:
+            found = store.list(
+                kind, filters, _with_id(wanted), actor.viewer, page, self._drivers
+            )
+            return self._finish(store, declared, found, wanted)
+
+        return self._service.read(read)
+
+    def _finish(
+        self, store: Store, kind: Kind, found: Resources, wanted: Collection[str]
+    ) -> Resources:
+        pending: dict[str, tuple[str, str | None]] = {}
+        if self._drivers and ("status" in wanted or "status_details" in wanted):
+            for ids in chunks([resource["id"] for resource in found]):
+                pending |= status.of(store.transaction, kind, ids, self._drivers)
+        for resource in found:
+            state = pending.get(resource["id"], (status.ACTIVE, None))
+            resource["status"], resource["status_details"] = state
+        return [{name: resource[name] for name in wanted} for resource in found]
+
+    def after_write(self, actor: Actor, kind: str, written: Resource) -> Resource:
+        """What was written, read again only where that could differ."""
+        declared = kinds.KINDS[kind]
+        is_new = written["revision_number"] == 1 and not any(
+            written[name] for name in declared.referrers
+        )
+        sees_all = actor.is_admin or (is_new and declared is not kinds.POLICY_RULE_SET)
+        if self._drivers or not sees_all:
+            # The write is stored, whatever has happened since.
+            with contextlib.suppress(
+                exceptions.GbpResourceNotFound, exceptions.DatabaseError
+            ):
+                return self.get(actor, kind, written["id"])
+            written |= {
+                name: declared.attributes[name].initial(written)
+                for name in declared.referrers
+            }
+        written["status"] = status.BUILD if self._drivers else status.ACTIVE
+        return {name: written[name] for name in declared.public}
+
+
+def _wanted(kind: Kind, fields: Collection[str] | None) -> Collection[str]:
+    """Clients name fields that other servers have, so unknown ones are skipped."""
+    if isinstance(fields, str):
+        fields = [fields]
+    return [name for name in kind.public if name in fields] if fields else kind.public
+
+
+def _with_id(wanted: Collection[str]) -> Collection[str]:
+    return wanted if "id" in wanted else [*wanted, "id"]

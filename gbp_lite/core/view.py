@@ -1,0 +1,32 @@
+"""The stored resources, with the drafts in progress laid over them."""
+
+from collections.abc import Collection
+
+from gbp_lite.core.draft import Draft
+from gbp_lite.db.store import Resources, Store
+from gbp_lite.model.schema import Filters, Resource, clone
+
+
+class View:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.drafts: dict[str, Draft] = {}
+
+    def get(
+        self, kind: str, id: str, fields: Collection[str] | None = None
+    ) -> Resource:
+        draft = self.drafts.get(id) if isinstance(id, str) else None
+        if draft is None or draft.kind.name != kind:
+            return self.store.get(kind, id, fields)
+        wanted = draft.current if fields is None else fields
+        return {
+            name: clone(draft.current[name]) for name in wanted if name in draft.current
+        }
+
+    def list(
+        self,
+        kind: str,
+        filters: Filters | None = None,
+        fields: Collection[str] | None = None,
+    ) -> Resources:
+        return self.store.list(kind, filters, fields)

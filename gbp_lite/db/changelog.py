@@ -1,0 +1,124 @@
+"""The change log, which feeds postcommit hooks, agents and history."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from gbp_lite.db import tables
+from gbp_lite.db.engine import Transaction
+from gbp_lite.model.schema import Resource
+
+_CHANGES = tables.CHANGES.c
+_INSERT = tables.CHANGES.insert()
+_SET_STATE = tables.STATE.update()
+_BUFFERED = 500
+_MOST_TRIMMED = 50_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Change:
+    id: int
+    revision: int
+    kind: str
+    operation: str
+    current: Resource
+    original: Resource | None
+    requested: frozenset[str]
+
+    @property
+    def resource_id(self) -> str:
+        return str(self.current["id"])
+
+    def row(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "revision": self.revision,
+            "kind": self.kind,
+            "operation": self.operation,
+            "resource_id": self.resource_id,
+            "snapshot": [self.current, self.original, sorted(self.requested)],
+        }
+
+    @classmethod
+    def from_row(cls, row: Any) -> "Change":
+        current, original, requested = row.snapshot
+        return cls(
+            row.id,
+            row.revision,
+            row.kind,
+            row.operation,
+            current,
+            original,
+            frozenset(requested),
+        )
+
+
+class Writer:
+    """Numbers one transaction's changes, without gaps, and writes them."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction = transaction
+        self._pending: list[dict[str, Any]] = []
+        self.revision = transaction.revision + 1
+        self.first = self.next = transaction.last_change + 1
+
+    @property
+    def ids(self) -> range:
+        return range(self.first, self.next)
+
+    def append(self, change: Change, user_name: str, request_id: str) -> None:
+        self.next += 1
+        self._pending.append(
+            change.row()
+            | {
+                "at": self._transaction.now,
+                "project_id": change.current["project_id"],
+                "user_name": user_name,
+                "request_id": request_id,
+            }
+        )
+        if len(self._pending) >= _BUFFERED:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._pending:
+            self._transaction.execute(_INSERT, self._pending)
+            self._pending = []
+
+    def finish(self) -> None:
+        """A transaction without changes leaves the revision as it was."""
+        if self.ids:
+            self._flush()
+            state = {"revision": self.revision, "last_change": self.next - 1}
+            self._transaction.execute(_SET_STATE, state)
+
+
+def read(transaction: Transaction, after: int, limit: int) -> list[Change]:
+    select = sa.select(tables.CHANGES).where(_CHANGES.id > after).order_by(_CHANGES.id)
+    return [Change.from_row(row) for row in transaction.rows(select.limit(limit))]
+
+
+def history(
+    transaction: Transaction, filters: dict[str, Sequence[str]], limit: int | None
+) -> list[Any]:
+    """The latest matching rows, oldest first."""
+    select = sa.select(tables.CHANGES).order_by(_CHANGES.id.desc()).limit(limit)
+    for column, wanted in filters.items():
+        select = select.where(_CHANGES[column].in_(wanted))
+    return transaction.rows(select)[::-1]
+
+
+def trim(transaction: Transaction, keep_seconds: float, drivers: Sequence[str]) -> None:
+    """Drop old changes, but none that one of ``drivers`` has yet to read."""
+    bound = min(transaction.last_change, transaction.trimmed_to + _MOST_TRIMMED)
+    young = sa.select(_CHANGES.id).where(_CHANGES.at >= transaction.now - keep_seconds)
+    unread = sa.select(tables.CURSORS.c.position + 1).where(
+        tables.CURSORS.c.driver.in_(drivers)
+    )
+    kept = transaction.rows(young.order_by(_CHANGES.id).limit(1))
+    bound = min([bound, *(id - 1 for (id,) in kept + transaction.rows(unread))])
+    if bound > transaction.trimmed_to:
+        transaction.execute(tables.CHANGES.delete().where(_CHANGES.id <= bound))
+        transaction.execute(_SET_STATE, {"trimmed_to": bound})

@@ -1,0 +1,267 @@
+"""Connections, the write lock, and what database failures mean."""
+
+import contextlib
+import math
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+from oslo_config import cfg
+from oslo_db import exception as db_errors
+from oslo_db.sqlalchemy import engines, exc_filters
+
+from gbp_lite import exceptions
+from gbp_lite.db import tables
+
+DEFAULT_CONNECTION = "sqlite:///gbp-lite.db"
+SERVER_OPTIONS = (
+    "connection_recycle_time",
+    "connection_debug",
+    "max_pool_size",
+    "max_overflow",
+    "pool_timeout",
+)
+FAILURES = (db_errors.DBError, sa.exc.SQLAlchemyError)
+
+_CONNECT_SECONDS = "5"
+_LOCK_TIMEOUTS = ("database is locked", "lock timeout", "Lock wait timeout")
+# Claims and holds are timed by the database, as hosts' clocks may differ.
+_CLOCKS = {
+    "sqlite": "(julianday('now') - 2440587.5) * 86400.0",
+    "postgresql": "extract(epoch from clock_timestamp())",
+    "mysql": "@@timestamp",
+}
+
+
+class Interrupted(exceptions.DatabaseError):
+    """The transaction was rolled back by a deadlock or a lost connection."""
+
+    @property
+    def type(self) -> str:
+        return exceptions.DatabaseError.__name__
+
+
+class Transaction:
+    """One connection's view of the database, with the state row as it began."""
+
+    def __init__(self, database: "Database", connection: sa.Connection) -> None:
+        self.connection = connection
+        self._database = database
+        self.revision = self.last_change = self.trimmed_to = 0
+        self.now = 0.0
+
+    def execute(self, statement: sa.Executable, params: Any = None) -> Any:
+        try:
+            return self.connection.execute(statement, params)
+        except FAILURES as error:
+            raise self._database.explain(error) from error
+
+    def rows(self, statement: sa.Executable, params: Any = None) -> list[Any]:
+        try:
+            return list(self.connection.execute(statement, params).all())
+        except FAILURES as error:
+            raise self._database.explain(error) from error
+
+    def _read_state(self, statement: sa.Executable) -> None:
+        self.revision, self.last_change, self.trimmed_to, now = self.rows(statement)[0]
+        self.now = float(now)
+
+
+class Database:
+    def __init__(self, conf: cfg.ConfigOpts, connection: str | None = None) -> None:
+        self._lock_timeout: float = conf.group_policy.lock_timeout
+        # Threads queue here, since SQLite makes waiters poll.
+        self._writer = threading.Lock()
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self.url = url = parse_url(
+            connection or conf.database.connection or DEFAULT_CONNECTION
+        )
+        self.dialect = url.get_backend_name()
+        self.label = _label(url)
+        self.path = url.database if self.dialect == "sqlite" else None
+        try:
+            self.engine = self._sqlite() if self.path else self._server(conf)
+        except (ImportError, sa.exc.NoSuchModuleError) as error:
+            raise exceptions.ConfigurationError(
+                f"[database] connection: {error}; install the {self.dialect} extra"
+            ) from None
+        except (ValueError, TypeError, sa.exc.ArgumentError) as error:
+            raise exceptions.ConfigurationError(
+                f"[database] connection: {error}"
+            ) from None
+        clock = sa.literal_column(_CLOCKS[self.dialect], sa.Double)
+        state = tables.STATE.c
+        self._state = sa.select(
+            state.revision, state.last_change, state.trimmed_to, clock
+        )
+        self._locked_state = self._state.with_for_update()
+
+    def _sqlite(self) -> sa.Engine:
+        """Like oslo.db's, but it keeps connections and lets us say BEGIN."""
+        if self.path == ":memory:":
+            # Threads cannot share a database in memory; a throwaway file serves.
+            self._scratch = tempfile.TemporaryDirectory(prefix="gbp-lite-")
+            self.path = os.path.join(self._scratch.name, "scratch.db")
+        engine = sa.create_engine(
+            self.url.set(database=self.path),
+            max_overflow=-1,
+            pool_use_lifo=True,
+            connect_args={"timeout": self._lock_timeout, "isolation_level": None},
+        )
+        exc_filters.register_engine(engine)
+        durability = "OFF" if self._scratch else "FULL"
+        _on_connect(
+            engine,
+            "PRAGMA foreign_keys = ON",
+            f"PRAGMA synchronous = {durability}",
+            "PRAGMA cache_size = -32000",
+        )
+        return engine
+
+    def _server(self, conf: cfg.ConfigOpts) -> sa.Engine:
+        query = {"connect_timeout": _CONNECT_SECONDS}
+        if self.dialect == "mysql":
+            query["charset"] = "utf8mb4"
+            seconds = math.ceil(self._lock_timeout)
+            settings = [
+                "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+                f"SET SESSION innodb_lock_wait_timeout = {seconds}",
+            ]
+        else:
+            settings = [
+                "SET default_transaction_isolation = 'read committed'",
+                f"SET lock_timeout = {math.ceil(self._lock_timeout * 1000)}",
+            ]
+        url = self.url.set(query={**query, **self.url.query})
+        engine: sa.Engine = engines.create_engine(
+            url.render_as_string(hide_password=False),
+            max_retries=0,
+            thread_checkin=False,
+            mysql_sql_mode="TRADITIONAL",
+            **{name: conf.database[name] for name in SERVER_OPTIONS},
+        )
+        _on_connect(engine, *settings)
+        return engine
+
+    def explain(self, error: BaseException) -> exceptions.DatabaseError:
+        """Say in one line what went wrong, without the statement's values."""
+        cause = getattr(error, "inner_exception", None) or error
+        cause = getattr(cause, "orig", None) or cause
+        reason = (str(cause).strip().splitlines() or [type(cause).__name__])[0]
+        if any(sign in reason for sign in _LOCK_TIMEOUTS):
+            return self._busy()
+        message = f"database {self.label}: {reason}"
+        if isinstance(error, db_errors.DBDeadlock | db_errors.DBConnectionError):
+            return Interrupted(message)
+        return exceptions.DatabaseError(message)
+
+    def _busy(self) -> exceptions.DatabaseBusy:
+        return exceptions.DatabaseBusy(
+            f"database {self.label}: another writer has held the lock for over "
+            f"{self._lock_timeout:g} s ([group_policy] lock_timeout)"
+        )
+
+    @contextlib.contextmanager
+    def connect(self) -> Iterator[Transaction]:
+        try:
+            connection = self.engine.connect()
+        except FAILURES as error:
+            raise self.explain(error) from error
+        try:
+            yield Transaction(self, connection)
+        finally:
+            # Closing rolls back, which fails again on a lost connection.
+            with contextlib.suppress(*FAILURES):
+                connection.close()
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """One snapshot, without a lock."""
+        with self.connect() as transaction:
+            transaction.execute(_BEGIN if self.path else _SNAPSHOT)
+            transaction._read_state(self._state)
+            yield transaction
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """The only writer, until the block ends. An exception rolls back."""
+        if not self._writer.acquire(timeout=self._lock_timeout):
+            raise self._busy()
+        try:
+            with self.connect() as transaction:
+                if self.path:
+                    transaction.execute(BEGIN_IMMEDIATE)
+                transaction._read_state(self._locked_state)
+                yield transaction
+                self._commit(transaction)
+        finally:
+            self._writer.release()
+
+    def _commit(self, transaction: Transaction) -> None:
+        try:
+            transaction.connection.commit()
+        except FAILURES as error:
+            transaction.connection.invalidate()
+            explained = self.explain(error)
+            if isinstance(explained, Interrupted):
+                # It may have committed, so it must not look safe to repeat.
+                explained = exceptions.DatabaseError(
+                    f"{explained}; this was during COMMIT, so check whether "
+                    "the change was stored before repeating it"
+                )
+            raise explained from error
+
+    def close(self) -> None:
+        self.engine.dispose()
+        if self._scratch:
+            self._scratch.cleanup()
+
+
+_BEGIN = sa.text("BEGIN")
+BEGIN_IMMEDIATE = sa.text("BEGIN IMMEDIATE")
+_SNAPSHOT = sa.text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+_DEFAULT_DRIVERS = {"mysql": "mysql+pymysql", "postgresql": "postgresql+psycopg2"}
+
+
+def parse_url(connection: str) -> sa.URL:
+    try:
+        url = sa.make_url(connection)
+    except (sa.exc.ArgumentError, ValueError):
+        # The parser's message would repeat the password.
+        url = None
+    if url is None or "@" in (url.host or ""):
+        raise exceptions.ConfigurationError(
+            f"[database] connection is not a URL such as {DEFAULT_CONNECTION} "
+            "(in a password, write @ as %40)"
+        )
+    driver = url.drivername.replace("mariadb", "mysql", 1)
+    url = url.set(drivername=_DEFAULT_DRIVERS.get(driver, driver))
+    if url.get_backend_name() not in _CLOCKS:
+        raise exceptions.ConfigurationError(
+            f"[database] connection: {driver} is not supported; "
+            "use sqlite, mysql (MariaDB) or postgresql"
+        )
+    if url.get_backend_name() != "sqlite":
+        return url
+    if url.database in (None, "", ":memory:"):
+        return url.set(database=":memory:")
+    return url.set(database=os.path.abspath(os.path.expanduser(str(url.database))))
+
+
+def _label(url: sa.URL) -> str:
+    if url.get_backend_name() == "sqlite":
+        return str(url.database)
+    # A query string may hold a password too.
+    return url.set(query={}).render_as_string(hide_password=True)
+
+
+def _on_connect(engine: sa.Engine, *statements: str) -> None:
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: Any, record: Any) -> None:
+        with contextlib.closing(connection.cursor()) as cursor:
+            for statement in statements:
+                cursor.execute(statement)
+        connection.commit()

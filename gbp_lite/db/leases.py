@@ -1,0 +1,76 @@
+"""DHCP leases, and the addresses that they hold after their port has gone."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from gbp_lite.db import runs, tables
+from gbp_lite.db.engine import Transaction
+from gbp_lite.db.store import chunks
+from gbp_lite.model import addresses
+
+_LEASES = tables.LEASES.c
+_KEYED = (_LEASES.subnet_id == sa.bindparam("subnet")) & (
+    _LEASES.ip_address == sa.bindparam("address")
+)
+_HOLD = (
+    tables.LEASES.update()
+    .where(_KEYED)
+    .values(held_until=sa.bindparam("now", type_=sa.Double) + _LEASES.seconds)
+)
+
+
+class Lease(NamedTuple):
+    subnet_id: str
+    ip_address: str
+    mac_address: str
+    seconds: int
+    held_until: float | None = None
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {"subnet": self.subnet_id, "address": self.ip_address}
+
+
+def find(transaction: Transaction, subnet_id: str, address: str) -> Lease | None:
+    params = {"subnet": subnet_id, "address": address}
+    rows = transaction.rows(sa.select(tables.LEASES).where(_KEYED), params)
+    return Lease(*rows[0]) if rows else None
+
+
+def of_subnets(
+    transaction: Transaction, subnet_ids: Sequence[str] | None = None
+) -> list[Lease]:
+    select = sa.select(tables.LEASES)
+    selects = (
+        [select]
+        if subnet_ids is None
+        else [select.where(_LEASES.subnet_id.in_(ids)) for ids in chunks(subnet_ids)]
+    )
+    return [Lease(*row) for one in selects for row in transaction.rows(one)]
+
+
+def record(transaction: Transaction, lease: Lease) -> None:
+    transaction.execute(tables.LEASES.delete().where(_KEYED), lease.key)
+    transaction.execute(tables.LEASES.insert(), lease._asdict())
+
+
+def hold(transaction: Transaction, subnet_id: str, address: str) -> bool:
+    """If the address is leased, hold it for as long as a client could keep it."""
+    params = {"subnet": subnet_id, "address": address, "now": transaction.now}
+    return bool(transaction.execute(_HOLD, params).rowcount)
+
+
+def end(transaction: Transaction, leases: Iterable[Lease]) -> None:
+    """Forget leases, freeing the addresses that only they kept."""
+    for lease in leases:
+        transaction.execute(tables.LEASES.delete().where(_KEYED), lease.key)
+        if lease.held_until is not None:
+            taken = runs.Runs(transaction, lease.subnet_id)
+            taken.release(addresses.point(lease.ip_address))
+
+
+def expired(transaction: Transaction) -> list[Lease]:
+    select = sa.select(tables.LEASES).where(_LEASES.held_until <= transaction.now)
+    return [Lease(*row) for row in transaction.rows(select)]

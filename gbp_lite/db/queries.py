@@ -1,0 +1,235 @@
+"""Builds the SELECT statements for the declared kinds."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from gbp_lite import exceptions
+from gbp_lite.db import tables
+from gbp_lite.model import kinds, references, values
+from gbp_lite.model.schema import Filters, Kind
+from gbp_lite.model.text import quote, suggest
+
+Clause = sa.ColumnElement[bool]
+BOOKKEEPING = ("made_for", "applied")
+
+_PORTS = tables.RESOURCES["port"].c
+MAC = sa.select(_PORTS.id).where(
+    _PORTS.network_id == sa.bindparam("network"),
+    _PORTS.mac_address == sa.bindparam("mac"),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Page:
+    """Order and extent. ``sorts`` holds (attribute, ascending) pairs."""
+
+    sorts: Sequence[tuple[str, bool]] = ()
+    limit: int | None = None
+    marker: str | None = None
+    reverse: bool = False
+
+
+def row(kind: Kind) -> sa.Select[Any]:
+    """Selects ``kind.columns`` and then the bookkeeping columns."""
+    table = tables.RESOURCES[kind.name]
+    names = (*map(tables.column_name, kind.columns), *BOOKKEEPING)
+    return sa.select(*(table.c[name] for name in names))
+
+
+@functools.cache
+def by_id(kind: Kind) -> sa.Select[Any]:
+    return row(kind).where(tables.RESOURCES[kind.name].c.id == sa.bindparam("id"))
+
+
+def visible(kind: Kind, table: sa.FromClause) -> Clause:
+    """Whether the project bound as ``viewer`` may see a row."""
+    own = table.c.project_id == sa.bindparam("viewer")
+    if kind.shared_through:
+        parent = tables.RESOURCES[kind.references[kind.shared_through].target].alias()
+        return own | sa.exists().where(
+            parent.c.id == table.c[kind.shared_through], parent.c.shared
+        )
+    return own | table.c.shared if "shared" in kind.attributes else own
+
+
+def _edges(kind: Kind, name: str, restricted: bool) -> sa.Select[Any]:
+    """Selects (own id, other id, address) for a link or a back-reference."""
+    address: sa.ColumnElement[Any] = sa.null()
+    if name in kind.links:
+        link = tables.LINKS[kind.name, name]
+        address = link.c.get("ip_address", address)
+        edges = sa.select(link.c.source_id, link.c.target_id, address)
+        # Only a parent rule set can list what its readers may not see.
+        if restricted and kind.links[name].target == kind.name:
+            child = tables.RESOURCES[kind.name].alias()
+            edges = edges.join(child, child.c.id == link.c.target_id)
+            edges = edges.where(visible(kind, child))
+        return edges.order_by(link.c.position)
+    back = kind.referrers[name]
+    source = tables.RESOURCES[back.source].alias()
+    if (back.source, back.attribute) in tables.LINKS:
+        link = tables.LINKS[back.source, back.attribute]
+        edges = sa.select(link.c.target_id, source.c.id, address)
+        edges = edges.join_from(link, source, source.c.id == link.c.source_id)
+    else:
+        edges = sa.select(source.c[back.attribute], source.c.id, address)
+    if restricted:
+        edges = edges.where(visible(kinds.KINDS[back.source], source))
+    return edges.order_by(source.c.first_change)
+
+
+@functools.cache
+def edges(kind: Kind, name: str, restricted: bool, many: bool) -> sa.Select[Any]:
+    select = _edges(kind, name, restricted)
+    own = select.selected_columns[0]
+    ids: sa.BindParameter[Any] = sa.bindparam("ids", expanding=many)
+    return select.where(own.in_(ids) if many else own == ids)
+
+
+@functools.cache
+def first_referrers(kind: Kind) -> sa.CompoundSelect[Any]:
+    """One referrer, if there is any, for each entry of ``kinds.INCOMING``."""
+    branches = []
+    for index, (source, name, _) in enumerate(kinds.INCOMING[kind.name]):
+        if name in source.links:
+            link = tables.LINKS[source.name, name]
+            found, target = link.c.source_id, link.c.target_id
+        else:
+            table = tables.RESOURCES[source.name]
+            found, target = table.c.id, table.c[name]
+        first = sa.select(found).where(target == sa.bindparam("id")).limit(1).subquery()
+        branches.append(sa.select(sa.literal_column(str(index)), *first.c))
+    return sa.union_all(*branches)
+
+
+@functools.cache
+def loose_implicit(targets: tuple[str, ...]) -> sa.CompoundSelect[Any]:
+    """What was made for ``id``, and the ownerless implicit among ``targets``."""
+    branches = []
+    for name, table in tables.RESOURCES.items():
+        select = sa.select(sa.literal_column(f"'{name}'", sa.String), table.c.id)
+        branches.append(select.where(table.c.made_for == sa.bindparam("id")))
+        if name in targets:
+            among = table.c.id.in_(sa.bindparam(f"{name}_ids", expanding=True))
+            # Written so that no planner prefers the index on made_for.
+            ownerless = sa.func.coalesce(table.c.made_for, "") == ""
+            branches.append(select.where(among, table.c.implicit, ownerless))
+    return sa.union_all(*branches)
+
+
+class Listing:
+    """Turns filters, sort keys and a marker into one statement."""
+
+    def __init__(
+        self, kind: Kind, restricted: bool, status: sa.ColumnElement[str]
+    ) -> None:
+        self._kind = kind
+        self._table = tables.RESOURCES[kind.name]
+        self._restricted = restricted
+        self._status = status
+
+    def matching(self, select: sa.Select[Any], filters: Filters) -> sa.Select[Any]:
+        if self._restricted:
+            select = select.where(visible(self._kind, self._table))
+        for name, wanted in filters.items():
+            try:
+                select = select.where(self._filter(name, wanted))
+            except ValueError as error:
+                raise exceptions.HTTPBadRequest(f"filter {name}: {error}") from None
+        return select
+
+    def _filter(self, name: str, wanted: Any) -> Clause:
+        if name in self._kind.links or name in self._kind.referrers:
+            return self._edge_filter(name, wanted)
+        column = self._column(name, "filter")
+        attribute = self._kind.attributes[name]
+        if type(attribute.type) in (values.Text, references.One):
+            # Text that could never be stored matches nothing.
+            parsed = [one for one in map(_storable, _listed(wanted)) if one != "\0"]
+            parsed = (
+                [one or None for one in parsed] if attribute.may_be_null else parsed
+            )
+        else:
+            parsed = [attribute.parse(one) for one in _listed(wanted)]
+        clause = column.in_([one for one in parsed if one is not None])
+        return clause | column.is_(None) if None in parsed else clause
+
+    def _edge_filter(self, name: str, wanted: Any) -> Clause:
+        select = _edges(self._kind, name, self._restricted).order_by(None)
+        own, other, address = select.selected_columns
+        link = self._kind.links.get(name)
+        id_key = f"{link.target}_id" if link else "id"
+        if not isinstance(wanted, Mapping):
+            # Neutron's query strings spell these "ip_address=10.0.0.2".
+            pairs = [str(one).rpartition("=") for one in _listed(wanted)]
+            wanted = {id_key: []} if not pairs else {}
+            for key, _, value in pairs:
+                wanted.setdefault(key or id_key, []).append(value)
+        for key, given in wanted.items():
+            if key == id_key:
+                ids = [one for one in map(_storable, _listed(given)) if one != "\0"]
+                select = select.where(other.in_(ids))
+            elif key == "ip_address" and link and link.has_addresses:
+                parsed = [values.ADDRESS.parse(one) for one in _listed(given)]
+                select = select.where(address.in_(parsed))
+            else:
+                raise ValueError(f"unknown key {quote(key)}")
+        return self._table.c.id.in_(select.with_only_columns(own))
+
+    def _column(self, name: str, verb: str) -> sa.ColumnElement[Any]:
+        if name == "status":
+            return self._status
+        stored = "project_id" if name == "tenant_id" else tables.column_name(str(name))
+        column = self._table.c.get(stored) if name in self._kind.attributes else None
+        if column is None or isinstance(column.type, tables.Json):
+            known = self._kind.attributes
+            hint = "" if name in known else suggest(name, known)
+            raise exceptions.HTTPBadRequest(
+                f"cannot {verb} {self._kind.plural} by {quote(name)}{hint}"
+            )
+        return column
+
+    def sort_keys(self, page: Page) -> list[tuple[sa.ColumnElement[Any], bool]]:
+        """The order asked for, made total by the order of creation."""
+        keys: list[tuple[sa.ColumnElement[Any], bool]] = []
+        for name, ascending in page.sorts:
+            key = self._column(name, "sort")
+            if isinstance(key.type, sa.Boolean):
+                key = sa.case((key, 1), else_=0)
+            elif getattr(key, "nullable", False):
+                # Databases disagree on where nulls sort.
+                key = sa.func.coalesce(key, "")
+            keys.append((key, bool(ascending) != page.reverse))
+        return [*keys, (self._table.c.first_change, not page.reverse)]
+
+
+def after(
+    keys: Sequence[tuple[sa.ColumnElement[Any], bool]], marker: Sequence[Any]
+) -> Clause:
+    """Whether a row sorts after the one whose keys are ``marker``."""
+    clause: Clause = sa.false()
+    for (key, ascending), value in reversed(list(zip(keys, marker, strict=True))):
+        clause = (key > value if ascending else key < value) | ((key == value) & clause)
+    return clause
+
+
+def _listed(wanted: Any) -> list[Any]:
+    return (
+        list(wanted) if isinstance(wanted, list | tuple | set | frozenset) else [wanted]
+    )
+
+
+_ANY_TEXT = values.Text(4096)
+
+
+def _storable(text: Any) -> str | None:
+    if text is None:
+        return None
+    try:
+        return str(_ANY_TEXT.parse(text))
+    except ValueError:
+        return "\0"

@@ -1,0 +1,115 @@
+"""Which addresses are taken, kept as maximal runs.
+
+The lowest free address follows the first run, so finding it is one indexed
+read, however large or full the pool is.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import sqlalchemy as sa
+
+from gbp_lite.db import tables
+from gbp_lite.db.engine import Transaction
+from gbp_lite.model import addresses
+from gbp_lite.model.addresses import Span
+
+_RUNS = tables.RUNS.c
+_IN_SCOPE = _RUNS.scope_id == sa.bindparam("scope")
+_KEYED = _IN_SCOPE & (_RUNS.high == sa.bindparam("key"))
+_NEXT_TWO = (
+    sa.select(_RUNS.low, _RUNS.high)
+    .where(_IN_SCOPE, _RUNS.high >= sa.bindparam("key"))
+    .order_by(_RUNS.high)
+    .limit(sa.literal_column("2"))
+)
+_INSERT = tables.RUNS.insert()
+_UPDATE = tables.RUNS.update().where(_KEYED)
+_DELETE = tables.RUNS.delete().where(_KEYED)
+
+
+def _hex(number: int) -> str:
+    return f"{max(number, 0):033x}"
+
+
+class Runs:
+    """The taken addresses of one subnet, or the taken blocks of one L3 policy."""
+
+    def __init__(self, transaction: Transaction, scope_id: str) -> None:
+        self._transaction = transaction
+        self._scope_id = scope_id
+
+    def _next_two(self, start: int) -> list[Span]:
+        params = {"scope": self._scope_id, "key": _hex(start)}
+        rows = self._transaction.rows(_NEXT_TWO, params)
+        return [(int(low, 16), int(high, 16)) for low, high in rows]
+
+    def _free_blocks(
+        self, spans: Iterable[Span], size: int
+    ) -> Iterator[tuple[Span, list[Span]]]:
+        """The first free aligned block of each span, with the runs around it."""
+        for start, end in spans:
+            while (start := -(-start // size) * size) + size - 1 <= end:
+                near = self._next_two(start - 1)
+                if near and addresses.overlap(near[0], (start, start + size - 1)):
+                    start = near[0][1] + 1
+                block = (start, start + size - 1)
+                blocking = [run for run in near if addresses.overlap(run, block)]
+                if blocking:
+                    start = blocking[-1][1] + 1
+                elif start % size == 0 and block[1] <= end:
+                    yield block, near
+                    break
+
+    def lowest_free(self, spans: Iterable[Span], size: int = 1) -> int | None:
+        return next((block[0] for block, _ in self._free_blocks(spans, size)), None)
+
+    def take_lowest(self, spans: Iterable[Span], size: int = 1) -> int | None:
+        for block, near in self._free_blocks(spans, size):
+            self._add(block, near)
+            return block[0]
+        return None
+
+    def is_free(self, span: Span) -> bool:
+        return not any(addresses.overlap(run, span) for run in self._next_two(span[0]))
+
+    def take(self, span: Span) -> bool:
+        """Take all of a span, or none of it if any part is taken."""
+        near = self._next_two(span[0] - 1)
+        if any(addresses.overlap(run, span) for run in near):
+            return False
+        self._add(span, near)
+        return True
+
+    def _add(self, span: Span, near: list[Span]) -> None:
+        touching = [
+            run for run in near if run[1] + 1 == span[0] or run[0] - 1 == span[1]
+        ]
+        self._replace(touching, addresses.merge([*touching, span]))
+
+    def release(self, span: Span) -> None:
+        runs = [run for run in self._next_two(span[0]) if addresses.overlap(run, span)]
+        self._replace(runs, addresses.subtract(runs, [span]))
+
+    def _replace(self, old: list[Span], new: list[Span]) -> None:
+        execute, scope = self._transaction.execute, self._scope_id
+        for _, high in old[1 if new else 0 :]:
+            execute(_DELETE, {"scope": scope, "key": _hex(high)})
+        for index, (low, high) in enumerate(new):
+            bounds = {"low": _hex(low), "high": _hex(high)}
+            if old and index == 0:
+                execute(_UPDATE, {"scope": scope, "key": _hex(old[0][1]), **bounds})
+            else:
+                execute(_INSERT, {"scope_id": scope, **bounds})
+
+    def reset(self, spans: Iterable[Span] = ()) -> None:
+        self._transaction.execute(
+            tables.RUNS.delete().where(_IN_SCOPE), {"scope": self._scope_id}
+        )
+        self._replace([], addresses.merge(spans))
+
+
+def everything(transaction: Transaction) -> dict[str, list[Span]]:
+    found: dict[str, list[Span]] = {}
+    for row in transaction.rows(sa.select(tables.RUNS).order_by(_RUNS.high)):
+        found.setdefault(row.scope_id, []).append((int(row.low, 16), int(row.high, 16)))
+    return found

@@ -1,0 +1,232 @@
+"""The schema: tables derived from the kinds, and the core's own."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+from gbp_lite.model import kinds, references, values
+from gbp_lite.model.schema import Attribute, Kind
+
+METADATA = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+class ExactText(sa.TypeDecorator[str]):
+    """Text that compares and sorts by code point on every database."""
+
+    impl = sa.String
+    cache_ok = True
+
+    def __init__(self, length: int) -> None:
+        super().__init__(length)
+        self.length = length
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
+        collations = {"postgresql": "C", "mysql": "utf8mb4_nopad_bin"}
+        return sa.String(self.length, collation=collations.get(dialect.name))
+
+
+class Json(sa.TypeDecorator[Any]):
+    """JSON kept as text, which no database reorders or rejects."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
+        return mysql.LONGTEXT() if dialect.name == "mysql" else sa.Text()
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+def column_name(attribute: str) -> str:
+    return attribute.replace(":", "_")
+
+
+def _table(name: str, *items: sa.schema.SchemaItem) -> sa.Table:
+    return sa.Table(name, METADATA, *items, mysql_engine="InnoDB")
+
+
+def _key(name: str, type: Any, *more: Any) -> sa.Column[Any]:
+    return sa.Column(name, type, *more, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, type: Any, *more: Any, index: bool = False) -> sa.Column[Any]:
+    return sa.Column(name, type, *more, nullable=False, index=index)
+
+
+def _foreign(kind: str, ondelete: str | None = None) -> sa.ForeignKey:
+    return sa.ForeignKey(f"{kinds.KINDS[kind].plural}.id", ondelete=ondelete)
+
+
+_ID = ExactText(36)
+_ADDRESS = ExactText(64)
+_DRIVER = ExactText(128)
+
+
+def _column(attribute: Attribute) -> sa.Column[Any]:
+    name, declared = column_name(attribute.name), attribute.type
+    nullable = attribute.may_be_null
+    if isinstance(declared, references.One):
+        return sa.Column(
+            name,
+            _ID,
+            _foreign(declared.target),
+            nullable=nullable,
+            index=True,
+            unique=declared.exclusive,
+        )
+    stored: sa.types.TypeEngine[Any] = Json()
+    if isinstance(declared, values.Text):
+        stored = ExactText(declared.length)
+    elif isinstance(declared, values.Integer):
+        stored = sa.Integer()
+    elif isinstance(declared, values.Boolean):
+        stored = sa.Boolean()
+    return sa.Column(
+        name,
+        stored,
+        nullable=nullable,
+        primary_key=name == "id",
+        index=attribute.indexed,
+    )
+
+
+def _resource_table(kind: Kind) -> sa.Table:
+    return _table(
+        kind.plural,
+        *(_column(kind.attributes[name]) for name in kind.columns),
+        # The resource whose precommit made this one, while it still needs it.
+        sa.Column("made_for", _ID, index=True),
+        # The ids of its first and latest entries in the change log.
+        _required("first_change", sa.BigInteger, index=True),
+        _required("last_change", sa.BigInteger),
+        # What ``apply`` remembers: did it make this, and what did the file give.
+        sa.Column("applied", Json),
+        sa.Index(None, "name", "project_id"),
+        sa.Index(None, "project_id"),
+        *(sa.UniqueConstraint(*columns) for columns in kind.unique),
+    )
+
+
+def _link_table(kind: Kind, name: str, link: references.Many) -> sa.Table:
+    table = f"{kind.name}_{name}".replace("policy_rule_sets", "rule_sets")
+    items: list[sa.schema.SchemaItem] = [
+        _key("source_id", _ID, _foreign(kind.name, "CASCADE")),
+        _key("position", sa.Integer),
+        _required("target_id", _ID, _foreign(link.target)),
+    ]
+    if link.has_addresses:
+        items.append(sa.Column("ip_address", _ADDRESS))
+        items.append(sa.Index(None, "target_id", "ip_address", unique=True))
+    else:
+        items.append(sa.Index(None, "target_id", unique=link.exclusive))
+    return _table(table, *items)
+
+
+RESOURCES = {name: _resource_table(kind) for name, kind in kinds.KINDS.items()}
+LINKS = {
+    (kind.name, name): _link_table(kind, name, link)
+    for kind in kinds.KINDS.values()
+    for name, link in kind.links.items()
+}
+
+# One row. Locking it makes a transaction the only writer.
+STATE = _table(
+    "state",
+    _key("id", sa.Integer),
+    _required("revision", sa.BigInteger),
+    _required("last_change", sa.BigInteger),
+    _required("trimmed_to", sa.BigInteger),
+)
+
+
+def _change_columns() -> list[sa.Column[Any]]:
+    return [
+        _required("revision", sa.BigInteger),
+        _required("kind", ExactText(64)),
+        _required("operation", ExactText(8)),
+        _required("resource_id", _ID),
+        _required("snapshot", Json),
+    ]
+
+
+CHANGES = _table(
+    "changes",
+    _key("id", sa.BigInteger),
+    *_change_columns(),
+    _required("at", sa.Double),
+    _required("project_id", ExactText(255)),
+    _required("user_name", ExactText(255)),
+    _required("request_id", ExactText(255)),
+    sa.Index(None, "resource_id"),
+)
+
+# How far each driver has read the log, and who delivers to it now.
+CURSORS = _table(
+    "driver_cursors",
+    _key("driver", _DRIVER),
+    _required("position", sa.BigInteger),
+    sa.Column("claim", _ID),
+    _required("claim_expires", sa.Double),
+    _required("needs_repair", sa.Boolean),
+)
+
+# Changes behind a driver's cursor that it has not taken yet.
+HELD = _table(
+    "held_changes",
+    _key("driver", _DRIVER),
+    _key("id", sa.BigInteger),
+    *_change_columns(),
+    _required("needs", Json),
+    _required("attempts", sa.Integer),
+    _required("retry_at", sa.Double),
+    _required("failed", sa.Boolean),
+    _required("message", ExactText(1024)),
+    sa.Index(None, "resource_id"),
+)
+
+DRIVER_DATA = _table(
+    "driver_data",
+    _key("resource_id", _ID),
+    _key("driver", _DRIVER),
+    _required("data", Json),
+)
+
+# Maximal runs of taken addresses, within a subnet or an L3 policy. Bounds are
+# fixed-width hexadecimal, since no database compares 128-bit integers.
+RUNS = _table(
+    "address_runs",
+    _key("scope_id", _ID),
+    _key("high", ExactText(33)),
+    _required("low", ExactText(33)),
+)
+
+# DHCP leases. One whose port is gone holds its address until ``held_until``.
+LEASES = _table(
+    "leases",
+    _key("subnet_id", _ID, _foreign("subnet", "CASCADE")),
+    _key("ip_address", _ADDRESS),
+    _required("mac_address", ExactText(17)),
+    _required("seconds", sa.Integer),
+    sa.Column("held_until", sa.Double),
+)
+
+# How far each host agent has got, for ``apply --wait``.
+AGENTS = _table(
+    "agents",
+    _key("host", ExactText(255)),
+    _required("position", sa.BigInteger),
+    _required("errors", Json),
+)

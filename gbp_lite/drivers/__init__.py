@@ -1,0 +1,1 @@
+"""The drivers that ship with gbp_lite. They use only the public driver API."""

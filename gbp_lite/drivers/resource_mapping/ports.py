@@ -1,0 +1,113 @@
+"""Keeps a port's owner in step when the port or its subnet is changed directly.
+
+Each side updates the other only if they differ. ``get`` shows drafts, so the
+second hook finds them equal, and each resource is updated once.
+"""
+
+from gbp_lite import ChangeContext, exceptions
+from gbp_lite.drivers.resource_mapping import common, floating, targets
+from gbp_lite.drivers.resource_mapping.common import Resource
+
+
+def update_port(context: ChangeContext) -> None:
+    port, original = context.current, context.original or {}
+    owner = port["device_owner"]
+    if owner not in ("", common.TARGET) and not port["admin_state_up"]:
+        raise exceptions.HTTPBadRequest(f"a {owner} port cannot be disabled")
+    if not common.changed(context, "fixed_ips"):
+        return
+    if owner == common.ROUTER_INTERFACE:
+        _move_gateway(context, port, original["fixed_ips"][0]["subnet_id"])
+    elif owner == common.ROUTER_GATEWAY:
+        _move_external_address(context, port)
+    elif owner == common.TARGET:
+        _move_target(context, port)
+    floating.follow_port(context, port)
+
+
+def _move_gateway(context: ChangeContext, port: Resource, subnet_id: str) -> None:
+    if [fixed["subnet_id"] for fixed in port["fixed_ips"]] != [subnet_id]:
+        raise exceptions.HTTPBadRequest(
+            "a router interface has exactly one address, on its own subnet; "
+            "replace the address instead of adding one"
+        )
+    address = port["fixed_ips"][0]["ip_address"]
+    if context.get("subnet", subnet_id, ["gateway_ip"])["gateway_ip"] != address:
+        context.update("subnet", subnet_id, {"gateway_ip": address})
+
+
+def _segment_of(context: ChangeContext, port: Resource) -> tuple[Resource, str] | None:
+    """The L3 policy that needs this gateway port, and the segment that it is on."""
+    policy = common.referrer(
+        context, "l3_policy", "routers", port["device_id"], common.L3_POLICY
+    )
+    for segment_id in policy["external_segments"] if policy else ():
+        if (
+            policy
+            and common.network_of_segment(context, segment_id) == port["network_id"]
+        ):
+            return policy, segment_id
+    return None
+
+
+def _move_external_address(context: ChangeContext, port: Resource) -> None:
+    if not port["fixed_ips"]:
+        raise exceptions.HTTPBadRequest("a gateway port needs an address")
+    if found := _segment_of(context, port):
+        policy, segment_id = found
+        addresses = {segment_id: common.addresses_of(port["fixed_ips"])}
+        if policy["external_segments"][segment_id] != addresses[segment_id]:
+            segments = policy["external_segments"] | addresses
+            context.update("l3_policy", policy["id"], {"external_segments": segments})
+
+
+def _move_target(context: ChangeContext, port: Resource) -> None:
+    target = context.get("policy_target", port["device_id"])
+    targets.require_in_group(port, targets.group_of(context, target))
+    for asked in target["fixed_ips"]:
+        if not any(
+            all(value in (None, fixed[key]) for key, value in asked.items())
+            for fixed in port["fixed_ips"]
+        ):
+            context.update(
+                "policy_target", target["id"], {"fixed_ips": port["fixed_ips"]}
+            )
+            return
+
+
+def update_subnet(context: ChangeContext) -> None:
+    subnet = context.current
+    if not common.changed(context, "gateway_ip"):
+        return
+    interfaces = {
+        "fixed_ips": [subnet["id"]],
+        "device_owner": [common.ROUTER_INTERFACE],
+    }
+    wanted = [{"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}]
+    for port in context.list("port", interfaces, ["id"]):
+        if subnet["gateway_ip"] is None:
+            raise exceptions.SubnetInUse(
+                f"subnet {subnet['cidr']} has a router interface, so it needs a "
+                "gateway_ip"
+            )
+        if context.get("port", port["id"], ["fixed_ips"])["fixed_ips"] != wanted:
+            context.update("port", port["id"], {"fixed_ips": wanted})
+
+
+def delete_port(context: ChangeContext) -> None:
+    port = context.current
+    if port["device_owner"] == common.ROUTER_INTERFACE:
+        subnet_id = port["fixed_ips"][0]["subnet_id"]
+        if group := common.referrer(
+            context, "policy_target_group", "subnets", subnet_id, ("name",)
+        ):
+            raise exceptions.PortInUse(
+                f"the port joins group {group['name']!r} to its router"
+            )
+    elif port["device_owner"] == common.ROUTER_GATEWAY and (
+        found := _segment_of(context, port)
+    ):
+        raise exceptions.PortInUse(
+            f"the port joins L3 policy {found[0]['name']!r} to a segment; "
+            "change its external_segments instead"
+        )

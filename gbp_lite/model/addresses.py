@@ -1,0 +1,115 @@
+"""Arithmetic on addresses, prefixes and inclusive ranges of integers."""
+
+import functools
+import ipaddress
+from collections.abc import Iterable
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+Span = tuple[int, int]
+
+IPV6_SUBNET_PREFIX_LENGTH = 64
+
+# Both families share one number line, with IPv6 far above IPv4.
+_IPV6_BASE = 1 << 128
+
+
+@functools.lru_cache(maxsize=4096)
+def network(cidr: str) -> Network:
+    return ipaddress.ip_network(cidr)
+
+
+@functools.lru_cache(maxsize=4096)
+def address(text: str) -> Address:
+    return ipaddress.ip_address(text)
+
+
+def version(address_or_cidr: str) -> int:
+    return 6 if ":" in address_or_cidr else 4
+
+
+def pool(ip_pool: str) -> list[Network]:
+    """The prefixes of an L3 policy's ``ip_pool``."""
+    return [network(cidr) for cidr in ip_pool.split(", ")]
+
+
+def contains(cidr: str, text: str) -> bool:
+    return address(text) in network(cidr)
+
+
+def number(text: str | Address) -> int:
+    parsed = address(text) if isinstance(text, str) else text
+    return int(parsed) + (_IPV6_BASE if parsed.version == 6 else 0)
+
+
+def from_number(value: int) -> str:
+    if value >= _IPV6_BASE:
+        return str(ipaddress.IPv6Address(value - _IPV6_BASE))
+    return str(ipaddress.IPv4Address(value))
+
+
+def span(cidr: str | Network) -> Span:
+    parsed = network(cidr) if isinstance(cidr, str) else cidr
+    first = number(parsed.network_address)
+    return first, first + parsed.num_addresses - 1
+
+
+def point(text: str) -> Span:
+    return number(text), number(text)
+
+
+def hosts(cidr: str) -> Span:
+    """The addresses of a prefix that an interface may have."""
+    first, last = span(cidr)
+    if last - first < 2:
+        return first, last
+    return first + 1, last - (1 if version(cidr) == 4 else 0)
+
+
+def overlap(one: Span, other: Span) -> bool:
+    return one[0] <= other[1] and other[0] <= one[1]
+
+
+def within(inner: Span, outer: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def merge(spans: Iterable[Span]) -> list[Span]:
+    """Sort ranges, and join those that touch."""
+    merged: list[Span] = []
+    for first, last in sorted(spans):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+        else:
+            merged.append((first, last))
+    return merged
+
+
+def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
+    cuts = merge(holes)
+    left = []
+    for first, last in merge(spans):
+        for cut in cuts:
+            if overlap((first, last), cut) and first <= last:
+                if first < cut[0]:
+                    left.append((first, cut[0] - 1))
+                first = cut[1] + 1
+        if first <= last:
+            left.append((first, last))
+    return left
+
+
+def intersect(spans: Iterable[Span], others: Iterable[Span]) -> list[Span]:
+    spans = list(spans)
+    return subtract(spans, subtract(spans, others))
+
+
+def prefixes(spans: Iterable[Span]) -> list[str]:
+    """The fewest CIDRs that cover exactly these ranges."""
+    return [
+        str(prefix)
+        for first, last in merge(spans)
+        for prefix in ipaddress.summarize_address_range(
+            address(from_number(first)), address(from_number(last))
+        )
+    ]

@@ -1,0 +1,242 @@
+"""What a declaration of a kind consists of."""
+
+import dataclasses
+import enum
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
+
+from gbp_lite import exceptions
+from gbp_lite.model import references, values
+from gbp_lite.model.text import quote, suggest
+
+Resource = dict[str, Any]
+Filters = Mapping[str, Any]
+_T = TypeVar("_T")
+
+
+class Lookup(Protocol):
+    """Read access to stored resources."""
+
+    def get(
+        self, kind: str, id: str, fields: Collection[str] | None = None
+    ) -> Resource: ...
+
+    def list(
+        self,
+        kind: str,
+        filters: Filters | None = None,
+        fields: Collection[str] | None = None,
+    ) -> list[Resource]: ...
+
+
+class Access(enum.Flag):
+    """Who may give an attribute a value, and when."""
+
+    READ = 0
+    CREATE = enum.auto()
+    UPDATE = enum.auto()
+    DRIVER = enum.auto()
+    WRITE = CREATE | UPDATE
+
+
+@dataclasses.dataclass(frozen=True)
+class Attribute:
+    """One attribute of a kind.
+
+    :param default: a value, or a function of the rest of the resource. An
+        attribute whose default is None may be null.
+    :param hidden: drivers see it, and callers do not.
+    :param derive: computes it from the stored attributes.
+    """
+
+    name: str
+    type: values.Type
+    default: Any = None
+    access: Access = Access.WRITE
+    required: bool = False
+    nullable: bool | None = None
+    hidden: bool = False
+    indexed: bool = False
+    derive: Callable[[Resource], Any] | None = None
+
+    @property
+    def may_be_null(self) -> bool:
+        if self.nullable is not None:
+            return self.nullable
+        return self.default is None and not self.required
+
+    def initial(self, resource: Resource) -> Any:
+        return self.default(resource) if callable(self.default) else clone(self.default)
+
+    def parse(self, value: Any) -> Any:
+        if self.may_be_null and (value is None or value == ""):
+            return None
+        return self.type.parse(value)
+
+
+Check = Callable[[Resource, Resource | None, Lookup], None]
+
+_COMMON = (
+    Attribute("id", values.ID, access=Access.READ, nullable=False),
+    Attribute("name", values.Text(128), ""),
+    Attribute("description", values.Text(255), ""),
+    Attribute("project_id", values.PROJECT, access=Access.CREATE, nullable=False),
+    Attribute(
+        "tenant_id",
+        values.PROJECT,
+        access=Access.READ,
+        nullable=False,
+        derive=lambda resource: resource["project_id"],
+    ),
+    # Only the plugin's answers carry a status: it depends on delivery.
+    Attribute("status", values.Text(16), access=Access.READ, derive=lambda _: None),
+    Attribute(
+        "status_details", values.Text(4096), access=Access.READ, derive=lambda _: None
+    ),
+    Attribute("implicit", values.BOOLEAN, False, Access.READ),
+    Attribute("revision_number", values.Integer(), 1, Access.READ),
+)
+
+
+class Kind:
+    """A kind of resource.
+
+    :param label: what messages call it.
+    :param check: refuses a resource that is about to be written.
+    :param unsupported: upstream's attributes that we refuse unless empty.
+    :param shared_through: the reference whose target says if it is shared.
+    :param unique: sets of columns that the database keeps unique.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        label: str,
+        attributes: Sequence[Attribute],
+        *,
+        not_found: type[exceptions.GbpResourceNotFound],
+        in_use: type[exceptions.ResourceInUse] = exceptions.ResourceInUse,
+        check: Check | None = None,
+        unsupported: Collection[str] = (),
+        shared_through: str | None = None,
+        unique: Sequence[tuple[str, ...]] = (),
+    ) -> None:
+        self.name = name
+        self.plural = name[:-1] + "ies" if name.endswith("y") else name + "s"
+        self.label = label
+        self.not_found = not_found
+        self.in_use = in_use
+        self.check = check
+        self.unsupported = unsupported
+        self.shared_through = shared_through
+        self.unique = unique
+        self.attributes = {one.name: one for one in (*_COMMON, *attributes)}
+        self.references = self._typed(references.Reference)
+        self.links = self._typed(references.Many)
+        self.referrers = self._typed(references.Referrers)
+        self.derived = {
+            name: one.derive for name, one in self.attributes.items() if one.derive
+        }
+        elsewhere = {*self.links, *self.referrers, *self.derived}
+        self.columns = [name for name in self.attributes if name not in elsewhere]
+        self.stored = (*self.columns, *self.links)
+        self.public = [name for name, one in self.attributes.items() if not one.hidden]
+
+    def _typed(self, wanted: type[_T]) -> dict[str, _T]:
+        return {
+            name: one.type
+            for name, one in self.attributes.items()
+            if isinstance(one.type, wanted)
+        }
+
+    def __repr__(self) -> str:
+        return f"<Kind {self.name}>"
+
+    def describe(self, resource: Mapping[str, Any]) -> str:
+        return f"{self.label} {quote(resource['name'] or resource['id'])}"
+
+    def missing(self, id: object) -> exceptions.GbpResourceNotFound:
+        return self.not_found(f"no {self.label} {quote(id)}")
+
+    def settable(self, access: Access) -> list[str]:
+        return [name for name, one in self.attributes.items() if one.access & access]
+
+    def parse(self, given: object, access: Access) -> Resource:
+        """Check a request's attributes, and spell them as they are stored."""
+        if not isinstance(given, Mapping):
+            raise self._bad(f"expected a mapping of attributes, not {quote(given)}")
+        parsed: Resource = {}
+        for key, value in given.items():
+            if key in self.unsupported:
+                if value and str(value).lower() != "false":
+                    raise self._bad(f"{key} is not supported")
+                continue
+            name = "project_id" if key == "tenant_id" else key
+            attribute = self._writable(name, access)
+            try:
+                value = attribute.parse(value)
+            except ValueError as error:
+                raise self._bad(f"{key}: {error}") from None
+            if parsed.setdefault(name, value) != value:
+                raise self._bad("tenant_id and project_id differ")
+        return parsed
+
+    def _writable(self, name: str, access: Access) -> Attribute:
+        attribute = self.attributes.get(name)
+        if attribute is None:
+            hint = suggest(name, self.settable(access))
+            raise self._bad(f"unknown attribute {quote(name)}{hint}")
+        if attribute.access & access:
+            return attribute
+        if attribute.access & Access.CREATE:
+            raise self._bad(f"{name} cannot be changed after creation")
+        raise self._bad(f"{name} is read-only")
+
+    def _bad(self, message: str) -> exceptions.HTTPBadRequest:
+        return exceptions.HTTPBadRequest(f"{self.label}: {message}")
+
+    def new(self, given: Resource) -> Resource:
+        """A whole resource: what was given, and defaults for the rest."""
+        resource: Resource = {}
+        for name, attribute in self.attributes.items():
+            if name in given:
+                resource[name] = given[name]
+            elif attribute.required:
+                raise self._bad(f"{name} is required")
+            else:
+                resource[name] = attribute.initial(resource)
+        return self.with_derived(resource)
+
+    def with_derived(self, resource: Resource) -> Resource:
+        for name, derive in self.derived.items():
+            resource[name] = derive(resource)
+        return resource
+
+    def differences(self, asked: Resource, stored: Resource) -> Resource:
+        """The part of an update that would alter the stored resource."""
+        settled = {
+            name: self.attributes[name].type.settle(value, stored[name])
+            for name, value in asked.items()
+        }
+        return {name: value for name, value in settled.items() if value != stored[name]}
+
+    def referenced(self, resource: Resource) -> dict[str, list[str]]:
+        """The ids that a resource refers to, by their kind."""
+        found: dict[str, list[str]] = {}
+        for name, reference in self.references.items():
+            found.setdefault(reference.target, []).extend(reference.ids(resource[name]))
+        return found
+
+
+def clone(value: _T) -> _T:
+    """A deep copy of JSON-like data, several times faster than ``deepcopy``."""
+    plain: Any = value
+    if type(value) is dict:
+        plain = {
+            key: clone(item) if type(item) in (dict, list) else item
+            for key, item in plain.items()
+        }
+    elif type(value) is list:
+        plain = [clone(item) if type(item) in (dict, list) else item for item in plain]
+    copied: _T = plain
+    return copied

@@ -1,0 +1,113 @@
+"""A kind of packet: a protocol, and a range of destination ports."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+
+from gbp_lite import exceptions
+from gbp_lite.model import addresses, values
+from gbp_lite.model.text import quote
+
+_ALL_PORTS = (1, 65535)
+_PORTS_PER_PROTOCOL = 1 << 16
+
+
+@dataclasses.dataclass(frozen=True)
+class Traffic:
+    """Such as ``tcp/80``, ``udp/5000-5010``, ``icmp``, ``47`` or ``any``.
+
+    ``protocol`` is a name, a number as text, or None for any. ``ports`` is an
+    inclusive range, or None for all. ``icmp`` covers ICMPv6.
+    """
+
+    protocol: str | None = None
+    ports: tuple[int, int] | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Traffic":
+        """Read an entry, or raise ``HTTPBadRequest``."""
+        parts = [part.strip().lower() for part in str(text).split("/")]
+        if parts == ["any"]:
+            return cls()
+        if len(parts) == 2 and parts[1] in values.PROTOCOLS_WITH_PORTS:
+            parts.reverse()
+        if len(parts) > 2 or (len(parts) == 1 and not re.fullmatch(r"\w+", parts[0])):
+            raise _unreadable(text, "expected the likes of tcp/80, icmp or any")
+        try:
+            protocol = values.PROTOCOL.parse(parts[0])
+            port_range = values.PORT_RANGE.parse(parts[1]) if parts[1:] else None
+        except (ValueError, exceptions.GroupPolicyInvalidProtocol) as error:
+            hint = f"; for a port, write tcp/{parts[0]}" if parts[0].isdigit() else ""
+            raise _unreadable(text, f"{error}{hint}") from None
+        if port_range and protocol not in values.PROTOCOLS_WITH_PORTS:
+            raise _unreadable(text, "only tcp, udp and sctp have ports")
+        return of_classifier({"protocol": protocol, "port_range": port_range})
+
+    def __str__(self) -> str:
+        if self.ports is None:
+            return self.protocol or "any"
+        low, high = self.ports
+        return f"{self.protocol}/{low}" + (f"-{high}" if high > low else "")
+
+
+def _unreadable(text: str, reason: str) -> exceptions.HTTPBadRequest:
+    return exceptions.HTTPBadRequest(f"traffic {quote(text)}: {reason}")
+
+
+def of_classifier(classifier: dict[str, str | None]) -> Traffic:
+    ports = [int(port) for port in (classifier["port_range"] or "").split(":") if port]
+    span = (ports[0], ports[-1]) if ports else _ALL_PORTS
+    # One rule serves both families, so ICMPv6 is not a protocol of its own.
+    protocol = "icmp" if classifier["protocol"] == "58" else classifier["protocol"]
+    return Traffic(protocol, None if span == _ALL_PORTS else span)
+
+
+def span(traffic: Traffic) -> addresses.Span:
+    """Its place on a line of all protocols and ports, for set arithmetic."""
+    if traffic.protocol is None:
+        return 0, 256 * _PORTS_PER_PROTOCOL - 1
+    number = values.PROTOCOL_NUMBERS.get(traffic.protocol) or int(traffic.protocol)
+    low, high = traffic.ports or _ALL_PORTS
+    # Port 0 cannot be named. It goes with port 1, so that ranges add up to all.
+    base = number * _PORTS_PER_PROTOCOL
+    return base + (0 if low == 1 else low), base + high
+
+
+def simplify(entries: Iterable[Traffic]) -> list[Traffic]:
+    """The same packets in the fewest entries, in a fixed order."""
+    by_protocol: dict[str | None, list[addresses.Span]] = {}
+    for entry in entries:
+        by_protocol.setdefault(entry.protocol, []).append(entry.ports or _ALL_PORTS)
+    if None in by_protocol:
+        return [Traffic()]
+    return sorted(
+        (
+            Traffic(protocol, None if ports == _ALL_PORTS else ports)
+            for protocol, ranges in by_protocol.items()
+            for ports in addresses.merge(ranges)
+        ),
+        key=span,
+    )
+
+
+def minus(entries: Iterable[Traffic], others: Iterable[Traffic]) -> list[Traffic]:
+    """What of ``entries`` is not in ``others``. Most of ``any`` is ``any``."""
+    others = simplify(others)
+    if others == [Traffic()]:
+        return []
+    return simplify(
+        Traffic(entry.protocol, ports)
+        for entry in entries
+        for ports in addresses.subtract(
+            [entry.ports or _ALL_PORTS],
+            [
+                one.ports or _ALL_PORTS
+                for one in others
+                if one.protocol == entry.protocol
+            ],
+        )
+    )
+
+
+def overlap(one: Traffic, other: Traffic) -> bool:
+    return addresses.overlap(span(one), span(other))

@@ -1,0 +1,1 @@
+"""Policy files: read, apply, plan, check and export."""

@@ -1,0 +1,226 @@
+"""Makes a project match a document, inside one open transaction."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from oslo_config import cfg
+from oslo_context.context import RequestContext
+
+from gbp_lite import exceptions
+from gbp_lite.core.lifecycle import Lifecycle
+from gbp_lite.core.request import Actor
+from gbp_lite.model import kinds
+from gbp_lite.model.references import OnDelete
+from gbp_lite.model.schema import Access, Kind, Resource
+from gbp_lite.policyfile import defaults
+from gbp_lite.policyfile.document import (
+    Document,
+    Entry,
+    Mistake,
+    Mistakes,
+    file_key,
+    substitute,
+)
+from gbp_lite.policyfile.matching import Matching
+
+SEGMENTS = "external_segments"
+CHILDREN = "child_policy_rule_sets"
+_ON_SEGMENTS = (kinds.L3_POLICY, kinds.EXTERNAL_POLICY)
+
+
+class Application:
+    def __init__(
+        self,
+        work: Lifecycle,
+        conf: cfg.ConfigOpts,
+        request: RequestContext,
+        document: Document,
+        *,
+        prune: bool,
+    ) -> None:
+        self._work = work
+        self._store = work.store
+        self._conf = conf
+        self._document = document
+        self._actor = Actor(request, document.project, is_admin=True)
+        self._matching = Matching(work.store, document, prune=prune)
+        self._doomed = self._matching.doomed
+        self.ids = self._matching.ids
+
+    def run(self, advance: Callable[[], None] = lambda: None) -> None:
+        """``advance`` is called after each entry."""
+        old_default = defaults.segment_ids(
+            self._conf, self._store, self._document.project
+        )
+        # Making room first lets a renamed entry keep its pool or its address.
+        self._prune_unused()
+        for kind in kinds.KINDS.values():
+            if kind is kinds.L3_POLICY and not old_default:
+                self._follow_default_segment(old_default)
+            notes = {}
+            for entry in sorted(
+                self._document.entries[kind.name].values(), key=self._order
+            ):
+                with _blamed_on(entry):
+                    notes.update(self._apply(entry))
+                advance()
+            self._store.annotate(kind, "applied", notes)
+        for kind in reversed(kinds.KINDS.values()):
+            if kind is kinds.NAT_POOL and old_default:
+                self._follow_default_segment(old_default)
+            for id in [id for id, its_kind in self._doomed.items() if its_kind is kind]:
+                self._prune(kind, id)
+
+    def _order(self, entry: Entry) -> tuple[bool, bool, bool, str]:
+        """By name, not by place in the file, except where some must go first."""
+        given = entry.attributes
+        is_parent = bool(given.get(CHILDREN))
+        stored = self._matching.stored.get(entry.key)
+        # Its old parent must let go before it can take children itself.
+        was_child = bool(
+            is_parent
+            and stored
+            and self._store.get(entry.kind.name, stored["id"], ["parent_id"])[
+                "parent_id"
+            ]
+        )
+        segments = given.get(SEGMENTS)
+        names_address = (
+            given.get("fixed_ips")
+            or given.get("floating_ip_address")
+            or (isinstance(segments, dict) and any(segments.values()))
+        )
+        return is_parent, was_child, not names_address, entry.name
+
+    def _apply(self, entry: Entry) -> dict[str, Any]:
+        """Returns what to remember about the resource, if that has changed."""
+        kind = entry.kind
+        given = substitute(entry.attributes, self.ids.__getitem__)
+        stored = self._matching.stored.get(entry.key)
+        if stored is None:
+            id = self._work.create(
+                self._actor, kind.name, {"name": entry.name, **given}
+            )["id"]
+            self.ids[entry.key] = id
+            return {id: {"made": True, "given": sorted(given)}}
+        if stored["id"] in self._work.updated:
+            # An earlier step has changed it on the side.
+            stored = self._store.get(kind.name, stored["id"], (*kind.stored, "applied"))
+        before = stored["applied"] or {"made": False, "given": []}
+        resets = {
+            name: self._default(kind, name, stored)
+            for name in before["given"]
+            if name not in given and name in kind.attributes
+        }
+        if altered := kind.differences(resets | given, stored):
+            for name in altered:
+                if not kind.attributes[name].access & Access.UPDATE:
+                    raise exceptions.HTTPBadRequest(
+                        f"{file_key(name)} cannot be changed in place; delete it first "
+                        f"(`gbp-lite delete {kind.name} NAME`), or give the entry a "
+                        "new name and use --prune"
+                    )
+            self._work.update(self._actor, kind.name, stored["id"], altered)
+        note = {"made": before["made"], "given": sorted(given)}
+        return {} if note == stored["applied"] else {stored["id"]: note}
+
+    def _default(self, kind: Kind, name: str, stored: Resource) -> Any:
+        """The value for an attribute that the file no longer gives."""
+        if name == SEGMENTS:
+            return _segments(kind, self._default_segment())
+        # Not naming an address means that any will do, as does not naming
+        # what a driver made.
+        if name in (
+            "fixed_ips",
+            "mac_address",
+            "floating_ip_address",
+        ) or self._is_filled_in(kind, name, stored):
+            return stored[name]
+        return self._work.rules.defaults.get(kind.name, {}).get(
+            name
+        ) or kind.attributes[name].initial(stored)
+
+    def _is_filled_in(self, kind: Kind, name: str, stored: Resource) -> bool:
+        reference = kind.references.get(name)
+        if reference is None or reference.target not in (
+            "l2_policy",
+            "l3_policy",
+            *(one.name for one in kinds.MAPPED),
+        ):
+            return False
+        target = kinds.KINDS[reference.target]
+        return any(
+            self._store.row(target, id)["implicit"]
+            for id in reference.ids(stored[name])
+        )
+
+    def _default_segment(self) -> list[str]:
+        return defaults.segment_ids(
+            self._conf, self._store, self._document.project, self._doomed
+        )
+
+    def _follow_default_segment(self, old: list[str]) -> None:
+        """Move what never named a segment along with the default one."""
+        new = self._default_segment()
+        for kind in _ON_SEGMENTS if new != old else ():
+            own = {"project_id": [self._document.project]}
+            for row in self._store.list(
+                kind.name, own, ["id", "implicit", "applied", SEGMENTS]
+            ):
+                never_named = (
+                    SEGMENTS not in row["applied"]["given"]
+                    if row["applied"]
+                    else row["implicit"]
+                )
+                if (
+                    never_named
+                    and list(row[SEGMENTS]) == old
+                    and row["id"] not in self._doomed
+                ):
+                    self._work.update(
+                        self._actor,
+                        kind.name,
+                        row["id"],
+                        {SEGMENTS: _segments(kind, new)},
+                    )
+
+    def _prune_unused(self) -> None:
+        for id, kind in sorted(
+            self._doomed.items(), key=lambda one: -kinds.RANK[one[1].name]
+        ):
+            users = self._store.first_referrers(kind, id)
+            # Whether a NAT pool is needed shows only once the groups are done.
+            if kind is not kinds.NAT_POOL and all(
+                one[2].on_delete is OnDelete.DETACH for one in users
+            ):
+                self._prune(kind, id)
+            elif kind is kinds.POLICY_RULE_SET:
+                self._work.update(self._actor, kind.name, id, {CHILDREN: []})
+
+    def _prune(self, kind: Kind, id: str) -> None:
+        for row in self._store.list(kind.name, {"id": [id]}, ["id", "name"]):
+            try:
+                self._work.delete(self._actor, kind.name, id)
+            except exceptions.ResourceInUse as error:
+                raise type(error)(
+                    f"cannot prune {kind.describe(row)}: {error}; delete that first"
+                ) from None
+        del self._doomed[id]
+
+
+def _segments(kind: Kind, ids: list[str]) -> Any:
+    return {id: [] for id in ids} if kind is kinds.L3_POLICY else ids
+
+
+@contextlib.contextmanager
+def _blamed_on(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except exceptions.DatabaseError:
+        raise
+    except exceptions.GroupPolicyError as error:
+        subject = "" if str(error).startswith(str(entry)) else f"{entry}: "
+        raise Mistakes(
+            [Mistake(entry.place, f"{subject}{error} ({error.type})")]
+        ) from error

@@ -1,0 +1,71 @@
+"""Reads ``ATTRIBUTE=VALUE`` arguments, whose values are spelt as in a file."""
+
+from collections.abc import Sequence
+
+from gbp_lite import exceptions
+from gbp_lite.core import names
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds, references, values
+from gbp_lite.model.schema import Access, Attribute, Kind, Resource
+from gbp_lite.model.text import quote, suggest
+from gbp_lite.policyfile import attributes, tree
+from gbp_lite.policyfile.document import (
+    Mistake,
+    Mistakes,
+    Name,
+    Place,
+    file_key,
+    substitute,
+)
+
+
+def read(
+    store: Store, kind: Kind, project_id: str, assignments: Sequence[str]
+) -> Resource:
+    def id_of(name: Name) -> str:
+        return str(
+            names.find(store, kinds.KINDS[name.kind], project_id, name.name)["id"]
+        )
+
+    known = {**attributes.keys(kind), "name": kind.attributes["name"]}
+    given = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        attribute = known.get(file_key(key)) or kind.attributes.get(key)
+        if not equals:
+            raise exceptions.HTTPBadRequest(
+                f"expected ATTRIBUTE=VALUE, not {quote(assignment)}"
+            )
+        if attribute is None:
+            changeable = [
+                name for name, one in known.items() if one.access & Access.UPDATE
+            ]
+            hint = suggest(key, changeable) or f"; there are: {', '.join(changeable)}"
+            raise exceptions.HTTPBadRequest(
+                f"{kind.label}: unknown attribute {quote(key)}{hint}"
+            )
+        try:
+            value = (
+                attributes.read(attribute, _node(attribute, key, text))
+                if attribute.access & Access.UPDATE
+                else text
+            )
+        except ValueError as error:
+            raise exceptions.HTTPBadRequest(f"{key}: {error}") from None
+        given[attribute.name] = substitute(value, id_of)
+    return given
+
+
+def _node(attribute: Attribute, key: str, text: str) -> tree.Node:
+    if not isinstance(attribute.type, references.Many | values.ListOf):
+        return tree.Node(text, Place(key, 0), is_plain=not text)
+    mistakes: list[Mistake] = []
+    try:
+        nodes = tree.parse(
+            key, text if text.startswith(("[", "{")) else f"[{text}]", mistakes
+        )
+    except Mistakes as error:
+        mistakes = error.mistakes
+    if mistakes:
+        raise ValueError(mistakes[0].message)
+    return nodes[0]

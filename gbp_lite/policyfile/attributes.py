@@ -1,0 +1,133 @@
+"""Reads a node as the type of the attribute that it is given for."""
+
+from typing import Any
+
+from gbp_lite.model import references, values
+from gbp_lite.model.schema import Access, Attribute, Kind
+from gbp_lite.model.text import quote
+from gbp_lite.policyfile.document import SHORT_KEYS, Name, Place, file_key, substitute
+from gbp_lite.policyfile.tree import Node
+
+
+def keys(kind: Kind) -> dict[str, Attribute]:
+    """The attributes that a file may give, by their keys there."""
+    found = {}
+    for name in kind.settable(Access.CREATE):
+        if name not in ("name", "project_id"):
+            found[file_key(name)] = found[SHORT_KEYS.get(name, file_key(name))] = (
+                kind.attributes[name]
+            )
+    return found
+
+
+def items(node: Node) -> list[Node]:
+    """A list's entries. A single value is a list of one; blanks are skipped."""
+    if isinstance(node.value, list):
+        return [item for item in node.value if not (item.is_plain and item.value == "")]
+    return [] if node.is_null else [node]
+
+
+def text(node: Node, what: str) -> str:
+    if not isinstance(node.value, str):
+        raise ValueError(f"expected {what}, not {quote(node.value)}")
+    return node.value
+
+
+def _plain(node: Node) -> Any:
+    if isinstance(node.value, list):
+        return [_plain(item) for item in items(node)]
+    if isinstance(node.value, dict):
+        return {key: _plain(item) for key, (_, item) in node.value.items()}
+    return None if node.is_null else node.value
+
+
+def _named(node: Node, target: str) -> dict[Name, Node]:
+    """A list of names, or a mapping from names, or a list of those."""
+    found: dict[Name, Node] = {}
+    for item in items(node):
+        if isinstance(item.value, dict):
+            found |= {
+                Name(target, key, place): value
+                for key, (place, value) in item.value.items()
+            }
+        else:
+            found[Name(target, text(item, "a name"), item.place)] = Node([], item.place)
+    return found
+
+
+def _fixed_ip(node: Node) -> Any:
+    if not isinstance(node.value, dict):
+        return {"ip_address": _plain(node)}
+    entry = _plain(node)
+    if entry.pop("subnet", None):
+        entry["subnet_id"] = Name(
+            "subnet", text(node.value["subnet"][1], "a name"), node.place
+        )
+    return entry
+
+
+def _convert(declared: values.Type, node: Node) -> Any:
+    if isinstance(declared, references.One):
+        return (
+            None
+            if node.is_null
+            else Name(declared.target, text(node, "one name"), node.place)
+        )
+    if (
+        isinstance(declared, references.FixedIps)
+        or getattr(declared, "item", None) is values.FIXED_IP
+    ):
+        return [_fixed_ip(item) for item in items(node)]
+    if isinstance(declared, references.SegmentAddresses):
+        named = _named(node, declared.target)
+        return {
+            name: [_plain(one) for one in items(given)] for name, given in named.items()
+        }
+    if isinstance(declared, references.RuleSets):
+        return list(_named(node, declared.target))
+    if isinstance(declared, references.Many):
+        return list(
+            dict.fromkeys(
+                Name(declared.target, text(one, "a name"), one.place)
+                for one in items(node)
+            )
+        )
+    if isinstance(declared, values.ListOf):
+        return [_plain(item) for item in items(node)]
+    if declared is values.CIDRS and isinstance(node.value, list):
+        return ",".join(text(item, "a CIDR") for item in items(node))
+    if type(declared) is values.Text and node.is_null:
+        return ""
+    return _plain(node)
+
+
+def read(attribute: Attribute, node: Node) -> Any:
+    """The value in its stored spelling, but with names for ids."""
+    names: dict[str, Name] = {}
+
+    def stand_in(name: Name) -> str:
+        # No text that parses can be mistaken for this.
+        id = f"\x01{len(names)}"
+        names[id] = name
+        return id
+
+    def restore(value: Any) -> Any:
+        if isinstance(value, list):
+            return [restore(item) for item in value]
+        if isinstance(value, dict):
+            return {restore(key): restore(item) for key, item in value.items()}
+        return names.get(value, value)
+
+    return restore(
+        attribute.parse(substitute(_convert(attribute.type, node), stand_in))
+    )
+
+
+def place_of_fault(attribute: Attribute, node: Node, key_place: Place) -> Place:
+    """Narrow a fault in a list of several lines down to its entry."""
+    for item in items(node) if isinstance(node.value, list) else ():
+        try:
+            read(attribute, item)
+        except ValueError:
+            return item.place
+    return key_place

@@ -1,0 +1,126 @@
+"""What a policy file says, once it has been read."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from gbp_lite import exceptions
+from gbp_lite.model import kinds
+from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.model.text import printable, quote
+from gbp_lite.model.traffic import Traffic
+
+VERSION = 1
+DEFAULT_PROJECT = "default"
+# The action that the ``allow`` short form stands on.
+ALLOW = "allow"
+SHORT_KEYS = {
+    "provided_policy_rule_sets": "provides",
+    "consumed_policy_rule_sets": "consumes",
+}
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class Mistake(NamedTuple):
+    place: Place
+    message: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.place}: {self.message}")
+
+
+class Mistakes(exceptions.BadRequest):
+    """All that is wrong with the files, a line for each."""
+
+    def __init__(self, mistakes: Iterable[Mistake]) -> None:
+        self.mistakes = sorted(set(mistakes))
+        super().__init__("\n".join(map(str, self.mistakes)))
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Name:
+    """A reference, standing where an id will."""
+
+    kind: str
+    name: str
+    place: Place = dataclasses.field(compare=False)
+
+
+@dataclasses.dataclass(slots=True)
+class Entry:
+    kind: Kind
+    name: str
+    attributes: Resource
+    place: Place
+
+    @property
+    def key(self) -> Name:
+        return Name(self.kind.name, self.name, self.place)
+
+    def __str__(self) -> str:
+        return f"{self.kind.label} {quote(self.name)}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Expectation:
+    source: str
+    destination: str
+    allow: bool
+    traffic: Traffic
+    place: Place
+
+    def __str__(self) -> str:
+        verb = "allow" if self.allow else "deny"
+        return f"{verb} {self.source} -> {self.destination} {self.traffic}"
+
+
+@dataclasses.dataclass
+class Document:
+    project: str = DEFAULT_PROJECT
+    entries: dict[str, dict[str, Entry]] = dataclasses.field(
+        default_factory=lambda: {kind: {} for kind in kinds.KINDS}
+    )
+    expectations: list[Expectation] = dataclasses.field(default_factory=list)
+    # Found while reading. They are reported along with any unknown names.
+    mistakes: list[Mistake] = dataclasses.field(default_factory=list)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (
+            entry for entries in self.entries.values() for entry in entries.values()
+        )
+
+    def __contains__(self, name: Name) -> bool:
+        return name.name in self.entries[name.kind]
+
+
+def file_key(attribute: str) -> str:
+    return attribute.removesuffix("_id")
+
+
+def substitute(value: Any, id_of: Callable[[Name], str]) -> Any:
+    """A copy with each name replaced."""
+    if isinstance(value, Name):
+        return id_of(value)
+    if isinstance(value, list):
+        return [substitute(item, id_of) for item in value]
+    if isinstance(value, dict):
+        return {
+            substitute(key, id_of): substitute(item, id_of)
+            for key, item in value.items()
+        }
+    return value
+
+
+def names_in(value: Any) -> Iterator[Name]:
+    if isinstance(value, Name):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from names_in(item)

@@ -1,0 +1,209 @@
+"""Writes a project as a policy file, in the short forms where they fit."""
+
+import collections
+from typing import Any
+
+from oslo_config import cfg
+
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds, references, traffic
+from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.policyfile import attributes, defaults, reader
+from gbp_lite.policyfile.apply import SEGMENTS
+from gbp_lite.policyfile.document import ALLOW, SHORT_KEYS, VERSION, file_key
+
+
+def export(store: Store, conf: cfg.ConfigOpts, project_id: str) -> dict[str, Any]:
+    return _Export(store, conf, project_id).document()
+
+
+class _Export:
+    def __init__(self, store: Store, conf: cfg.ConfigOpts, project_id: str) -> None:
+        self._store = store
+        self._project_id = project_id
+        self._default_segment = defaults.segment_ids(conf, store, project_id)
+        self._default_l3_policy = defaults.l3_policy(conf)
+        self._rows: dict[str, dict[str, Resource]] = {}
+        self._keys: dict[str, str] = {}
+        # What the drivers will make again, given a file that leaves it out.
+        self._implied: set[str] = set()
+        for kind in kinds.KINDS.values():
+            self._load(kind)
+
+    def _load(self, kind: Kind) -> None:
+        filters: dict[str, Any] = {"project_id": [self._project_id]}
+        if kind in kinds.MAPPED:
+            filters["implicit"] = [False]
+        found = self._store.list(kind.name, filters, (*kind.stored, "applied"))
+        rows = self._rows[kind.name] = {}
+        for row in found:
+            if self._is_implied(kind, row):
+                self._implied.add(row["id"])
+            elif kind not in kinds.MAPPED or all(
+                self._can_name(target, id)
+                for target, ids in kind.referenced(row).items()
+                for id in ids
+                if target != "router"
+            ):
+                rows[row["id"]] = row
+        uses = collections.Counter(row["name"] for row in found if not row["implicit"])
+        for id, row in rows.items():
+            has_own_name = (
+                row["name"].strip() and uses[row["name"]] == 1 and not row["implicit"]
+            )
+            self._keys[id] = row["name"] if has_own_name else id
+
+    def _is_implied(self, kind: Kind, row: Resource) -> bool:
+        default = self._default_l3_policy
+        if not row["implicit"] or default is None or row.get("shared"):
+            return False
+        if kind is kinds.L3_POLICY:
+            return (
+                default.items() <= row.items()
+                and list(row[SEGMENTS]) == self._default_segment
+            )
+        if kind is kinds.L2_POLICY:
+            policy_id = row["l3_policy_id"]
+            return (
+                policy_id in self._implied
+                or self._keys.get(policy_id) == default["name"]
+            )
+        return False
+
+    def _can_name(self, kind: str, id: str) -> bool:
+        if id in self._keys or id in self._implied:
+            return id in self._keys
+        row = self._store.row(kinds.KINDS[kind], id)
+        return bool(
+            row["project_id"] != self._project_id
+            and not (row["implicit"] and kinds.KINDS[kind] in kinds.MAPPED)
+        )
+
+    def _name(self, kind: str, id: str) -> str:
+        if id not in self._keys:
+            name = self._store.row(kinds.KINDS[kind], id)["name"]
+            namesakes = self._store.list(
+                kind, {"name": [name]}, ["id"], self._project_id
+            )
+            self._keys[id] = name if name and namesakes == [{"id": id}] else id
+        return self._keys[id]
+
+    def document(self) -> dict[str, Any]:
+        bodies = {
+            name: {id: self._body(kinds.KINDS[name], row) for id, row in rows.items()}
+            for name, rows in self._rows.items()
+        }
+        self._shorten_rules(bodies)
+        for id, body in list(bodies["policy_target"].items()):
+            group = bodies["policy_target_group"].get(
+                self._rows["policy_target"][id]["policy_target_group_id"]
+            )
+            if group is not None and len(body) == 1:
+                group.setdefault("targets", []).append(self._keys[id])
+                del bodies["policy_target"][id]
+        document: dict[str, Any] = {"version": VERSION, "project": self._project_id}
+        for name, found in bodies.items():
+            if found:
+                document[kinds.KINDS[name].plural] = dict(
+                    sorted((self._keys[id], body) for id, body in found.items())
+                )
+        return document
+
+    def _body(self, kind: Kind, row: Resource) -> Resource:
+        body = {}
+        for attribute in attributes.keys(kind).values():
+            name, value = attribute.name, row[attribute.name]
+            if name == SEGMENTS:
+                was_named = not row["applied"] or SEGMENTS in row["applied"]["given"]
+                if list(value) == self._default_segment and not (was_named and value):
+                    continue
+            elif value == attribute.initial(row) and name not in ("ip_pool", "cidr"):
+                continue
+            value = self._with_names(kind, name, value)
+            if value is not NotImplemented:
+                body[SHORT_KEYS.get(name, file_key(name))] = value
+        return body
+
+    def _with_names(self, kind: Kind, name: str, value: Any) -> Any:
+        """NotImplemented, if it refers to what the drivers will make again."""
+        if name == "fixed_ips":
+            subnet_ids = [one["subnet_id"] for one in value if one["subnet_id"]]
+            if (
+                not value
+                or not all(self._can_name("subnet", id) for id in subnet_ids)
+                or (kind is kinds.POLICY_TARGET and not subnet_ids)
+            ):
+                return NotImplemented
+            return [
+                (
+                    {"subnet": self._name("subnet", one["subnet_id"])}
+                    if one["subnet_id"]
+                    else {}
+                )
+                | ({"ip_address": one["ip_address"]} if one["ip_address"] else {})
+                for one in value
+            ]
+        if name == "external_routes":
+            return [
+                {key: text for key, text in route.items() if text} for route in value
+            ]
+        reference = kind.references.get(name)
+        if reference is None:
+            return value
+        if not all(self._can_name(reference.target, id) for id in reference.ids(value)):
+            return NotImplemented
+        names = [self._name(reference.target, id) for id in reference.ids(value)]
+        if isinstance(reference, references.SegmentAddresses):
+            return dict(zip(names, value.values(), strict=True))
+        return names[0] if isinstance(reference, references.One) else names
+
+    def _shorten_rules(self, bodies: dict[str, dict[str, Resource]]) -> None:
+        """Replace each rule that is just what an ``allow`` entry would make."""
+        made: set[str] = set()
+        for id, body in bodies["policy_rule_set"].items():
+            short = (
+                {}
+                if body.get("shared")
+                else {
+                    rule_id: parts
+                    for rule_id in self._rows["policy_rule_set"][id]["policy_rules"]
+                    if (parts := self._made_by_allow(bodies, rule_id))
+                }
+            )
+            if short:
+                body["allow"] = [self._keys[rule_id] for rule_id in short]
+                body["policy_rules"] = [
+                    name for name in body["policy_rules"] if name not in body["allow"]
+                ]
+                if not body["policy_rules"]:
+                    del body["policy_rules"]
+                made.update(*short.values())
+        for kind in ("policy_rule", "policy_classifier", "policy_action"):
+            bodies[kind] = {
+                id: body for id, body in bodies[kind].items() if id not in made
+            }
+
+    def _made_by_allow(
+        self, bodies: dict[str, dict[str, Resource]], rule_id: str
+    ) -> list[str]:
+        """The ids of the rule, its classifier and its action, or nothing."""
+        rule = self._rows["policy_rule"].get(rule_id)
+        classifier = rule and self._rows["policy_classifier"].get(
+            rule["policy_classifier_id"]
+        )
+        if not (rule and classifier):
+            return []
+        entry = traffic.of_classifier(classifier)
+        is_plain = (
+            self._keys[rule_id] == str(entry)
+            and bodies["policy_rule"][rule_id]
+            == {"policy_classifier": str(entry), "policy_actions": [ALLOW]}
+            and bodies["policy_classifier"][classifier["id"]]
+            == {
+                key: value
+                for key, value in reader.classifier_of(entry).items()
+                if value
+            }
+            and bodies["policy_action"].get(rule["policy_actions"][0]) == {}
+        )
+        return [rule_id, classifier["id"], *rule["policy_actions"]] if is_plain else []

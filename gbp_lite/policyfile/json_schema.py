@@ -1,0 +1,84 @@
+"""A JSON Schema of the file format, for editors."""
+
+from gbp_lite.model import kinds, references, values
+from gbp_lite.model.schema import Attribute, Kind
+from gbp_lite.model.values import Schema
+from gbp_lite.policyfile import attributes
+from gbp_lite.policyfile.document import VERSION
+
+# An editor sees 80, 010 and no as numbers and booleans. We read them as text.
+_TEXT: Schema = {"type": ["string", "number", "boolean"]}
+
+
+def _any_of(*schemas: Schema) -> Schema:
+    return {"anyOf": list(schemas)}
+
+
+def _listed(item: Schema) -> Schema:
+    return _any_of({"type": ["array", "null"], "items": item}, item)
+
+
+def _object(properties: dict[str, Schema], **more: object) -> Schema:
+    return {
+        "type": ["object", "null"],
+        "additionalProperties": False,
+        "properties": properties,
+        **more,
+    }
+
+
+def _value(attribute: Attribute) -> Schema:
+    declared = attribute.type
+    if attribute.name == "fixed_ips":
+        return _listed(_any_of(_TEXT, _object({"subnet": _TEXT, "ip_address": _TEXT})))
+    if isinstance(declared, references.SegmentAddresses):
+        return _any_of(
+            _listed(_TEXT), {"type": "object", "additionalProperties": _listed(_TEXT)}
+        )
+    if isinstance(declared, references.Many) or declared is values.CIDRS:
+        return _listed(_TEXT)
+    if isinstance(declared, values.ListOf):
+        return _listed(declared.item.schema)
+    is_text = (
+        isinstance(declared, references.One | values.Text)
+        and "enum" not in declared.schema
+    )
+    schema = _TEXT if is_text else declared.schema
+    return values.nullable(schema) if attribute.may_be_null else schema
+
+
+def _collection(kind: Kind) -> Schema:
+    keys = attributes.keys(kind)
+    properties = {key: _value(attribute) for key, attribute in keys.items()}
+    if kind is kinds.POLICY_RULE_SET:
+        properties["allow"] = _listed(_TEXT) | {
+            "description": "Such as tcp/80, udp/5000-5010, icmp or any."
+        }
+    elif kind is kinds.POLICY_TARGET_GROUP:
+        properties["targets"] = _listed(_TEXT)
+    required = [key for key, attribute in keys.items() if attribute.required]
+    return {
+        "description": f"Each {kind.label}, by name.",
+        "type": ["object", "null"],
+        "additionalProperties": _object(properties, required=required),
+    }
+
+
+def json_schema() -> Schema:
+    expectation = _object(
+        {"from": _TEXT, "to": _TEXT, "allow": _listed(_TEXT), "deny": _listed(_TEXT)},
+        required=["from", "to"],
+        anyOf=[{"required": ["allow"]}, {"required": ["deny"]}],
+    )
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "gbp_lite policy file",
+        **_object(
+            {
+                "version": {"const": VERSION},
+                "project": _TEXT,
+                "expect": _listed(expectation),
+                **{kind.plural: _collection(kind) for kind in kinds.KINDS.values()},
+            }
+        ),
+    }

@@ -1,0 +1,121 @@
+"""Pairs a document's entries and names with what is stored."""
+
+import collections
+from collections.abc import Iterator
+
+from gbp_lite import exceptions
+from gbp_lite.core import names
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds
+from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.policyfile.document import (
+    Document,
+    Entry,
+    Mistake,
+    Mistakes,
+    Name,
+    names_in,
+)
+
+_LIKE_AN_ID = 36
+
+
+class Matching:
+    """Raises ``Mistakes`` with all that is wrong, before anything is written."""
+
+    def __init__(self, store: Store, document: Document, *, prune: bool) -> None:
+        self.ids: dict[Name, str] = {}
+        self.stored: dict[Name, Resource] = {}
+        # What an earlier apply made, and this one is to delete.
+        self.doomed: dict[str, Kind] = {}
+        self._store = store
+        self._document = document
+        mistakes = list(document.mistakes)
+        for kind in kinds.KINDS.values():
+            if prune or document.entries[kind.name]:
+                mistakes += self._match(kind, prune)
+        mistakes += self._resolve()
+        if mistakes:
+            raise Mistakes(mistakes)
+
+    def _match(self, kind: Kind, prune: bool) -> Iterator[Mistake]:
+        own = {"project_id": [self._document.project]}
+        fields = (*kind.stored, "applied")
+        rows = self._store.list(kind.name, own | {"implicit": [False]}, fields)
+        by_name = collections.defaultdict(list)
+        for row in rows:
+            by_name[row["name"]].append(row)
+        entries = self._document.entries[kind.name]
+        # An export names by id what has no name of its own.
+        unknown = [
+            name for name in entries if len(name) == _LIKE_AN_ID and name not in by_name
+        ]
+        for row in (
+            self._store.list(kind.name, own | {"id": unknown}, fields)
+            if unknown
+            else ()
+        ):
+            by_name[row["id"]].append(row)
+        matched = set()
+        for entry in entries.values():
+            found = by_name.get(entry.name, [])
+            found = [row for row in found if row["applied"]] or found
+            if len(found) > 1:
+                yield Mistake(
+                    entry.place,
+                    f"{entry} is ambiguous: the project has {len(found)} of that name",
+                )
+            elif found:
+                self.stored[entry.key], self.ids[entry.key] = found[0], found[0]["id"]
+                matched.add(found[0]["id"])
+        for row in rows if prune else ():
+            if row["id"] not in matched and (row["applied"] or {}).get("made"):
+                self.doomed[row["id"]] = kind
+
+    def _resolve(self) -> Iterator[Mistake]:
+        problems: dict[Name, str] = {}
+        for entry in self._document:
+            for name in names_in(entry.attributes):
+                if not (name in self._document or name in self.ids or name in problems):
+                    try:
+                        self.ids[name] = self._find(name)
+                    except (
+                        exceptions.GbpResourceNotFound,
+                        exceptions.BadRequest,
+                    ) as error:
+                        problems[name] = str(error)
+                if name in problems:
+                    yield Mistake(name.place, problems[name])
+        yield from self._two_parents()
+
+    def _find(self, name: Name) -> str:
+        found = names.find(
+            self._store,
+            kinds.KINDS[name.kind],
+            self._document.project,
+            name.name,
+            besides=self.doomed,
+            also_known=self._document.entries[name.kind],
+        )
+        return str(found["id"])
+
+    def _two_parents(self) -> Iterator[Mistake]:
+        """The child would move to whichever came last, on every run."""
+        parents: dict[Name, Entry] = {}
+        for entry in self._document.entries["policy_rule_set"].values():
+            for child in entry.attributes.get("child_policy_rule_sets", ()):
+                if parents.setdefault(child, entry) is not entry:
+                    yield Mistake(
+                        child.place,
+                        f"rule set {child.name!r} is already a child of "
+                        f"{parents[child]}",
+                    )
+        for child, parent in parents.items():
+            if child in self._document and self._document.entries[child.kind][
+                child.name
+            ].attributes.get("child_policy_rule_sets"):
+                yield Mistake(
+                    child.place,
+                    f"rule set {child.name!r} has children, so it cannot be a child "
+                    f"of {parent}",
+                )

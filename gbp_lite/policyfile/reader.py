@@ -1,0 +1,313 @@
+"""Turns files into one document, collecting every mistake on the way."""
+
+import contextlib
+import os
+import pathlib
+from collections.abc import Collection, Iterator, Sequence
+
+from gbp_lite import exceptions
+from gbp_lite.model import kinds, refusals, values
+from gbp_lite.model.schema import Access, Kind, Resource
+from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.traffic import Traffic
+from gbp_lite.policyfile import attributes, tree
+from gbp_lite.policyfile.document import (
+    ALLOW,
+    VERSION,
+    Document,
+    Entry,
+    Expectation,
+    Mistake,
+    Mistakes,
+    Name,
+    Place,
+    file_key,
+)
+from gbp_lite.policyfile.tree import Node
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_COLLECTIONS = {kind.plural: kind for kind in kinds.KINDS.values()}
+_KEYS = {kind: attributes.keys(kind) for kind in kinds.KINDS.values()}
+_SHORT_FORMS = {kinds.POLICY_RULE_SET: "allow", kinds.POLICY_TARGET_GROUP: "targets"}
+_TOP_LEVEL = ("version", "project", "expect", *_COLLECTIONS)
+_NAME = kinds.PORT.attributes["name"]
+
+
+def read(paths: Sequence[str]) -> Document:
+    """Raises ``Mistakes`` if a file cannot be read at all."""
+    reader = _Reader()
+    unreadable: list[Mistake] = []
+    for path in _files(paths):
+        try:
+            roots = [
+                one
+                for one in tree.read(path, reader.document.mistakes)
+                if not one.is_null
+            ]
+        except Mistakes as error:
+            unreadable += error.mistakes
+            continue
+        for root in roots:
+            reader.read(root)
+    if not (unreadable or reader.has_content):
+        # With --prune, a file that was cut to nothing would delete everything.
+        unreadable.append(
+            Mistake(
+                Place(paths[0], 0),
+                "there is no policy here; an empty one is `version: 1`",
+            )
+        )
+    if unreadable:
+        raise Mistakes(unreadable + reader.document.mistakes)
+    reader.add_allowed_traffic()
+    return reader.document
+
+
+def _files(paths: Sequence[str]) -> list[str]:
+    found: dict[str, str] = {}
+    for path in paths:
+        inside = [path]
+        if os.path.isdir(path):
+            listed = sorted(pathlib.Path(path).glob("[!.]*"))
+            inside = [str(one) for one in listed if one.suffix.lower() in _SUFFIXES]
+        for one in inside:
+            found.setdefault(os.path.realpath(one), one)
+    return list(found.values())
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.document = Document()
+        self.has_content = False
+        self._project_place: Place | None = None
+        # Each entry of an ``allow`` list, where it first stands, and if shared.
+        self._allowed: dict[Traffic, tuple[Place, bool]] = {}
+
+    def _mistake(self, place: Place, message: str) -> None:
+        self.document.mistakes.append(Mistake(place, message))
+
+    @contextlib.contextmanager
+    def _at(self, place: Place, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, exceptions.BadRequest) as error:
+            self._mistake(place, f"{subject}: {error}")
+
+    def _mapping(
+        self, node: Node, subject: str, known: Collection[str] | None
+    ) -> dict[str, tuple[Place, Node]]:
+        if not isinstance(node.value, dict):
+            if not node.is_null and node.value != []:
+                shape = (
+                    "names to their attributes" if known is None else "keys to values"
+                )
+                self._mistake(
+                    node.place,
+                    f"{subject}: expected a mapping of {shape}, not "
+                    f"{quote(node.value)}",
+                )
+            return {}
+        if known is None:
+            return node.value
+        for key, (place, _) in node.value.items():
+            if key not in known:
+                self._mistake(
+                    place, f"{subject}: unknown key {quote(key)}{_hint(key, known)}"
+                )
+        return {key: value for key, value in node.value.items() if key in known}
+
+    def read(self, root: Node) -> None:
+        self.has_content = True
+        for key, (place, node) in self._mapping(
+            root, "policy file", _TOP_LEVEL
+        ).items():
+            if key == "version":
+                if node.value not in (str(VERSION), f"{VERSION}.0"):
+                    self._mistake(
+                        place,
+                        f"version {quote(node.value)} is not supported; this release "
+                        f"reads version {VERSION}",
+                    )
+            elif key == "project":
+                with self._at(place, key):
+                    self._project(place, node)
+            elif key == "expect":
+                for item in attributes.items(node):
+                    self._expectation(item)
+            else:
+                for name, (at, body) in self._mapping(node, key, None).items():
+                    self._entry(_COLLECTIONS[key], name, at, body)
+
+    def _project(self, place: Place, node: Node) -> None:
+        project = values.PROJECT.parse(attributes.text(node, "a name"))
+        if not project:
+            raise ValueError("give a name, or leave the key out")
+        if self._project_place and project != self.document.project:
+            raise ValueError(
+                f"{self._project_place} names another; files read together share one "
+                "project"
+            )
+        self.document.project, self._project_place = project, place
+
+    def _expectation(self, node: Node) -> None:
+        given = self._mapping(node, "expect", ("from", "to", "allow", "deny"))
+        with self._at(node.place, "expect"):
+            verbs = given.keys() & {"allow", "deny"}
+            lists = {verb: attributes.items(given[verb][1]) for verb in verbs}
+            if not ({"from", "to"} <= given.keys() and lists and all(lists.values())):
+                raise ValueError("an entry needs from, to, and allow or deny")
+            ends = [
+                attributes.text(given[key][1], "one name or address")
+                for key in ("from", "to")
+            ]
+            for verb, entries in sorted(lists.items()):
+                for item in entries:
+                    traffic = Traffic.parse(
+                        attributes.text(item, "the likes of tcp/80")
+                    )
+                    self.document.expectations.append(
+                        Expectation(
+                            ends[0], ends[1], verb == "allow", traffic, node.place
+                        )
+                    )
+
+    def _add(self, entry: Entry) -> None:
+        try:
+            if not _NAME.parse(entry.name).strip():
+                raise ValueError("it is blank")
+        except ValueError as error:
+            self._mistake(entry.place, f"the name of {entry}: {error}")
+        first = self.document.entries[entry.kind.name].setdefault(entry.name, entry)
+        if first is not entry:
+            self._mistake(
+                entry.place, f"{entry} is defined twice, first at {first.place}"
+            )
+
+    def _entry(self, kind: Kind, name: str, place: Place, body: Node) -> None:
+        entry = Entry(kind, name, {}, place)
+        self._add(entry)
+        before = len(self.document.mistakes)
+        short_form = _SHORT_FORMS.get(kind)
+        known = [*_KEYS[kind], *kind.unsupported, *([short_form] if short_form else [])]
+        given = self._mapping(body, str(entry), known)
+        for key, (at, node) in given.items():
+            if key in kind.unsupported:
+                self._mistake(at, f"{entry}: {key} is not supported")
+            elif key != short_form:
+                self._attribute(entry, key, at, node)
+        if short_form in given:
+            for item in attributes.items(given[short_form][1]):
+                with self._at(item.place, f"{entry}: {short_form}"):
+                    (self._allow if short_form == "allow" else self._target)(
+                        entry, item
+                    )
+        if len(self.document.mistakes) == before:
+            with self._at(place, str(entry)):
+                _check_alone(entry)
+
+    def _attribute(self, entry: Entry, key: str, place: Place, node: Node) -> None:
+        attribute = _KEYS[entry.kind][key]
+        try:
+            value = attributes.read(attribute, node)
+        except (ValueError, exceptions.BadRequest) as error:
+            place = (
+                attributes.place_of_fault(attribute, node, place)
+                if isinstance(error, ValueError)
+                else place
+            )
+            self._mistake(place, f"{entry}: {key}: {error}")
+            return
+        if attribute.name in entry.attributes:
+            value = list(dict.fromkeys(entry.attributes[attribute.name] + value))
+        # An empty value asks for the default, which a driver may fill in.
+        # Only with segments does empty differ from absent.
+        if value or value != attribute.default or attribute.name == "external_segments":
+            entry.attributes[attribute.name] = value
+
+    def _target(self, group: Entry, item: Node) -> None:
+        name = attributes.text(item, "a name")
+        self._add(
+            Entry(
+                kinds.POLICY_TARGET,
+                name,
+                {"policy_target_group_id": group.key},
+                item.place,
+            )
+        )
+
+    def _allow(self, rule_set: Entry, item: Node) -> None:
+        traffic = Traffic.parse(attributes.text(item, "the likes of tcp/80"))
+        place, shared = self._allowed.get(traffic, (item.place, False))
+        self._allowed[traffic] = (
+            place,
+            shared or rule_set.attributes.get("shared", False),
+        )
+        rules = rule_set.attributes.setdefault("policy_rules", [])
+        if (rule := Name("policy_rule", str(traffic), item.place)) not in rules:
+            rules.append(rule)
+
+    def add_allowed_traffic(self) -> None:
+        """Spell out the classifiers, rules and action that ``allow`` lists stand for."""
+        if not self._allowed:
+            return
+        first = next(iter(self._allowed.values()))[0]
+        any_shared = any(shared for _, shared in self._allowed.values())
+        action = self._stand_on(
+            kinds.POLICY_ACTION, ALLOW, {"action_type": "allow"}, first, any_shared
+        )
+        for traffic, (place, shared) in self._allowed.items():
+            classifier = self._stand_on(
+                kinds.POLICY_CLASSIFIER,
+                str(traffic),
+                classifier_of(traffic),
+                place,
+                shared,
+            )
+            rule = {
+                "policy_classifier_id": classifier,
+                "policy_actions": [action],
+                "enabled": True,
+            }
+            self._stand_on(kinds.POLICY_RULE, str(traffic), rule, place, shared)
+
+    def _stand_on(
+        self, kind: Kind, name: str, meant: Resource, place: Place, shared: bool
+    ) -> Name:
+        made = Entry(kind, name, meant | ({"shared": True} if shared else {}), place)
+        entry = self.document.entries[kind.name].setdefault(name, made)
+        if any(
+            entry.attributes.get(key, kind.attributes[key].default) != meant[key]
+            for key in meant
+        ):
+            self._mistake(
+                entry.place,
+                f"{entry} differs from what the allow list at {place} means by that "
+                "name; rename it",
+            )
+        return entry.key
+
+
+def classifier_of(traffic: Traffic) -> Resource:
+    ports = ":".join(map(str, dict.fromkeys(traffic.ports))) if traffic.ports else None
+    return {"protocol": traffic.protocol, "port_range": ports, "direction": "in"}
+
+
+def _hint(key: str, known: Collection[str]) -> str:
+    if key.endswith("_id") and file_key(key) in known:
+        return f"; write {file_key(key)!r}, and give a name"
+    return suggest(key, known)
+
+
+def _check_alone(entry: Entry) -> None:
+    """The refusals that need nothing stored, so that they are reported together."""
+    kind = entry.kind
+    for name in kind.settable(Access.CREATE):
+        if kind.attributes[name].required and name not in entry.attributes:
+            raise ValueError(f"{file_key(name)} is required")
+    alone = refusals.ALONE.get(kind.name)
+    if (
+        alone
+        and not (kind is kinds.L3_POLICY and "ip_pool" not in entry.attributes)
+        and "subnet_id" not in entry.attributes
+    ):
+        alone(kind.new(entry.attributes))

@@ -1,0 +1,109 @@
+"""``apply`` and ``plan``: one transaction, committed or rolled back."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+from oslo_context.context import RequestContext
+
+from gbp_lite import exceptions
+from gbp_lite.core.service import Service
+from gbp_lite.db.changelog import Change
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds
+from gbp_lite.policyfile import expectations
+from gbp_lite.policyfile.apply import Application
+from gbp_lite.policyfile.document import Document, Mistakes
+from gbp_lite.reach import matrix, policy
+
+
+class Step(NamedTuple):
+    """One change, in brief. ``attributes`` are those that an update alters."""
+
+    operation: str
+    kind: str
+    id: str
+    name: str
+    implicit: bool
+    attributes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, change: Change) -> "Step":
+        now, before = change.current, change.original or change.current
+        stored = kinds.KINDS[change.kind].stored if change.original else ()
+        altered = tuple(
+            name
+            for name in stored
+            if now[name] != before[name] and name != "revision_number"
+        )
+        return cls(
+            change.operation,
+            change.kind,
+            now["id"],
+            now["name"],
+            now["implicit"],
+            altered,
+        )
+
+
+@dataclasses.dataclass
+class Outcome:
+    """``revision`` is the database's: after an apply, or before a plan."""
+
+    revision: int = 0
+    steps: list[Step] = dataclasses.field(default_factory=list)
+    traffic: list[matrix.Difference] = dataclasses.field(default_factory=list)
+
+
+def run(
+    service: Service,
+    request: RequestContext,
+    document: Document,
+    *,
+    prune: bool = False,
+    dry_run: bool = False,
+    if_revision: int | None = None,
+    advance: Callable[[], None] = lambda: None,
+) -> Outcome:
+    """Nothing is delivered yet: the caller decides how long to wait for that."""
+    outcome = Outcome()
+    with service.writing(dry_run=dry_run) as work:
+        outcome.revision = work.store.transaction.revision
+        if if_revision not in (None, outcome.revision):
+            raise exceptions.RevisionNumberConstraintFailed(
+                f"the database is at revision {outcome.revision}, not {if_revision}; "
+                "plan again"
+            )
+        work.observer = lambda change: outcome.steps.append(Step.of(change))
+        application = Application(work, service.conf, request, document, prune=prune)
+        everyone = dry_run and _shares(work.store, document.project)
+        before = _matrix(work.store, document.project, everyone) if dry_run else []
+        application.run(advance)
+        if failed := expectations.failures(
+            work.store, document.project, document.expectations
+        ):
+            raise Mistakes(failed)
+        if dry_run and outcome.steps:
+            outcome.traffic = matrix.differences(
+                before, _matrix(work.store, document.project, everyone)
+            )
+        elif outcome.steps:
+            outcome.revision = work.log.revision
+    return outcome
+
+
+def _shares(store: Store, project_id: str) -> bool:
+    """Whether a change here could alter traffic within other projects."""
+    filters = {"project_id": [project_id], "shared": [True]}
+    return any(
+        store.count(kind, filters)
+        for kind in kinds.KINDS.values()
+        if "shared" in kind.attributes
+    )
+
+
+def _matrix(store: Store, project_id: str, everyone: bool) -> list[matrix.Cell]:
+    loaded = (
+        policy.load(store, {}) if everyone else policy.of_project(store, project_id)
+    )
+    return matrix.matrix(loaded, project_id, everyone=everyone)
