@@ -58,8 +58,8 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
         sys.excepthook = excepthook
     # A short command says on the terminal what these would only repeat.
     quiet = not (daemon or elsewhere or conf.debug)
-    for name in ("gbp_lite.core", "alembic"):
-        logging.getLogger(name).setLevel(logging.ERROR if quiet else logging.NOTSET)
+    for name in ("gbp_lite.core", "alembic", "oslo_db"):
+        logging.getLogger(name).setLevel(logging.CRITICAL if quiet else logging.NOTSET)
     return conf
 
 

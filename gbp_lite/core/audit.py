@@ -12,10 +12,11 @@ from gbp_lite.db import leases, runs
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds
 from gbp_lite.model.addresses import Span
+from gbp_lite.model.schema import Access
 from gbp_lite.model.text import counted, printable
 
 Mend = Callable[[Lifecycle], object]
-Fault = tuple[str, Mend | None]
+Fault = tuple[str, Mend]
 Check = Callable[[Store], Iterator[Fault]]
 
 
@@ -47,9 +48,8 @@ def _run(service: Service, check: Check, repair: bool) -> list[Finding]:
 def _mend(work: Lifecycle, check: Check) -> list[Finding]:
     findings = []
     for message, mend in list(check(work.store)):
-        if mend:
-            mend(work)
-        findings.append(Finding("database", message, mend is not None))
+        mend(work)
+        findings.append(Finding("database", message, True))
     return findings
 
 
@@ -132,11 +132,35 @@ def _books(store: Store) -> Iterator[Fault]:
 
 def _double_uses(store: Store) -> Iterator[Fault]:
     # Keys rule this out within a table, so it is always a port and a floating
-    # address. Which should give way is for a person to say.
+    # address. The port keeps it.
     for (_, address), users in _address_users(store).items():
         if len(users) > 1:
             both = " and ".join(f"{kinds.KINDS[kind].label} {id}" for kind, id in users)
-            yield f"{address} is used twice, by {both}; delete one of them", None
+            yield f"{address} is used twice, by {both}", _renumbering(users[-1][1])
+
+
+def _renumbering(floating_id: str) -> Mend:
+    """Replace a floating address with a free one, from a NAT pool if there is one."""
+
+    def mend(work: Lifecycle) -> None:
+        old = work.store.get(
+            "floatingip", floating_id, ["made_for", *kinds.FLOATINGIP.stored]
+        )
+        subnet_id = old["subnet_id"]
+        pools = work.list("nat_pool", {"subnet_id": [subnet_id]}, ["ip_pool"])
+        free = (work.free_address(subnet_id, pool["ip_pool"]) for pool in pools)
+        kept = {name: old[name] for name in kinds.FLOATINGIP.settable(Access.CREATE)}
+        kept["floating_ip_address"] = next(filter(None, free), None)
+        work.delete(_actor(), "floatingip", floating_id)
+        # The delete has freed the address that the port still has.
+        runs.Runs(work.store.transaction, subnet_id).take(
+            addresses.point(old["floating_ip_address"])
+        )
+        work.create(
+            dataclasses.replace(_actor(), made_for=old["made_for"]), "floatingip", kept
+        )
+
+    return mend
 
 
 def _orphans(store: Store) -> Iterator[Fault]:

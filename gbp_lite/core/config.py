@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import difflib
+import io
 import os
 import pathlib
 import tempfile
@@ -111,12 +112,24 @@ def load(
             pathlib.Path(copies[-1]).write_text(
                 text, encoding="locale", errors="replace"
             )
-        try:
-            conf([], PROJECT, default_config_files=copies, default_config_dirs=[])
-        except cfg.Error as error:
-            raise exceptions.ConfigurationError(printable(str(error))) from None
-    conf.settings = settings
+        conf.settings = settings
+        _parse(conf, copies)
     return conf
+
+
+def _parse(conf: Config, paths: list[str]) -> None:
+    # For a bad value of one of oslo.log's options, oslo.config prints and exits.
+    complaint = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(complaint):
+            conf([], PROJECT, default_config_files=paths, default_config_dirs=[])
+    except (cfg.Error, SystemExit) as error:
+        reason = complaint.getvalue().strip().removeprefix("argument --") or str(error)
+        name = reason.partition(":")[0].replace("-", "_")
+        places = [f"{one.place}: " for one in conf.settings if one.name == name]
+        raise exceptions.ConfigurationError(
+            printable("".join(places[-1:]) + reason)
+        ) from None
 
 
 def _sections(conf: cfg.ConfigOpts) -> dict[str, list[str]]:

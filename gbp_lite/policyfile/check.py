@@ -97,7 +97,7 @@ def _undefined(document: Document) -> Iterator[Mistake]:
 
 
 def _self_contained(document: Document, doubtful: set[Name]) -> Document:
-    """The part that needs nothing stored. Adds to ``doubtful`` what the rest affects."""
+    """The part that needs nothing stored. What the rest affects is ``doubtful``."""
     known = Document(document.project, mistakes=document.mistakes)
     for entry in sorted(
         document,

@@ -247,7 +247,7 @@ class _Reader:
             rules.append(rule)
 
     def add_allowed_traffic(self) -> None:
-        """Spell out the classifiers, rules and action that ``allow`` lists stand for."""
+        """Spell out the classifiers, rules and action behind ``allow`` lists."""
         if not self._allowed:
             return
         first = next(iter(self._allowed.values()))[0]

@@ -34,7 +34,8 @@ def dot(parties: Sequence[Party], cells: Sequence[Cell]) -> str:
     lines = [
         "digraph policy {",
         "  rankdir=LR; nodesep=0.5; pad=0.2;",
-        '  node [fontname="Helvetica", shape=box, style="rounded,filled", fillcolor="#dbeafe", color="#1e40af"];',
+        '  node [fontname="Helvetica", shape=box, style="rounded,filled"];',
+        '  node [fillcolor="#dbeafe", color="#1e40af"];',
         '  edge [fontname="Helvetica", fontsize=11, color="#475569"];',
     ]
     for party in parties:

@@ -206,7 +206,7 @@ class _Question:
     def _joining(
         self, source: Resource, destination: Resource
     ) -> Iterator[tuple[Clause, bool]]:
-        """Each rule that joins the two, and whether it runs from source to destination."""
+        """Each rule that joins the two, and whether it runs the way asked."""
         for mine, theirs in ((CONSUMED, PROVIDED), (PROVIDED, CONSUMED)):
             for id in source[mine]:
                 for clause in (

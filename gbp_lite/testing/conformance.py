@@ -1,10 +1,12 @@
 """Tests that any driver should pass."""
 
 import contextlib
+import logging
 import threading
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, ClassVar
 
+import fixtures
 import testtools
 
 from gbp_lite import exceptions
@@ -72,6 +74,8 @@ class DriverConformance(testtools.TestCase):
         self.assertEqual(
             set(), set(self.refuses) - story.FEATURES, "unknown in `refuses`"
         )
+        # The log is shown with a failure, and only then.
+        self.useFixture(fixtures.FakeLogger(level=logging.WARNING))
         self._drivers = {
             _NAME: _wrapped(self.driver, around) if around else self.driver
         }

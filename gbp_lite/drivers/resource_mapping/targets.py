@@ -80,7 +80,7 @@ def require_in_group(port: Resource, group: Resource) -> None:
 def _fixed_ips(
     context: ChangeContext, group: Resource, present: list[Resource]
 ) -> list[Resource]:
-    """What the target asks for, and one address of each family that it does not name."""
+    """What the target asks for, and an address of each other family."""
     subnets = [
         context.get("subnet", id, ["id", "cidr", "ip_version"])
         for id in group["subnets"]

@@ -1,0 +1,263 @@
+import threading
+
+import sqlalchemy as sa
+
+from gbp_lite import Plugin, PolicyDriver, exceptions, testing
+from gbp_lite.db import tables
+from gbp_lite.testing import story
+from tests.support import base, order, programs
+
+load_tests = base.load_tests
+
+
+class Backend(testing.RecordingDriver):
+    """Records the postcommits that ``trouble`` lets through."""
+
+    def trouble(self, context):
+        pass
+
+    def precommit(self, context):
+        pass
+
+    def postcommit(self, context):
+        self.trouble(context)
+        super().postcommit(context)
+
+    def fail(self, error, **where):
+        def trouble(context):
+            facts = context.current | {
+                "kind": context.kind,
+                "operation": context.operation,
+            }
+            if where.items() <= facts.items():
+                raise error
+
+        self.trouble = trouble
+
+    def recover(self):
+        del self.trouble
+
+    def state(self, **options):
+        return order.replay(
+            [(one.operation, one.kind, one.current) for one in self.calls], **options
+        )
+
+
+class DeliveryTest(base.EveryDatabase):
+    drivers = {"backend": Backend}
+
+    @property
+    def backend(self):
+        return self.fixture.drivers["backend"]
+
+    def status(self, kind, resource):
+        return self.get(kind, resource)["status"]
+
+    def assertInStep(self, backend=None):
+        self.assertTrue(self.plugin.sync())
+        self.assertEqual(
+            order.stored(self.everything()),
+            (backend or self.backend).state(supersedes=True),
+        )
+        self.assertLessEqual(
+            {one["status"] for found in self.everything().values() for one in found},
+            {"ACTIVE"},
+        )
+
+    def test_everything_arrives_in_order(self):
+        list(story.Story(self.fixture, ()).whole())
+        self.assertEqual({}, self.backend.state())
+        self.assertNothingLeft()
+
+    def test_a_failed_create_is_undone(self):
+        for kind in ("policy_target_group", "router"):
+            self.backend.fail(KeyError("vlan"), operation="create", kind=kind)
+            self.refused(
+                exceptions.GroupPolicyDriverError,
+                f"'backend' failed in create_{kind}_postcommit: KeyError: 'vlan'",
+                self.group,
+            )
+            self.assertInStep()
+            self.assertNothingLeft()
+
+    def test_a_create_that_cannot_be_undone_stays_in_error(self):
+        class Clingy(PolicyDriver):
+            def delete_policy_target_group_precommit(self, context):
+                raise exceptions.Conflict("never")
+
+        self.start({"clingy": Clingy, "backend": Backend})
+        self.backend.fail(OSError("boom"), kind="router")
+        self.refused(exceptions.GroupPolicyDriverError, "stays, in ERROR", self.group)
+        self.assertIn(
+            "boom", self.one("policy_target_group", status="ERROR")["status_details"]
+        )
+
+    def test_a_failure_holds_up_only_itself_and_what_refers_to_it(self):
+        bad, good = self.group("bad"), self.group("good")
+        self.backend.fail(OSError("boom"), id=bad["id"])
+        updated = self.update("policy_target_group", bad, description="x")
+        self.assertEqual("ERROR", updated["status"])
+        self.assertIn("boom", updated["status_details"])
+        self.assertEqual(
+            ["BUILD", "ACTIVE"], [self.target(one)["status"] for one in (bad, good)]
+        )
+        self.assertFalse(self.plugin.sync())
+        self.assertIn("2 changes not delivered", self.plugin.audit()[0])
+        self.backend.recover()
+        self.assertInStep()
+
+    def test_retry_later_keeps_the_create_and_retries_unasked(self):
+        self.backend.fail(exceptions.RetryLater("backend is down"))
+        group = self.group()
+        self.assertEqual("BUILD", group["status"])
+        self.assertIn("backend is down", self.one("router")["status_details"])
+        self.backend.recover()
+        programs.eventually(
+            lambda: self.status("policy_target_group", group) == "ACTIVE"
+        )
+        self.assertInStep()
+
+    def test_back_off_grows(self):
+        self.backend.fail(exceptions.RetryLater("down"))
+        self.create("router")
+        for _ in range(4):
+            self.plugin.sync()
+        with self.service.database.read() as transaction:
+            (held,) = transaction.rows(sa.select(tables.HELD))
+        self.assertGreaterEqual(held.attempts, 5)
+        self.assertGreater(held.retry_at - transaction.now, 8)
+
+    def test_a_transaction_is_never_undone_and_a_delete_supersedes(self):
+        self.backend.fail(OSError("boom"), operation="create")
+        with self.plugin.transaction(self.admin):
+            router = self.create("router")
+        self.assertEqual("ERROR", self.status("router", router))
+        self.update("router", router, name="x")
+        self.delete("router", router)
+        self.assertEqual(["delete_router_postcommit"], self.backend.hooks())
+
+    def test_a_delete_waits_for_the_reference_that_a_superseded_update_dropped(self):
+        rule_set = self.create("policy_rule_set")
+        policy = self.create(
+            "external_policy", provided_policy_rule_sets=[rule_set["id"]]
+        )
+        self.backend.fail(OSError("boom"), operation="update")
+        self.update("external_policy", policy, provided_policy_rule_sets=[])
+        self.delete("policy_rule_set", rule_set)
+        self.delete("external_policy", policy)
+        self.assertInStep()
+
+    def test_a_failed_flush_is_pinned_on_the_change_at_fault(self):
+        class Batching(Backend):
+            def __init__(self):
+                super().__init__()
+                self.batch, self.poisoned = [], True
+
+            def postcommit(self, context):
+                self.batch.append(context)
+
+            def flush(self, context):
+                batch, self.batch = self.batch, []
+                if self.poisoned and any(one.current["name"] == "5" for one in batch):
+                    raise ValueError("poison")
+                for one in batch:
+                    Backend.postcommit(self, one)
+
+        self.start({"backend": Batching})
+        with self.plugin.transaction(self.admin):
+            for index in range(9):
+                self.create("router", str(index))
+        self.assertEqual("5", self.one("router", status=["ERROR", "BUILD"])["name"])
+        self.backend.poisoned = False
+        self.assertInStep()
+
+    def test_a_hung_backend_holds_neither_the_caller_nor_the_lock_nor_the_chain(self):
+        self.start(
+            {"backend": Backend, "next": Backend},
+            group_policy={"postcommit_wait": 0.1, "delivery_lease": 0.3},
+        )
+        release = threading.Event()
+        self.addCleanup(release.set)
+        self.backend.trouble = lambda context: release.wait(60)
+        first, second = self.create("router"), self.create("router")
+        self.assertEqual(["BUILD", "BUILD"], [first["status"], second["status"]])
+        programs.eventually(lambda: len(self.fixture.drivers["next"].calls) == 2)
+        self.assertEqual([], self.backend.calls)
+        release.set()
+        self.assertInStep()
+
+    def test_another_process_takes_over_and_the_old_deliverer_stops(self):
+        self.start(group_policy={"postcommit_wait": 0, "delivery_lease": 0.5})
+        entered, release = threading.Event(), threading.Event()
+        self.addCleanup(release.set)
+        self.backend.trouble = lambda context: (entered.set(), release.wait(60))
+        self.group()
+        entered.wait(30)
+        other = Plugin.from_config_files(
+            [self.fixture.config_file], drivers=self.drivers
+        )
+        self.addCleanup(other.close)
+        self.assertTrue(other.sync())
+        release.set()
+        programs.eventually(lambda: self.backend.calls)
+        self.assertInStep(other._service.chain.links[-1].driver)
+        self.plugin.close()
+        self.assertEqual(["create_router_postcommit"], self.backend.hooks())
+
+    def test_a_write_from_postcommit_is_a_later_change(self):
+        def trouble(context):
+            if context.operation == "create":
+                self.refused(RuntimeError, "context.update", context.set, "name", "x")
+                context.update("router", context.current["id"], {"description": "seen"})
+
+        self.backend.trouble = trouble
+        self.create("router")
+        self.assertInStep()
+        self.assertEqual(
+            [("", 1), ("seen", 2)],
+            [(one.current["description"], one.revision) for one in self.backend.calls],
+        )
+
+    def test_a_late_driver_first_gets_creates_in_dependency_order(self):
+        self.start({})
+        tale = story.Story(self.fixture, ())
+        list(tale.build())
+        self.restart(self.drivers)
+        self.assertEqual("BUILD", self.one("nat_pool")["status"])
+        existing = len(order.stored(self.everything()))
+        list(tale.change())
+        self.assertTrue(self.plugin.sync())
+        self.assertEqual(
+            existing,
+            sum(
+                1
+                for one in self.backend.calls
+                if not one.requested and one.operation == "create"
+            ),
+        )
+        self.assertEqual(order.stored(self.everything()), self.backend.state())
+
+    def test_trimming_spares_what_a_driver_has_not_read(self):
+        repairs = []
+
+        class Repairing(Backend):
+            def audit(self, context, repair):
+                repairs.append(repair)
+
+        def trim():
+            with self.service.database.write() as transaction:
+                self.service.trim(transaction)
+            return len(self.sql(sa.select(tables.CHANGES)))
+
+        forget = {"history_days": 0}
+        self.create("router", "seen")
+        self.assertEqual(1, trim())
+        self.restart({})
+        self.create("router", "missed")
+        self.restart(self.drivers, group_policy=forget)
+        self.assertEqual(1, trim())
+        self.restart({}, group_policy=forget)
+        self.assertEqual(0, trim())
+        self.restart({"backend": Repairing})
+        self.assertInStep()
+        self.assertEqual([True], repairs)

@@ -1,0 +1,96 @@
+import os
+import shutil
+import subprocess
+import sys
+
+from tests.support import base, programs
+
+EXAMPLE = base.ROOT / "examples/hosts_driver"
+
+
+class PackagingTest(base.TestCase):
+    def call(self, *argv, cwd=None, **environment):
+        done = subprocess.run(
+            list(map(str, argv)),
+            cwd=cwd or self.directory,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+        )
+        self.assertEqual(0, done.returncode, done.stdout + done.stderr)
+        return done.stdout
+
+    def source_tree(self):
+        source = self.directory / "source"
+        shutil.copytree(
+            base.ROOT / "gbp_lite",
+            source / "gbp_lite",
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
+        for name in (
+            "setup.cfg",
+            "setup.py",
+            "pyproject.toml",
+            "README.rst",
+            "LICENSE",
+        ):
+            shutil.copy(base.ROOT / name, source)
+        return source
+
+    def assertWorksOnceInstalled(self, requirement):
+        site = self.directory / "site"
+        self.call(
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "--no-deps",
+            "--target",
+            site,
+            requirement,
+        )
+        found = self.call(
+            sys.executable,
+            "-c",
+            "import gbp_lite; print(gbp_lite.__file__)",
+            PYTHONPATH=str(site),
+        )
+        self.assertEqual(str(site / "gbp_lite/__init__.py"), found.strip())
+        self.assertTrue((site / "gbp_lite/py.typed").exists())
+        self.call(site / "bin/gbp-lite", "db", "upgrade", PYTHONPATH=str(site))
+        self.assertIn(
+            "43 created",
+            self.call(
+                site / "bin/gbp-lite", "apply", base.THREE_TIER, PYTHONPATH=str(site)
+            ),
+        )
+
+    def test_a_wheel_from_a_tree_without_git(self):
+        self.call(sys.executable, "-m", "build", "--outdir", "dist", self.source_tree())
+        self.assertWorksOnceInstalled(next(self.directory.glob("dist/*.whl")))
+
+    def test_pip_install_from_git(self):
+        git, source = programs.require("git"), self.source_tree()
+        for argv in (
+            ["init"],
+            ["add", "."],
+            [
+                "-c",
+                "user.name=test",
+                "-c",
+                "user.email=test@example.com",
+                "commit",
+                "-m",
+                "All",
+            ],
+        ):
+            self.call(git, *argv, cwd=source)
+        self.assertWorksOnceInstalled(f"git+file://{source}")
+
+    def test_the_example_driver_passes_the_conformance_suite(self):
+        self.assertIn(
+            "Ran 8 tests",
+            self.call(
+                sys.executable, "-m", "testtools.run", "test_gbp_hosts", cwd=EXAMPLE
+            ),
+        )
