@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from gbp_lite.agent import progress
 from gbp_lite.cli import display, output, session
 from gbp_lite.core.chain import Link
 from gbp_lite.core.contexts import ChangeContext
@@ -78,7 +79,11 @@ def apply_command(args: argparse.Namespace) -> int:
                 f"Project {document.project}: {_tally(outcome.steps, _PAST)} "
                 f"(revision {outcome.revision}).{tested}"
             )
-        return session.deliver(service)
+        status = session.deliver(service)
+        errors = progress.wait(service, document.project) if args.wait else []
+    for error in errors:
+        session.warn(f"the policy is stored, but {error}")
+    return 1 if errors else status
 
 
 def plan_command(args: argparse.Namespace) -> int:

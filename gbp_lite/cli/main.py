@@ -14,6 +14,7 @@ from gbp_lite.model.text import printable
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser.build().parse_args(argv)
+    args.argv = sys.argv[1:] if argv is None else argv
     args.config_file += args.late_config_file
     args.config_dir += args.late_config_dir
     args.debug |= args.late_debug

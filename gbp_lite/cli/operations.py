@@ -4,8 +4,6 @@ import argparse
 import contextlib
 import dataclasses
 import datetime
-import signal
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -120,18 +118,10 @@ def history_command(args: argparse.Namespace) -> int:
     return 0
 
 
-def stop_signal() -> threading.Event:
-    """An event that SIGTERM and Ctrl-C set."""
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
-
-
 def sync_command(args: argparse.Namespace) -> int:
     with session.opened(args, daemon=args.watch) as service:
         if args.watch:
-            stop = stop_signal()
+            stop = session.stop_signal()
             service.delivery.cancel_back_off()
             while not stop.wait(_WATCH_SECONDS):
                 service.delivery.wake()

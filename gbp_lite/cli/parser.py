@@ -113,6 +113,11 @@ def _file_commands(commands: _Commands) -> None:
         action="store_true",
         help="show each hook call that a last driver would get",
     )
+    apply.add_argument(
+        "--wait",
+        action="store_true",
+        help="wait for the agent to catch up, and report its errors",
+    )
     plan.add_argument(
         "--detailed-exitcode", action="store_true", help="exit 3 if there are changes"
     )
@@ -220,6 +225,56 @@ def _operation_commands(commands: _Commands) -> None:
     )
 
 
+def _host_commands(commands: _Commands) -> None:
+    commands.add(
+        "agent",
+        "host",
+        "keep this Linux host's routers, filters and DHCP in step",
+        formats=(),
+    )
+    attach = commands.add(
+        "attach",
+        "host",
+        "give a workload a target's interface",
+        formats=(),
+        project=True,
+    )
+    detach = commands.add(
+        "detach",
+        "host",
+        "take a target's interface away again",
+        formats=(),
+        project=True,
+    )
+    for parser in (attach, detach):
+        parser.add_argument("name", metavar="TARGET", help="its name or id")
+    where = attach.add_mutually_exclusive_group(required=True)
+    where.add_argument("--netns", metavar="NAME|PATH", help="a network namespace")
+    where.add_argument("--pid", type=_count, help="a process, such as a container's")
+    where.add_argument(
+        "--tap", action="store_true", help="make a tap device for a virtual machine"
+    )
+    attach.add_argument(
+        "--interface", metavar="NAME", help="its name in the workload (default: eth0)"
+    )
+    attach.add_argument(
+        "--dhcp", action="store_true", help="leave IPv4 to the workload's DHCP client"
+    )
+    commands.add("leases", "host", "list DHCP leases and held addresses", project=True)
+    lab = commands.add(
+        "lab",
+        "lab",
+        "build a policy in private namespaces, and test it with real packets",
+    )
+    lab.add_argument("files", nargs="+", metavar="FILE", help="as for apply")
+    lab.add_argument("--dhcp", action="store_true", help="address the targets by DHCP")
+    lab.add_argument(
+        "--shell",
+        action="store_true",
+        help="open a shell in the lab before removing it",
+    )
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib import metadata
@@ -244,4 +299,5 @@ def build() -> argparse.ArgumentParser:
     _question_commands(commands)
     _resource_commands(commands)
     _operation_commands(commands)
+    _host_commands(commands)
     return parser

@@ -5,13 +5,16 @@ import contextlib
 import getpass
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 
 from oslo_config import cfg
 from oslo_log import log
 
 from gbp_lite import exceptions
+from gbp_lite.agent import options as agent_options
 from gbp_lite.core import config
 from gbp_lite.core.request import RequestContext
 from gbp_lite.core.service import Service
@@ -34,6 +37,7 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
     conf = config.load(
         config.find_files(args.config_file, args.config_dir), log.register_options
     )
+    agent_options.register(conf)
     config.check_values(conf)
     if args.debug:
         conf.set_override("debug", True)
@@ -112,6 +116,14 @@ def kind_named(word: str) -> Kind:
         hint = suggest(key, _KIND_WORDS) or f"; there are: {', '.join(kinds.KINDS)}"
         raise exceptions.HTTPBadRequest(f"unknown kind {quote(word)}{hint}")
     return _KIND_WORDS[key]
+
+
+def stop_signal() -> threading.Event:
+    """An event that SIGTERM and Ctrl-C set."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
 
 
 def warn(message: object) -> None:

@@ -37,6 +37,11 @@ def audit(service: Service, repair: bool) -> list[Finding]:
     return findings + list(_drivers(service, repair))
 
 
+def reap(service: Service) -> list[Finding]:
+    """Free the held addresses whose leases have run out."""
+    return _run(service, _expired_holds, repair=True)
+
+
 def _run(service: Service, check: Check, repair: bool) -> list[Finding]:
     faults = service.read(lambda store: list(check(store)))
     if faults and repair:

@@ -19,6 +19,13 @@ _HOLD = (
     .where(_KEYED)
     .values(held_until=sa.bindparam("now", type_=sa.Double) + _LEASES.seconds)
 )
+_FIXED, _PORTS = tables.LINKS["port", "fixed_ips"].c, tables.RESOURCES["port"].c
+_OWNER = sa.select(_PORTS.id).where(
+    _FIXED.target_id == sa.bindparam("subnet"),
+    _FIXED.ip_address == sa.bindparam("address"),
+    _PORTS.id == _FIXED.source_id,
+    _PORTS.mac_address == sa.bindparam("mac"),
+)
 
 
 class Lease(NamedTuple):
@@ -54,6 +61,19 @@ def of_subnets(
 def record(transaction: Transaction, lease: Lease) -> None:
     transaction.execute(tables.LEASES.delete().where(_KEYED), lease.key)
     transaction.execute(tables.LEASES.insert(), lease._asdict())
+
+
+def sync(
+    transaction: Transaction, ended: Iterable[Lease], begun: Iterable[Lease]
+) -> None:
+    """Take in what a DHCP server reports. Ports may have changed meanwhile."""
+    for reported in ended:
+        stored = find(transaction, reported.subnet_id, reported.ip_address)
+        if stored and stored.mac_address == reported.mac_address:
+            end(transaction, [stored])
+    for lease in begun:
+        if transaction.rows(_OWNER, lease.key | {"mac": lease.mac_address}):
+            record(transaction, lease)
 
 
 def hold(transaction: Transaction, subnet_id: str, address: str) -> bool:

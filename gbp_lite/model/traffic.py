@@ -50,6 +50,9 @@ class Traffic:
         return f"{self.protocol}/{low}" + (f"-{high}" if high > low else "")
 
 
+NAME_SERVICE = (Traffic("tcp", (53, 53)), Traffic("udp", (53, 53)))
+
+
 def _unreadable(text: str, reason: str) -> exceptions.HTTPBadRequest:
     return exceptions.HTTPBadRequest(f"traffic {quote(text)}: {reason}")
 

@@ -140,8 +140,10 @@ class _Reader:
 
     def _project(self, place: Place, node: Node) -> None:
         project = values.PROJECT.parse(attributes.text(node, "a name"))
-        if not project:
-            raise ValueError("give a name, or leave the key out")
+        if node.is_null or not project or project != project.strip():
+            raise ValueError(
+                "give a name without spaces around it, or leave the key out"
+            )
         if self._project_place and project != self.document.project:
             raise ValueError(
                 f"{self._project_place} names another; files read together share one "

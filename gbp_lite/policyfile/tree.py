@@ -89,6 +89,8 @@ def _syntax_error(path: str, text: str, error: yaml.YAMLError) -> Mistakes:
     message = f"not valid YAML: {error.problem}"
     if re.match(r"[ -]*\t", lines[index]):
         message = "a tab is used for indentation; use spaces"
+    elif any(line.lstrip().startswith(("//", "```")) for line in lines[: index + 1]):
+        message += " (a line starts with // or ```; comments start with #)"
     elif error.context_mark and error.context_mark.line != index:
         message += (
             f" ({error.context} that starts on line {error.context_mark.line + 1})"

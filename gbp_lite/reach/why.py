@@ -13,7 +13,6 @@ from gbp_lite.reach.ends import End
 from gbp_lite.reach.policy import CONSUMED, PROVIDED, Policy
 from gbp_lite.reach.rules import Clause, label
 
-_NAME_SERVICE = (Traffic("tcp", (53, 53)), Traffic("udp", (53, 53)))
 _MOST_REASONS = 5
 
 
@@ -56,6 +55,14 @@ def why(
         return _denied(
             "neither end is a group or target, and two outside ends are never joined"
         )
+    if (
+        name_servers
+        and asked in traffic.NAME_SERVICE
+        and _serves_names(lookup, source, destination)
+    ):
+        return Answer(
+            Verdict.ALLOWED, [f"{destination.text} is the group's name server"]
+        )
     named = [end.external_policy_id for end in both if end.external_policy_id]
     policy = policies.load(
         lookup,
@@ -66,14 +73,6 @@ def why(
     question = _Question(lookup, policy, asked)
     if len(inside) == 2:
         return question.between_groups(source, destination)
-    if (
-        name_servers
-        and asked in _NAME_SERVICE
-        and _serves_names(lookup, source, destination)
-    ):
-        return Answer(
-            Verdict.ALLOWED, [f"{destination.address} is the group's name server"]
-        )
     return question.across_the_edge(source, destination)
 
 
@@ -92,11 +91,15 @@ def _cut_off(lookup: Lookup, end: End) -> str | None:
 
 
 def _serves_names(lookup: Lookup, source: End, destination: End) -> bool:
-    if not (source.group_id and destination.address):
+    if not source.group_id:
         return False
+    candidates = {destination.address}
+    if destination.target and not destination.address:
+        port = lookup.get("port", destination.target["port_id"], ["fixed_ips"])
+        candidates = {fixed["ip_address"] for fixed in port["fixed_ips"]}
     ids = lookup.get("policy_target_group", source.group_id, ["subnets"])["subnets"]
     subnets = lookup.list("subnet", {"id": ids}, ["dns_nameservers"])
-    return any(destination.address in subnet["dns_nameservers"] for subnet in subnets)
+    return any(candidates.intersection(subnet["dns_nameservers"]) for subnet in subnets)
 
 
 class _Question:

@@ -67,3 +67,12 @@ def share_network(context: ChangeContext, network_id: str) -> None:
     """An implicit network is shared when its owner is."""
     if context.get("network", network_id, ["implicit"])["implicit"]:
         context.update("network", network_id, {"shared": context.current["shared"]})
+
+
+def interfaces_on(context: DriverContext, subnet_ids: list[str]) -> list[Resource]:
+    """The router interfaces on these subnets, as drafts if they have any."""
+    filters = {"fixed_ips": subnet_ids, "device_owner": [ROUTER_INTERFACE]}
+    return [
+        context.get("port", port["id"])
+        for port in context.list("port", filters, ["id"])
+    ]

@@ -1,4 +1,4 @@
-"""An L2 policy is a network; a group is subnets of it, each joined to the router."""
+"""An L2 policy is a network; a group is subnets of it and a router interface."""
 
 from collections.abc import Sequence
 
@@ -102,27 +102,32 @@ def update(context: ChangeContext) -> None:
 
 
 def _attach(context: ChangeContext, subnet_ids: Sequence[str]) -> None:
+    """Give the group's one router interface the gateway address of each subnet."""
     group = context.current
     network_id = context.get("l2_policy", group["l2_policy_id"], ["network_id"])[
         "network_id"
     ]
     l3_policy = common.l3_policy_of(context, group)
+    gateways = []
     for subnet_id in subnet_ids:
         subnet = context.get("subnet", subnet_id)
         if problem := _unfit(subnet, network_id, l3_policy["ip_pool"]):
             raise exceptions.InvalidSubnetForPTG(f"subnet {subnet['cidr']} {problem}")
-        context.create(
-            "port",
-            {
-                "name": common.derived_name("if", group),
-                "network_id": network_id,
-                "fixed_ips": [
-                    {"subnet_id": subnet_id, "ip_address": subnet["gateway_ip"]}
-                ],
-                "device_id": l3_policy["routers"][0],
-                "device_owner": common.ROUTER_INTERFACE,
-            },
-        )
+        gateways.append({"subnet_id": subnet_id, "ip_address": subnet["gateway_ip"]})
+    if context.original:
+        (port,) = common.interfaces_on(context, context.original["subnets"])
+        context.update("port", port["id"], {"fixed_ips": port["fixed_ips"] + gateways})
+        return
+    context.create(
+        "port",
+        {
+            "name": common.derived_name("if", group),
+            "network_id": network_id,
+            "fixed_ips": gateways,
+            "device_id": l3_policy["routers"][0],
+            "device_owner": common.ROUTER_INTERFACE,
+        },
+    )
 
 
 def _unfit(subnet: Resource, network_id: str, ip_pool: str) -> str | None:

@@ -17,7 +17,7 @@ def update_port(context: ChangeContext) -> None:
     if not common.changed(context, "fixed_ips"):
         return
     if owner == common.ROUTER_INTERFACE:
-        _move_gateway(context, port, original["fixed_ips"][0]["subnet_id"])
+        _move_gateways(context, port, original)
     elif owner == common.ROUTER_GATEWAY:
         _move_external_address(context, port)
     elif owner == common.TARGET:
@@ -25,15 +25,21 @@ def update_port(context: ChangeContext) -> None:
     floating.follow_port(context, port)
 
 
-def _move_gateway(context: ChangeContext, port: Resource, subnet_id: str) -> None:
-    if [fixed["subnet_id"] for fixed in port["fixed_ips"]] != [subnet_id]:
+def _move_gateways(context: ChangeContext, port: Resource, original: Resource) -> None:
+    subnet_id = original["fixed_ips"][0]["subnet_id"]
+    group = common.referrer(
+        context, "policy_target_group", "subnets", subnet_id, ("subnets",)
+    )
+    subnet_ids = sorted(fixed["subnet_id"] for fixed in port["fixed_ips"])
+    if group and subnet_ids != sorted(group["subnets"]):
         raise exceptions.HTTPBadRequest(
-            "a router interface has exactly one address, on its own subnet; "
-            "replace the address instead of adding one"
+            "a router interface has exactly one address on each subnet of its "
+            f"group; it now has {', '.join(common.addresses_of(original['fixed_ips']))}"
         )
-    address = port["fixed_ips"][0]["ip_address"]
-    if context.get("subnet", subnet_id, ["gateway_ip"])["gateway_ip"] != address:
-        context.update("subnet", subnet_id, {"gateway_ip": address})
+    for fixed in port["fixed_ips"]:
+        subnet = context.get("subnet", fixed["subnet_id"], ["id", "gateway_ip"])
+        if subnet["gateway_ip"] != fixed["ip_address"]:
+            context.update("subnet", subnet["id"], {"gateway_ip": fixed["ip_address"]})
 
 
 def _segment_of(context: ChangeContext, port: Resource) -> tuple[Resource, str] | None:
@@ -79,18 +85,18 @@ def update_subnet(context: ChangeContext) -> None:
     subnet = context.current
     if not common.changed(context, "gateway_ip"):
         return
-    interfaces = {
-        "fixed_ips": [subnet["id"]],
-        "device_owner": [common.ROUTER_INTERFACE],
-    }
-    wanted = [{"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}]
-    for port in context.list("port", interfaces, ["id"]):
+    for port in common.interfaces_on(context, [subnet["id"]]):
         if subnet["gateway_ip"] is None:
             raise exceptions.SubnetInUse(
                 f"subnet {subnet['cidr']} has a router interface, so it needs a "
                 "gateway_ip"
             )
-        if context.get("port", port["id"], ["fixed_ips"])["fixed_ips"] != wanted:
+        moved = {"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}
+        if moved not in port["fixed_ips"]:
+            wanted = [
+                moved if one["subnet_id"] == subnet["id"] else one
+                for one in port["fixed_ips"]
+            ]
             context.update("port", port["id"], {"fixed_ips": wanted})
 
 

@@ -1,0 +1,1 @@
+"""Makes the stored policy real on one Linux host."""

@@ -1,0 +1,147 @@
+"""Keeps one group's dnsmasq running, and its leases and the database in step."""
+
+import pathlib
+import time
+
+from oslo_log import log
+
+from gbp_lite.agent import dnsmasq_files, layout, system
+from gbp_lite.agent.backoff import BackOff
+from gbp_lite.agent.desired import Group
+from gbp_lite.agent.dnsmasq import Dnsmasq
+from gbp_lite.db import leases
+from gbp_lite.db.engine import Database
+from gbp_lite.db.leases import Lease
+from gbp_lite.model import addresses
+
+LOG = log.getLogger(__name__)
+
+_RELEASE_SECONDS = 0.5
+_MOST_RELEASES = 4
+_HEALTHY_SECONDS = 30
+
+
+class Server:
+    def __init__(
+        self,
+        database: Database,
+        namespace: pathlib.Path,
+        directory: pathlib.Path,
+        group: Group,
+        lease_seconds: int,
+    ) -> None:
+        self._database = database
+        self._namespace = namespace
+        self._dnsmasq = Dnsmasq(directory)
+        self._group = group
+        self._link = layout.link(layout.BRIDGE, group.port_id)
+        self._lease_seconds = lease_seconds
+        self._restarts = BackOff()
+        self._started_at = 0.0
+        # Leases that no port has any more, and how often each has been released.
+        self._unwanted: dict[tuple[str, str], int] = {}
+        self._release_at = 0.0
+
+    def ensure(self, group: Group, names: str, *, restart: bool = False) -> list[str]:
+        self._group = group
+        files = {
+            "hosts": dnsmasq_files.hosts(group),
+            "options": dnsmasq_files.options(group),
+            "names": names,
+        }
+        done = (
+            [f"reload dnsmasq on {self._link}"] if self._dnsmasq.update(files) else []
+        )
+        # One that keeps dying is left to ``tend``, which backs off.
+        may_start = self._restarts.is_due or self._dnsmasq.pid()
+        if restart or (may_start and not self._dnsmasq.runs_with(self._settings())):
+            self._restart()
+            return [f"start dnsmasq on {self._link}"]
+        self._follow_spool()
+        return done
+
+    def _settings(self) -> str:
+        return self._dnsmasq.settings(
+            dnsmasq_files.configuration(self._group, self._link, self._lease_seconds)
+        )
+
+    def _restart(self) -> None:
+        self._dnsmasq.stop()
+        allowed = dnsmasq_files.clients(self._group).items()
+        known = self._dnsmasq.leases()
+        if known is None:
+            known = {one.ip_address: one.mac_address for one in self._stored()}
+        # Only what is both allocated and leased. The rest is dropped for good.
+        leased = dict(known.items() & allowed)
+        with system.inside(self._namespace):
+            self._dnsmasq.start(self._settings(), leased, self._lease_seconds)
+        self._started_at, self._unwanted = time.monotonic(), {}
+        self._store(leased)
+
+    def tend(self, *, check_process: bool) -> None:
+        """Called often, between passes."""
+        if self._dnsmasq.has_news() or (
+            self._unwanted and time.monotonic() >= self._release_at
+        ):
+            self._follow_spool()
+        if not check_process:
+            return
+        if self._dnsmasq.pid():
+            if time.monotonic() - self._started_at > _HEALTHY_SECONDS:
+                self._restarts.reset()
+        elif self._restarts.is_due:
+            LOG.warning("dnsmasq on %s has died; starting it again", self._link)
+            self._restarts.fail()
+            self._restart()
+
+    def _follow_spool(self) -> None:
+        known = self._dnsmasq.leases()
+        if known is None:
+            return
+        unwanted = known.items() - dnsmasq_files.clients(self._group).items()
+        self._unwanted = {lease: self._unwanted.get(lease, 0) for lease in unwanted}
+        self._store(known)
+        if self._unwanted and time.monotonic() >= self._release_at:
+            self._release()
+
+    def _release(self) -> None:
+        """A release counts only once the bridge reports that the lease is gone."""
+        self._release_at = time.monotonic() + _RELEASE_SECONDS
+        if max(self._unwanted.values()) >= _MOST_RELEASES:
+            LOG.warning(
+                "dnsmasq on %s keeps a released lease; restarting it", self._link
+            )
+            self._restart()
+            return
+        with system.inside(self._namespace):
+            for address, mac in self._unwanted:
+                self._unwanted[address, mac] += 1
+                system.run("dhcp_release", self._link, address, mac, ok=(0, 1))
+
+    def _stored(self) -> list[Lease]:
+        with self._database.read() as transaction:
+            return leases.of_subnets(
+                transaction, [one["id"] for one in self._group.subnets.values()]
+            )
+
+    def _store(self, known: dict[str, str]) -> None:
+        """Writes only if a lease has begun or ended."""
+        stored = self._stored()
+        ended = [one for one in stored if known.get(one.ip_address) != one.mac_address]
+        recorded = {
+            (one.ip_address, one.mac_address)
+            for one in stored
+            if one.seconds >= self._lease_seconds
+        }
+        begun = [
+            Lease(subnet["id"], address, mac, self._lease_seconds)
+            for address, mac in (
+                known.items() & dnsmasq_files.clients(self._group).items()
+            )
+            - recorded
+            for subnet in self._group.subnets.values()
+            if addresses.contains(subnet["cidr"], address)
+        ]
+        if ended or begun:
+            with self._database.write() as transaction:
+                leases.sync(transaction, ended, begun)

@@ -1,0 +1,92 @@
+"""Reads what the current network namespace holds."""
+
+import dataclasses
+import json
+from typing import Any
+
+from gbp_lite.agent import system
+from gbp_lite.model import addresses
+
+Route = tuple[str, str | None, str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Link:
+    kind: str | None
+    mac: str | None
+    mtu: int
+    flags: list[str]
+    master: str | None
+    alias: str | None
+    addresses: set[str]
+    # A bridge's options, or a bridge port's.
+    options: dict[str, Any]
+
+    @property
+    def is_up(self) -> bool:
+        return "UP" in self.flags
+
+
+@dataclasses.dataclass(frozen=True)
+class State:
+    links: dict[str, Link]
+    # (destination, next hop, link)
+    routes: set[Route]
+    # Permanent entries: the MAC of each (address, link).
+    neighbours: dict[tuple[str, str], str]
+
+
+def _link(item: dict[str, Any]) -> Link:
+    info = item.get("linkinfo", {})
+    return Link(
+        info.get("info_kind"),
+        item.get("address"),
+        item["mtu"],
+        item["flags"],
+        item.get("master"),
+        item.get("ifalias"),
+        {
+            f"{addresses.address(one['local'])}/{one['prefixlen']}"
+            for one in item.get("addr_info", ())
+        },
+        info.get("info_slave_data") or info.get("info_data") or {},
+    )
+
+
+def _route(item: dict[str, Any]) -> Route:
+    destination = item["dst"]
+    if destination == "default":
+        # Only IPv6 routes have a preference.
+        destination = "::/0" if "pref" in item else "0.0.0.0/0"
+    return str(addresses.network(destination)), item.get("gateway"), item.get("dev", "")
+
+
+def links() -> dict[str, Link]:
+    return {item["ifname"]: _link(item) for item in system.query("address show")[0]}
+
+
+def read() -> State:
+    found, routes, neighbours = system.query(
+        "address show", "route show table all", "neighbour show nud permanent"
+    )
+    return State(
+        {item["ifname"]: _link(item) for item in found},
+        {
+            _route(one)
+            for one in routes
+            if one.get("table", "main") == "main" and one.get("protocol") != "kernel"
+        },
+        {
+            (one["dst"], one["dev"]): one["lladdr"]
+            for one in neighbours
+            if "lladdr" in one
+        },
+    )
+
+
+def static_macs() -> set[tuple[str, str]]:
+    """(MAC, port) of the bridges' static forwarding entries."""
+    listed = json.loads(
+        system.run("bridge", "-json", "fdb", "show", "state", "static") or "[]"
+    )
+    return {(one["mac"], one["ifname"]) for one in listed if "master" in one}

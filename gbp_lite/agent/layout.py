@@ -1,0 +1,74 @@
+"""What the agent calls the things that it makes, and where it keeps its files."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import pathlib
+from collections.abc import Iterator
+
+from gbp_lite.agent import system
+
+# Inside a router's namespace, and on the host.
+BRIDGE, PORT, UPLINK = "b", "p", "x"
+HOST_UPLINK, HOST_PORT, TAP = "gbx", "gbv", "gbt"
+
+
+def link(prefix: str, port_id: str) -> str:
+    """Built from an id, so no user's text reaches a command or a ruleset."""
+    return prefix + port_id.replace("-", "")[:12]
+
+
+class Layout:
+    def __init__(self, state_dir: str) -> None:
+        self.directory = pathlib.Path(state_dir).resolve()
+        # Marks what is ours, even beside another agent with another database.
+        self.mark = "gbp-" + hashlib.sha256(bytes(self.directory)).hexdigest()[:6]
+        self._routers = self.directory / "routers"
+        self._requests = self.directory / "requests"
+
+    def namespace(self, l3_policy_id: str) -> pathlib.Path:
+        return system.NAMESPACES / f"{self.mark}-{l3_policy_id}"
+
+    def files(self, l3_policy_id: str) -> pathlib.Path:
+        return self._routers / l3_policy_id
+
+    def present(self) -> set[str]:
+        """The L3 policies of which anything is on this host."""
+        names = [path.name for path in system.NAMESPACES.glob(f"{self.mark}-*")]
+        return {name.removeprefix(f"{self.mark}-") for name in names} | set(
+            os.listdir(self._routers)
+        )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        for directory in (self._routers, self._requests):
+            directory.mkdir(parents=True, exist_ok=True)
+        with open(self.directory / "lock", "a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise system.HostError(
+                    f"another agent is already running on {self.directory}"
+                ) from None
+            yield
+
+    def is_locked(self) -> bool:
+        try:
+            with open(self.directory / "lock") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            return False
+        except BlockingIOError:
+            return True
+        return False
+
+    def request(self, l3_policy_id: str) -> None:
+        """Ask the agent to look at a router now."""
+        (self._requests / l3_policy_id).touch()
+
+    def take_requests(self) -> list[str]:
+        ids = os.listdir(self._requests)
+        for id in ids:
+            (self._requests / id).unlink()
+        return ids

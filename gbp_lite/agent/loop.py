@@ -1,0 +1,195 @@
+"""The agent: follows the change log, and mends drift."""
+
+import collections
+import contextlib
+import os
+import socket
+import threading
+import time
+
+from oslo_log import log
+
+from gbp_lite import exceptions
+from gbp_lite.agent import desired, dnsmasq, layout, system, workloads
+from gbp_lite.agent.backoff import BackOff
+from gbp_lite.agent.router import RouterKeeper
+from gbp_lite.core import audit, request
+from gbp_lite.core.service import Service
+from gbp_lite.db import agents, changelog
+from gbp_lite.db.store import Store
+from gbp_lite.model.text import printable
+from gbp_lite.reach.affected import Affected
+
+LOG = log.getLogger(__name__)
+
+_POLL_SECONDS = 0.05
+_PROCESS_CHECK_SECONDS = 1.0
+# Past this many changes, looking at every router is quicker than reading them.
+_MOST_CHANGES = 2000
+
+
+def check_host() -> None:
+    system.require_programs(system.AGENT_PROGRAMS)
+    system.require_privileges()
+    if not os.access(dnsmasq.BRIDGE, os.X_OK):
+        raise system.HostError(f"{dnsmasq.BRIDGE} must be executable")
+
+
+class Agent:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._layout = layout.Layout(service.conf.agent.state_dir)
+        self._keepers: dict[str, RouterKeeper] = {}
+        self._position: int | None = None
+        self._reported: object = None
+        self._errors: dict[str, str] = {}
+        self._retries: dict[str, BackOff] = collections.defaultdict(BackOff)
+        self._changed: set[str] = set()
+        # The rest of a full pass. Changes go ahead of it.
+        self._unchecked: list[str] = []
+        self._full_pass_at = self._process_check_at = 0.0
+
+    def run(self, stop: threading.Event) -> None:
+        """Leaves everything as it is when it ends, so that traffic goes on."""
+        outage = BackOff()
+        with self._layout.locked():
+            LOG.info("Agent started; its namespaces are named %s-*", self._layout.mark)
+            while not stop.is_set():
+                try:
+                    busy = outage.is_due and self._step()
+                except exceptions.DatabaseError as error:
+                    LOG.warning("Leaving the host as it is: %s", error)
+                    outage.fail()
+                    # Something may have been left half done.
+                    self._position = None
+                    continue
+                if outage.is_due:
+                    outage.reset()
+                if not busy:
+                    stop.wait(_POLL_SECONDS)
+
+    def _step(self) -> bool:
+        """Returns whether more is waiting."""
+        self._changed.update(self._layout.take_requests())
+        self._service.read(self._follow_log)
+        self._changed.update(id for id in self._errors if self._retries[id].is_due)
+        if changed := self._changed:
+            self._changed = set()
+            for id in sorted(changed):
+                self._reconcile(id)
+            self._sweep_taps()
+        if self._unchecked and (id := self._unchecked.pop()) not in self._errors:
+            self._reconcile(id)
+        self._tend_servers()
+        self._report()
+        if time.monotonic() >= self._full_pass_at and not self._unchecked:
+            self._begin_full_pass(again=self._full_pass_at > 0)
+        return bool(self._unchecked)
+
+    def _everything(self, store: Store) -> set[str]:
+        return {
+            one["id"] for one in store.list("l3_policy", fields=["id"])
+        } | self._layout.present()
+
+    def _follow_log(self, store: Store) -> None:
+        transaction, position = store.transaction, self._position
+        if position == transaction.last_change:
+            return
+        oldest = max(transaction.trimmed_to, transaction.last_change - _MOST_CHANGES)
+        if position is not None and oldest <= position < transaction.last_change:
+            affected = Affected()
+            for change in changelog.read(transaction, position, _MOST_CHANGES):
+                if not _is_own_report(change):
+                    affected.add(change.kind, change.current, change.original)
+            self._changed |= affected.l3_policy_ids(store)
+        else:
+            self._changed |= self._everything(store)
+        self._position = transaction.last_change
+
+    def _begin_full_pass(self, *, again: bool) -> None:
+        self._full_pass_at = (
+            time.monotonic() + self._service.conf.agent.full_pass_seconds
+        )
+        for finding in audit.reap(self._service):
+            LOG.info("Freed: %s", finding.message)
+        self._service.delivery.wake()
+        self._sweep_taps()
+        if again:
+            self._unchecked = sorted(self._service.read(self._everything))
+
+    def _sweep_taps(self) -> None:
+        try:
+            workloads.remove_idle_taps(self._layout)
+        except system.HostError as error:
+            LOG.warning("%s", error)
+
+    def _reconcile(self, id: str) -> None:
+        router = self._service.read(lambda store: desired.load(store, id))
+        if id not in self._keepers:
+            self._keepers[id] = RouterKeeper(
+                self._service.conf, self._service.database, id
+            )
+        keeper = self._keepers[id]
+        try:
+            if router is None:
+                self._keepers.pop(id).remove()
+                problems = []
+            else:
+                problems = keeper.ensure(router)
+                self._report_plugged(router, keeper.plugged)
+        except exceptions.DatabaseError:
+            raise
+        except Exception as error:
+            # Whatever it is, the other routers must go on.
+            LOG.debug("Router %s", id, exc_info=True)
+            plain = isinstance(error, exceptions.GroupPolicyError)
+            problems = [str(error) if plain else f"{type(error).__name__}: {error}"]
+        if keeper.done:
+            LOG.info("Router %s: %d changes", id, len(keeper.done))
+            LOG.debug("Router %s: %s", id, "; ".join(keeper.done))
+            keeper.done = []
+        self._note(id, problems)
+
+    def _note(self, id: str, problems: list[str]) -> None:
+        if problems:
+            self._errors[id] = printable("; ".join(problems))[:1000]
+            self._retries[id].fail()
+            LOG.error("Router %s will be retried: %s", id, self._errors[id])
+        else:
+            self._errors.pop(id, None)
+            self._retries.pop(id, None)
+
+    def _report_plugged(self, router: desired.Router, plugged: set[str]) -> None:
+        actor = request.Actor.driver(request.internal("agent"), None)
+        for member in router.members:
+            if member.plugged != (member.port_id in plugged):
+                with (
+                    contextlib.suppress(exceptions.PortNotFound),
+                    self._service.writing() as work,
+                ):
+                    work.update(
+                        actor, "port", member.port_id, {"plugged": not member.plugged}
+                    )
+                self._service.delivery.wake()
+
+    def _tend_servers(self) -> None:
+        check_process = time.monotonic() >= self._process_check_at
+        if check_process:
+            self._process_check_at = time.monotonic() + _PROCESS_CHECK_SECONDS
+        for id, keeper in self._keepers.items():
+            for server in keeper.servers.values():
+                try:
+                    server.tend(check_process=check_process)
+                except (system.HostError, OSError) as error:
+                    self._note(id, [str(error)])
+
+    def _report(self) -> None:
+        report = self._position or 0, dict(self._errors)
+        if report != self._reported:
+            with self._service.database.write() as transaction:
+                agents.report(transaction, socket.gethostname(), *report)
+            self._reported = report
+
+
+def _is_own_report(change: changelog.Change) -> bool:
+    return change.kind == "port" and change.requested == {"plugged"}

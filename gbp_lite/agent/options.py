@@ -1,0 +1,51 @@
+"""The agent's options, which ``attach`` and ``apply --wait`` share."""
+
+from oslo_config import cfg, types
+
+SECTION = "agent"
+INTERFACE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}\Z"
+
+OPTIONS = [
+    cfg.StrOpt(
+        "state_dir",
+        default="/run/gbp-lite",
+        regex=r'/[^\n",\\]*\Z',
+        help="An absolute path for the agent's lock and its dnsmasq files. It also "
+        "tells this agent's namespaces from another's, so keep it unchanged.",
+    ),
+    cfg.Opt(
+        "external_bridges",
+        type=types.Dict(types.String(regex=INTERFACE_NAME)),
+        default={},
+        sample_default="default:br-ex",
+        help="The host's bridge for each external segment, as SEGMENT:BRIDGE pairs. "
+        "A segment goes by name, PROJECT/NAME or id. No default.",
+    ),
+    cfg.FloatOpt(
+        "full_pass_seconds",
+        default=30,
+        min=0.1,
+        help="Seconds between passes that mend drift and free expired holds.",
+    ),
+    cfg.IntOpt(
+        "dhcp_lease_seconds",
+        default=3600,
+        min=120,
+        max=365 * 86400,
+        help="The DHCP lease time. dnsmasq allows no less than 120.",
+    ),
+    cfg.FloatOpt(
+        "wait_seconds",
+        default=60,
+        min=0,
+        help="How long `apply --wait` and `attach` wait for the agent.",
+    ),
+]
+
+
+def register(conf: cfg.ConfigOpts) -> None:
+    conf.register_opts(OPTIONS, group=SECTION)
+
+
+def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
+    return [(SECTION, OPTIONS)]

@@ -1,0 +1,223 @@
+"""The ``ip`` commands that take a namespace from what it is to what it should be.
+
+No I/O. Each step assumes that the steps before it are done.
+"""
+
+from collections.abc import Collection, Iterator
+
+from gbp_lite.agent import layout
+from gbp_lite.agent.desired import Group, Interface, Member, Router
+from gbp_lite.agent.kernel import Link, Route, State
+from gbp_lite.model import addresses
+
+# Workloads route IPv6 through this, so a gateway's address can move freely.
+LINK_LOCAL_GATEWAY = "fe80::1"
+
+_ISOLATED = {"isolated": True, "learning": False, "flood": False}
+_BEFORE_LINKS = {
+    "ipv4/ip_forward": 1,
+    "ipv6/conf/all/forwarding": 1,
+    "bridge/bridge-nf-call-iptables": 0,
+    "bridge/bridge-nf-call-ip6tables": 0,
+    **{
+        key.format(scope): value
+        for scope in ("all", "default")
+        for key, value in {
+            "ipv4/conf/{}/send_redirects": 0,
+            "ipv4/conf/{}/accept_redirects": 0,
+            "ipv4/conf/{}/rp_filter": 1,
+            "ipv4/conf/{}/arp_ignore": 1,
+            "ipv4/conf/{}/arp_notify": 1,
+            "ipv4/conf/{}/promote_secondaries": 1,
+            "ipv6/conf/{}/accept_ra": 0,
+            "ipv6/conf/{}/accept_dad": 0,
+            "ipv6/conf/{}/ndisc_notify": 1,
+        }.items()
+    },
+}
+
+
+class Plumbing:
+    def __init__(self, router: Router, plugged: Collection[str]) -> None:
+        self.bridges = {
+            layout.link(layout.BRIDGE, one.port_id): one for one in router.groups
+        }
+        self.uplinks = {
+            layout.link(layout.UPLINK, one.port_id): one for one in router.uplinks
+        }
+        self.interfaces: dict[str, Interface] = {**self.bridges, **self.uplinks}
+        self.ports: dict[str, tuple[str, Group, Member]] = {
+            layout.link(layout.PORT, member.port_id): (bridge, group, member)
+            for bridge, group in self.bridges.items()
+            for member in group.members
+            if member.port_id in plugged
+        }
+
+    def namespace_sysctls(self) -> dict[str, int]:
+        return _BEFORE_LINKS
+
+    def link_sysctls(self) -> dict[str, int]:
+        """The router answers ARP for neighbours, so that their traffic is routed."""
+        return {
+            key.format(name): value
+            for name in self.bridges
+            for key, value in {
+                "ipv4/conf/{}/proxy_arp_pvlan": 1,
+                "ipv4/neigh/{}/proxy_delay": 0,
+            }.items()
+        }
+
+    def links(self, state: State, host: int) -> Iterator[str]:
+        """``host`` is a process in the host's namespace."""
+        if not state.links["lo"].is_up:
+            yield "link set dev lo up"
+        for name, link in state.links.items():
+            if (
+                link.kind in ("bridge", "veth")
+                and name not in self.interfaces
+                and name not in self.ports
+            ):
+                yield f"link delete dev {name}"
+        for name, wanted in self.interfaces.items():
+            found = state.links.get(name)
+            if found is None and name in self.bridges:
+                yield (
+                    f"link add name {name} address {wanted.mac} type bridge "
+                    "mcast_snooping 0"
+                )
+            elif found is None:
+                peer = layout.link(layout.HOST_UPLINK, wanted.port_id)
+                yield (
+                    f"link add name {name} address {wanted.mac} type veth peer name "
+                    f"{peer} netns {host}"
+                )
+            elif found.mac != wanted.mac:
+                yield f"link set dev {name} address {wanted.mac}"
+            # A promiscuous bridge also takes frames for a MAC that it once had.
+            flags = (
+                {"UP": "up", "PROMISC": "promisc on"}
+                if name in self.bridges
+                else {"UP": "up"}
+            )
+            if not found or found.mtu != wanted.mtu or flags.keys() - set(found.flags):
+                yield f"link set dev {name} mtu {wanted.mtu} {' '.join(flags.values())}"
+
+    def _addresses(self, name: str) -> set[str]:
+        wanted = {
+            f"{address}/{subnet['cidr'].partition('/')[2]}"
+            for address, subnet in self.interfaces[name].subnets.items()
+        }
+        if name in self.uplinks:
+            wanted |= {
+                f"{one}/{addresses.address(one).max_prefixlen}"
+                for one in self.uplinks[name].floating
+            }
+        elif any(":" in one for one in wanted):
+            wanted.add(f"{LINK_LOCAL_GATEWAY}/64")
+        return wanted
+
+    def _surplus(self, name: str, link: Link) -> list[str]:
+        return sorted(
+            one
+            for one in link.addresses - self._addresses(name)
+            if not one.startswith("fe80:")
+        )
+
+    def addresses(self, state: State) -> Iterator[str]:
+        for name, interface in self.interfaces.items():
+            missing = sorted(self._addresses(name) - state.links[name].addresses)
+            # Adding first keeps the link's routes.
+            yield from (
+                f"address add {one} dev {name} noprefixroute" for one in missing
+            )
+            yield from (
+                f"address delete {one} dev {name}"
+                for one in self._surplus(name, state.links[name])
+            )
+            if missing:
+                # Setting the MAC, even unchanged, announces every address.
+                yield f"link set dev {name} address {interface.mac}"
+
+    def _neighbours(self) -> dict[tuple[str, str], str]:
+        """Permanent entries, which no target can poison."""
+        return {
+            (address, bridge): member.mac
+            for bridge, _, member in self.ports.values()
+            for address in member.addresses
+        }
+
+    def departed(self, state: State) -> list[str]:
+        """The addresses that are about to lose their owner."""
+        wanted = self._neighbours()
+        leaving = [key[0] for key in state.neighbours if key not in wanted]
+        for name in self.bridges.keys() & state.links.keys():
+            leaving += [
+                one.partition("/")[0] for one in self._surplus(name, state.links[name])
+            ]
+        return leaving
+
+    def _routes(self) -> set[Route]:
+        routes: dict[str, Route] = {
+            destination: (destination, hop, name)
+            for name, uplink in self.uplinks.items()
+            for destination, hop in uplink.routes.items()
+        }
+        for name, interface in self.interfaces.items():
+            routes |= {
+                one["cidr"]: (one["cidr"], None, name)
+                for one in interface.subnets.values()
+            }
+        return set(routes.values())
+
+    def routes(self, state: State) -> Iterator[str]:
+        def spelt(route: Route) -> str:
+            destination, hop, name = route
+            return (
+                destination
+                + (f" via {hop}" if hop else "")
+                + (f" dev {name}" if name else "")
+            )
+
+        wanted = self._routes()
+        yield from (f"route delete {spelt(one)}" for one in state.routes - wanted)
+        # A next hop needs the route to its link first.
+        for route in sorted(
+            wanted - state.routes, key=lambda one: (one[1] is not None, one[0])
+        ):
+            yield f"route replace {spelt(route)} proto static"
+        neighbours = self._neighbours()
+        for address, name in state.neighbours.keys() - neighbours.keys():
+            yield f"neighbour delete {address} dev {name}"
+        for (address, name), mac in neighbours.items() - state.neighbours.items():
+            yield f"neighbour replace {address} lladdr {mac} dev {name} nud permanent"
+
+    def port_settings(self, state: State) -> Iterator[str]:
+        for name, (bridge, group, _) in self.ports.items():
+            link = state.links[name]
+            if (
+                link.master != bridge
+                or link.mtu != group.mtu
+                or not _ISOLATED.items() <= link.options.items()
+            ):
+                yield f"link set dev {name} down"
+                yield f"link set dev {name} mtu {group.mtu} master {bridge}"
+                yield (
+                    f"link set dev {name} type bridge_slave isolated on learning off "
+                    "flood off"
+                )
+
+    def forwarding(self, static: set[tuple[str, str]]) -> Iterator[str]:
+        """For the ``bridge`` program."""
+        wanted = {(member.mac, name) for name, (_, _, member) in self.ports.items()}
+        yield from (
+            f"fdb delete {mac} dev {name} master" for mac, name in static - wanted
+        )
+        yield from (
+            f"fdb replace {mac} dev {name} master static"
+            for mac, name in wanted - static
+        )
+
+    def port_states(self, state: State) -> Iterator[str]:
+        for name, (_, _, member) in self.ports.items():
+            if state.links[name].is_up != member.enabled:
+                yield f"link set dev {name} {'up' if member.enabled else 'down'}"

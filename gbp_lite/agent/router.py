@@ -1,0 +1,169 @@
+"""Brings one router's namespace in line with what it should be."""
+
+import os
+import shutil
+from collections.abc import Iterable
+
+from oslo_config import cfg
+
+from gbp_lite.agent import (
+    connections,
+    dhcp,
+    dnsmasq_files,
+    firewall,
+    kernel,
+    layout,
+    ruleset,
+    system,
+)
+from gbp_lite.agent.desired import Router, Uplink
+from gbp_lite.agent.dnsmasq import Dnsmasq
+from gbp_lite.agent.plumbing import Plumbing
+from gbp_lite.db.engine import Database
+
+
+class RouterKeeper:
+    """``done`` lists what the latest pass changed, even if it then failed."""
+
+    def __init__(
+        self, conf: cfg.ConfigOpts, database: Database, l3_policy_id: str
+    ) -> None:
+        place = layout.Layout(conf.agent.state_dir)
+        self.servers: dict[str, dhcp.Server] = {}
+        self.plugged: set[str] = set()
+        self.done: list[str] = []
+        self._options = conf.agent
+        self._database = database
+        self._namespace = place.namespace(l3_policy_id)
+        self._files = place.files(l3_policy_id)
+
+    def _ip(self, commands: Iterable[str], program: str = "ip") -> bool:
+        commands = list(commands)
+        self.done += commands
+        system.batch(commands, program)
+        return bool(commands)
+
+    def ensure(self, router: Router) -> list[str]:
+        """Returns the problems that did not stop the rest from being set up."""
+        self.done = []
+        self._files.mkdir(exist_ok=True)
+        if not system.is_namespace(self._namespace):
+            # A dnsmasq would keep a deleted namespace, and its links, alive.
+            self.remove()
+            self._files.mkdir()
+            system.run("ip", "netns", "add", self._namespace.name)
+            self.done.append("create the namespace")
+        with system.inside(self._namespace):
+            state = kernel.read()
+            self.plugged = {
+                one.port_id
+                for one in router.members
+                if layout.link(layout.PORT, one.port_id) in state.links
+            }
+            plumbing = Plumbing(router, self.plugged)
+            # First of all: without its tables, a namespace lets everything pass.
+            self.done += firewall.ensure(
+                ruleset.render(router, self.plugged), self._files / "ruleset"
+            )
+            self.done += system.set_sysctls(plumbing.namespace_sysctls())
+            self.done += connections.forget(plumbing.departed(state))
+            made_links = self._ip(plumbing.links(state, os.getpid()))
+        problems = self._join_host_bridges(router)
+        with system.inside(self._namespace):
+            self.done += system.set_sysctls(plumbing.link_sysctls())
+            state = kernel.read() if made_links else state
+            for step in (plumbing.addresses, plumbing.routes, plumbing.port_settings):
+                state = kernel.read() if self._ip(step(state)) else state
+            self._ip(plumbing.forwarding(kernel.static_macs()), "bridge")
+            self.done += connections.forget_stale_translations(router)
+        problems += self._serve(router)
+        with system.inside(self._namespace):
+            self._ip(plumbing.port_states(state))
+        return problems
+
+    def _host_bridge(self, uplink: Uplink, links: dict[str, kernel.Link]) -> str:
+        segment, bridges = uplink.segment, self._options.external_bridges
+        keys = (
+            segment["id"],
+            f"{segment['project_id']}/{segment['name']}",
+            segment["name"],
+        )
+        name = next((bridges[key] for key in keys if key in bridges), None)
+        if name is None:
+            raise system.HostError(
+                f"segment {segment['name']!r} has no bridge in [agent] external_bridges"
+            )
+        if name not in links or links[name].kind != "bridge":
+            raise system.HostError(
+                f"the host has no bridge {name} for segment {segment['name']!r}"
+            )
+        return str(name)
+
+    def _join_host_bridges(self, router: Router) -> list[str]:
+        problems = []
+        links = kernel.links() if router.uplinks else {}
+        for uplink in router.uplinks:
+            name = layout.link(layout.HOST_UPLINK, uplink.port_id)
+            try:
+                bridge = self._host_bridge(uplink, links)
+            except system.HostError as error:
+                problems.append(str(error))
+                self._ip(
+                    [f"link set dev {name} down nomaster"] if links[name].is_up else []
+                )
+                continue
+            if links[name].master != bridge or not links[name].is_up:
+                self._ip(
+                    [
+                        f"link set dev {name} addrgenmode none",
+                        f"link set dev {name} mtu {uplink.mtu} master {bridge} up",
+                    ]
+                )
+        return problems
+
+    def _serve(self, router: Router) -> list[str]:
+        names = dnsmasq_files.names(router.members)
+        self._remove_servers(keep={group.port_id for group in router.groups})
+        problems = []
+        for group in router.groups:
+            if group.port_id not in self.servers:
+                self.servers[group.port_id] = dhcp.Server(
+                    self._database,
+                    self._namespace,
+                    self._files / group.port_id,
+                    group,
+                    self._options.dhcp_lease_seconds,
+                )
+            # dnsmasq stays bound to a bridge that has been made anew.
+            added = f"link add name {layout.link(layout.BRIDGE, group.port_id)} "
+            try:
+                self.done += self.servers[group.port_id].ensure(
+                    group,
+                    names,
+                    restart=any(one.startswith(added) for one in self.done),
+                )
+            except system.HostError as error:
+                problems.append(str(error))
+        return problems
+
+    def _remove_servers(self, keep: set[str]) -> None:
+        for directory in self._files.glob("*/"):
+            if directory.name not in keep:
+                self.servers.pop(directory.name, None)
+                Dnsmasq(directory).remove()
+                self.done.append("stop a dnsmasq")
+
+    def remove(self) -> None:
+        self._remove_servers(keep=set())
+        if system.is_namespace(self._namespace):
+            # At once, since the kernel takes its time over a deleted namespace.
+            with system.inside(self._namespace):
+                self._ip(
+                    f"link delete dev {name}"
+                    for name, link in kernel.links().items()
+                    if link.kind == "veth"
+                )
+        if self._namespace.exists():
+            system.run("ip", "netns", "delete", self._namespace.name)
+            self.done.append("delete the namespace")
+        shutil.rmtree(self._files, ignore_errors=True)

@@ -1,0 +1,176 @@
+"""Runs the host's programs, inside network namespaces or not."""
+
+import contextlib
+import ctypes
+import functools
+import json
+import os
+import pathlib
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from gbp_lite import exceptions
+
+NAMESPACES = pathlib.Path("/run/netns")
+
+_PACKAGES = {
+    "ip": "iproute2",
+    "bridge": "iproute2",
+    "tc": "iproute2",
+    "nft": "nftables",
+    "conntrack": "conntrack",
+    "dnsmasq": "dnsmasq-base",
+    "dhcp_release": "dnsmasq-utils",
+    "unshare": "util-linux",
+    "setpriv": "util-linux",
+    "mount": "mount",
+    "busybox": "busybox",
+}
+AGENT_PROGRAMS = ("ip", "bridge", "nft", "conntrack", "dnsmasq", "dhcp_release")
+
+_CLONE_NEWNET = 0x40000000
+_CAPABILITIES = {"CAP_NET_ADMIN": 12, "CAP_SYS_ADMIN": 21}
+_LONGEST_RUN_SECONDS = 60
+
+
+class HostError(exceptions.GroupPolicyError):
+    """The host lacks something, or has refused a change."""
+
+
+@functools.cache
+def _find(program: str) -> str | None:
+    return shutil.which(program) or shutil.which(program, path="/usr/sbin:/sbin")
+
+
+def require_programs(programs: Iterable[str]) -> None:
+    if missing := [program for program in programs if not _find(program)]:
+        packages = " ".join(dict.fromkeys(_PACKAGES[program] for program in missing))
+        raise HostError(
+            f"{', '.join(missing)} not found; on Debian, apt-get install {packages}"
+        )
+
+
+def require_privileges() -> None:
+    try:
+        status = pathlib.Path("/proc/self/status").read_text()
+    except OSError:
+        raise HostError("this needs Linux") from None
+    effective = int(status.partition("CapEff:")[2].split()[0], 16)
+    if missing := [
+        name for name, bit in _CAPABILITIES.items() if not effective >> bit & 1
+    ]:
+        raise HostError(
+            f"this needs {' and '.join(missing)}, so run it as root; "
+            "`gbp-lite lab` works without"
+        )
+
+
+def in_user_namespace() -> bool:
+    return pathlib.Path("/proc/self/uid_map").read_text().split() != [
+        "0",
+        "0",
+        "4294967295",
+    ]
+
+
+def path_of(program: str) -> str:
+    require_programs([program])
+    return str(_find(program))
+
+
+def run(
+    program: str,
+    *arguments: str,
+    text: str = "",
+    ok: Sequence[int] = (0,),
+    environment: Mapping[str, str] | None = None,
+) -> str:
+    try:
+        done = subprocess.run(
+            [path_of(program), *arguments],
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_LONGEST_RUN_SECONDS,
+            env=environment,
+        )
+    except subprocess.TimeoutExpired:
+        raise HostError(
+            f"{program} did not finish in {_LONGEST_RUN_SECONDS} s"
+        ) from None
+    if done.returncode not in ok:
+        raise HostError(f"{program}: {_complaint(done.stderr, text)}")
+    return done.stdout
+
+
+def _complaint(stderr: str, batch: str) -> str:
+    reason, _, line = stderr.partition("Command failed -:")
+    where = f" (in `{batch.splitlines()[int(line.split()[0]) - 1]}`)" if line else ""
+    return " ".join(reason.split())[:300] + where
+
+
+def batch(commands: Sequence[str], program: str = "ip") -> None:
+    if commands:
+        run(program, "-batch", "-", text="\n".join(commands) + "\n")
+
+
+def query(*commands: str) -> list[Any]:
+    """What each of these ``ip`` commands lists."""
+    text = run(
+        "ip", "-json", "-details", "-batch", "-", text="\n".join(commands) + "\n"
+    )
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def _enter(descriptor: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).setns(descriptor, _CLONE_NEWNET):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+@contextlib.contextmanager
+def inside(namespace: pathlib.Path) -> Iterator[None]:
+    """Move this thread, and what it starts or opens, into a network namespace."""
+    with open("/proc/thread-self/ns/net") as home, open(namespace) as away:
+        _enter(away.fileno())
+        try:
+            yield
+        finally:
+            _enter(home.fileno())
+
+
+def is_namespace(path: pathlib.Path) -> bool:
+    try:
+        with inside(path):
+            return True
+    except OSError:
+        return False
+
+
+def set_sysctls(wanted: Mapping[str, int]) -> list[str]:
+    """Returns those that had to change. Keys that the kernel lacks are skipped."""
+    changed = []
+    for key, value in wanted.items():
+        path = pathlib.Path("/proc/sys/net", key)
+        with contextlib.suppress(FileNotFoundError):
+            if path.read_text().strip() != str(value):
+                path.write_text(str(value))
+                changed.append(f"sysctl {key}={value}")
+    return changed
+
+
+def write_file(path: pathlib.Path, text: str) -> None:
+    """Whole or not at all, and readable by a dnsmasq that has dropped root."""
+    draft = path.with_name(f".{path.name}")
+    draft.write_text(text)
+    draft.chmod(0o644)
+    draft.replace(path)
+
+
+def read_file(path: pathlib.Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,129 @@
+"""lab."""
+
+import argparse
+import collections
+import logging
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from gbp_lite.agent import system
+from gbp_lite.cli import output, session
+from gbp_lite.lab import lab, sandbox
+from gbp_lite.lab.probes import Outcome
+from gbp_lite.lab.trial import Result
+from gbp_lite.model import addresses, traffic
+from gbp_lite.model.text import counted
+from gbp_lite.policyfile import reader
+
+
+def lab_command(args: argparse.Namespace) -> int:
+    if not sandbox.is_inside():
+        system.require_programs(
+            [*system.AGENT_PROGRAMS, *(["busybox"] if args.dhcp else [])]
+        )
+        return _in_sandbox(args.argv)
+    document = reader.read(args.files)
+    conf = session.configure(args)
+    if not conf.debug:
+        logging.getLogger("gbp_lite.agent").setLevel(logging.WARNING)
+    with lab.built(
+        conf, session.request(document.project), document, dhcp=args.dhcp
+    ) as built:
+        results = built.probe()
+        (_print_json if args.format == "json" else _print_table)(results)
+        if args.shell:
+            _shell(built)
+    return 0 if all(result.agrees for result in results) else 1
+
+
+def _in_sandbox(argv: Sequence[str]) -> int:
+    with subprocess.Popen(
+        sandbox.command([sys.executable, "-m", "gbp_lite", *argv])
+    ) as process:
+        # Ctrl-C reaches the lab too, which ends by itself unless it runs a shell.
+        previous = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            status = process.wait()
+        finally:
+            signal.signal(signal.SIGINT, previous)
+    return status if status >= 0 else 128 - status
+
+
+def _shell(built: lab.Lab) -> None:
+    output.paragraph(
+        "This shell is in the lab, and leaving it removes the lab. Run a program on a "
+        "host with `ip netns exec HOST ...`; `gbp-lite` here works on the lab's policy."
+    )
+    hosts = [[host.namespace.name, ", ".join(host.addresses)] for host in built.hosts]
+    output.table(["host", "address"], hosts)
+    sys.stdout.flush()
+    signal.signal(signal.SIGINT, lambda *_: None)
+    path = os.pathsep.join(
+        [os.path.dirname(sys.executable), os.environ.get("PATH", ""), "/usr/sbin"]
+    )
+    subprocess.run(
+        [os.environ.get("SHELL") or "sh"],
+        env=os.environ | lab.ENVIRONMENT | {"PATH": path},
+    )
+
+
+def _by_pair(results: Sequence[Result]) -> list[dict[str, Any]]:
+    pairs = collections.defaultdict(list)
+    for result in results:
+        pairs[
+            result.source, result.destination, addresses.version(result.probe.source)
+        ].append(result)
+    return [
+        {
+            "from": source.name,
+            "to": destination.name,
+            "ip_version": version,
+            "probes": len(found),
+            "predicted": [str(one.traffic) for one in found if one.predicted],
+            "passed": [
+                str(one.traffic) for one in found if one.outcome is Outcome.PASSED
+            ],
+            "disagreements": [
+                f"{one.traffic} {one.outcome}" for one in found if not one.agrees
+            ],
+        }
+        for (source, destination, version), found in pairs.items()
+    ]
+
+
+def _print_json(results: Sequence[Result]) -> None:
+    output.print_json(_by_pair(results))
+
+
+def _print_table(results: Sequence[Result]) -> None:
+    def brief(entries: list[str], probes: int) -> str:
+        shortest = traffic.simplify(map(traffic.Traffic.parse, entries))
+        return (
+            "everything"
+            if len(entries) == probes
+            else ", ".join(map(str, shortest)) or "nothing"
+        )
+
+    pairs = _by_pair(results)
+    rows = [
+        [
+            pair["from"],
+            pair["to"] + (" (IPv6)" if pair["ip_version"] == 6 else ""),
+            brief(pair["predicted"], pair["probes"]),
+            brief(pair["passed"], pair["probes"]),
+            "WRONG: " + ", ".join(pair["disagreements"])
+            if pair["disagreements"]
+            else "ok",
+        ]
+        for pair in pairs
+    ]
+    output.table(["from", "to", "predicted", "got through", "result"], rows)
+    wrong = sum(not result.agrees for result in results)
+    print(
+        f"\n{counted(len(results), 'probe')} between {counted(len(pairs), 'pair')}: "
+        f"{counted(wrong, 'disagreement')}."
+    )

@@ -1,0 +1,1 @@
+"""Builds a policy in private namespaces, and tests it with real packets."""

@@ -1,0 +1,166 @@
+"""Compares what gets through between the lab's hosts with what ``why`` predicts."""
+
+import dataclasses
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+
+from gbp_lite.agent import system
+from gbp_lite.agent.desired import Router
+from gbp_lite.core.service import Service
+from gbp_lite.db.store import Resources, Store
+from gbp_lite.lab import probes
+from gbp_lite.lab.probes import Outcome, Probe
+from gbp_lite.lab.world import Host
+from gbp_lite.model import addresses
+from gbp_lite.model.schema import Filters
+from gbp_lite.model.traffic import Traffic
+from gbp_lite.reach.why import Verdict, why
+
+_OTHER_PORTS = 6
+# The router takes DHCP for itself, whatever the rules say.
+_NEVER = Traffic("udp", (67, 67))
+_PATIENT_SECONDS = 2.5
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    source: Host
+    destination: Host
+    traffic: Traffic
+    probe: Probe
+    predicted: bool
+    outcome: Outcome = Outcome.BLOCKED
+
+    @property
+    def agrees(self) -> bool:
+        return self.outcome is (Outcome.PASSED if self.predicted else Outcome.BLOCKED)
+
+
+def _packets(
+    routers: Sequence[Router], source: Host, destination: Host
+) -> list[Traffic]:
+    """The edges of the pair's own ranges and just past them, and others' ports."""
+    own: set[int] = set()
+    others = {80}
+    for router in routers:
+        ends = [
+            [host.end.group_id] if host.end.group_id else router.reach.outside
+            for host in (source, destination)
+        ]
+        for flow in router.reach.flows:
+            joins = any(
+                flow.source in one and flow.destination in other
+                for one, other in (ends, ends[::-1])
+            )
+            for low, high in filter(None, (entry.ports for entry in flow.traffic)):
+                own.update((low - 1, low, high, high + 1) if joins else ())
+                others.add(low)
+    ports = sorted((own | set(sorted(others)[:_OTHER_PORTS])) - {0, 65536})
+    found = [
+        Traffic(protocol, (port, port)) for protocol in ("tcp", "udp") for port in ports
+    ]
+    return [Traffic("icmp"), *(one for one in found if one != _NEVER)]
+
+
+def _pairs(hosts: Sequence[Host]) -> Iterator[tuple[Host, Host, str, str]]:
+    for source, destination in itertools.permutations(hosts, 2):
+        outsiders = source.is_outside + destination.is_outside
+        if outsiders == 0 or (
+            outsiders == 1 and source.router_id == destination.router_id
+        ):
+            for version in (4, 6):
+                found = [
+                    [one for one in host.addresses if addresses.version(one) == version]
+                    for host in (source, destination)
+                ]
+                if all(found):
+                    yield source, destination, found[0][0], found[1][0]
+
+
+def _planned(
+    service: Service, routers: Sequence[Router], hosts: Sequence[Host]
+) -> Iterator[Result]:
+    with service.snapshot() as store:
+        lookup = _Remembering(store)
+        for source, destination, sender, receiver in _pairs(hosts):
+            end = dataclasses.replace(destination.end, address=receiver)
+            for traffic in _packets(routers, source, destination):
+                port = traffic.ports[0] if traffic.ports else 0
+                sent_to = source.floating.get(receiver, receiver)
+                probe = Probe(
+                    source.namespace,
+                    sender,
+                    sent_to,
+                    str(traffic.protocol),
+                    port,
+                    destination.namespace,
+                    receiver,
+                )
+                answer = why(lookup, source.end, end, traffic)
+                yield Result(
+                    source,
+                    destination,
+                    traffic,
+                    probe,
+                    answer.verdict is Verdict.ALLOWED,
+                )
+
+
+class _Remembering:
+    """``why`` asks the same things for each port of a pair."""
+
+    def __init__(self, store: Store) -> None:
+        self.get = store.get
+        self._store = store
+        self._answers: dict[str, Resources] = {}
+
+    def list(
+        self,
+        kind: str,
+        filters: Filters | None = None,
+        fields: Collection[str] | None = None,
+    ) -> Resources:
+        key = repr((kind, filters, fields))
+        if key not in self._answers:
+            self._answers[key] = self._store.list(kind, filters, fields)
+        return self._answers[key]
+
+
+def _require_listeners(planned: Sequence[Result]) -> None:
+    """Silence proves nothing unless the listener answers its own host."""
+    checks = list(
+        {
+            Probe(
+                one.listener,
+                str(one.fixed),
+                str(one.fixed),
+                one.protocol,
+                one.port,
+                one.listener,
+            )
+            for one in (result.probe for result in planned)
+        }
+    )
+    for probe, outcome in probes.send(checks, _PATIENT_SECONDS).items():
+        if outcome is not Outcome.PASSED:
+            raise system.HostError(
+                f"the {probe.protocol} listener at {probe.destination} port "
+                f"{probe.port} is not up"
+            )
+
+
+def run(
+    service: Service, routers: Sequence[Router], hosts: Sequence[Host]
+) -> list[Result]:
+    planned = list(_planned(service, routers, hosts))
+    _require_listeners(planned)
+    # What should pass goes first and gets more time. That also finds the
+    # neighbours, so a leak would show within the short time that the rest get.
+    expected = [one.probe for one in planned if one.predicted]
+    outcomes = probes.send(expected, _PATIENT_SECONDS)
+    outcomes |= probes.send(
+        [one for one in expected if outcomes[one] is not Outcome.PASSED],
+        _PATIENT_SECONDS,
+    )
+    outcomes |= probes.send([one.probe for one in planned if not one.predicted])
+    return [dataclasses.replace(one, outcome=outcomes[one.probe]) for one in planned]

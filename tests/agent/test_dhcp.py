@@ -1,0 +1,382 @@
+import os
+import signal
+import subprocess
+import threading
+
+import sqlalchemy as sa
+
+from gbp_lite import exceptions
+from gbp_lite.agent import dnsmasq, system
+from gbp_lite.db import leases, tables
+from gbp_lite.lab import world
+from tests.support import base, host, programs
+from tests.support.programs import eventually
+
+load_tests = base.load_tests
+
+LONG_AGO = 1_000_000_000
+NOTING = 'echo "$1 $ip $router $dns $mtu $staticroutes" >>"$EVENTS"\n'
+
+
+class Client:
+    """busybox udhcpc in a target's namespace."""
+
+    def __init__(self, test, name):
+        self._events = test.directory / f"{name}.events"
+        self._events.write_text("")
+        script = test.write(world.DHCP_SCRIPT + NOTING, "udhcpc")
+        os.chmod(script, 0o755)
+        environment = os.environ | {
+            "IP": system.path_of("ip"),
+            "EVENTS": str(self._events),
+        }
+        argv = [
+            "busybox",
+            "udhcpc",
+            "-f",
+            "-i",
+            "eth0",
+            "-T",
+            "1",
+            "-A",
+            "1",
+            "-O",
+            "mtu",
+            "-O",
+            "staticroutes",
+            "-s",
+            script,
+        ]
+        with system.inside(host.netns(name)):
+            self.process = subprocess.Popen(
+                argv, env=environment, stderr=subprocess.DEVNULL
+            )
+        test.addCleanup(self.process.kill)
+
+    def events(self, kind):
+        return [
+            line.split()[1:]
+            for line in self._events.read_text().splitlines()
+            if line.startswith(kind)
+        ]
+
+    def next(self, kind, after=None):
+        seen = len(self.events(kind)) if after else 0
+        if after:
+            self.process.send_signal(after)
+        return eventually(lambda: self.events(kind)[seen:], f"the client's {kind}")[0]
+
+
+class DhcpTest(host.HostTestCase):
+    attached = ()
+    options = host.HostTestCase.options | {
+        "resource_mapping": {"dns_nameservers": host.OUTSIDE}
+    }
+
+    def client(self, name):
+        self.attach(name, "--dhcp")
+        client = Client(self, name)
+        client.next("bound")
+        eventually(
+            lambda: name in [one["target"] for one in self.leases()],
+            "the lease to be stored",
+        )
+        return client
+
+    def leases(self):
+        return self.cli("leases", "-f", "json").json
+
+    def server(self):
+        return dnsmasq.Dnsmasq(
+            self.layout.files(self.one("l3_policy")["id"])
+            / self.one("port", name="if_a")["id"]
+        )
+
+    def use_bridge(self, change=lambda script: script, prelude=""):
+        """Restart the agent with a copy of the lease bridge that notes its calls."""
+        self.calls = self.directory / "calls"
+        script = change(dnsmasq.BRIDGE.read_text()).replace(
+            "\n", f"\ntrap 'echo \"$1\" >>{self.calls}' EXIT\n", 1
+        )
+        os.chmod(self.write(script, "bridge"), 0o755)
+        self.stop_agent()
+        self.start_agent(
+            "from gbp_lite.agent import dnsmasq; dnsmasq.BRIDGE = "
+            f"'{self.directory}/bridge'\n{prelude}"
+        )
+
+    def restart_dnsmasq(self):
+        self.calls.write_text("")
+        old = self.server().pid()
+        os.kill(old, signal.SIGKILL)
+        eventually(lambda: self.server().pid() not in (None, old), "a new dnsmasq")
+
+    def new_target_at(self, address):
+        return self.target(
+            self.one("policy_target_group", name="a"),
+            "next",
+            project_id="default",
+            fixed_ips=[{"ip_address": address}],
+        )
+
+    def the_lease_survives_a_restart_and_goes_with_its_target(self):
+        self.sql(tables.CHANGES.update().values(at=LONG_AGO))
+        client = self.client("a1")
+        self.restart_dnsmasq()
+        eventually(lambda: len(self.calls.read_text().split()) > 1)
+        self.assertNotIn("del", self.calls.read_text())
+        self.assertEqual("10.0.0.2", client.next("renew", after=signal.SIGUSR1)[0])
+        self.assertEqual(
+            [("a1", "leased")], [(one["target"], one["state"]) for one in self.leases()]
+        )
+        self.cli("delete", "target", "a1")
+        eventually(lambda: not self.leases(), "the address to be freed")
+        self.assertIn("del", self.calls.read_text())
+        self.new_target_at("10.0.0.2")
+        self.assertEqual("10.0.0.2", self.client("next").next("bound")[0])
+
+    def test_a_lease_survives_a_restart_and_goes_with_its_target(self):
+        self.use_bridge()
+        self.the_lease_survives_a_restart_and_goes_with_its_target()
+
+    def test_that_fails_if_init_dates_leases_from_the_last_update(self):
+        self.use_bridge(lambda script: script.replace("$(date +%s)", str(LONG_AGO)))
+        self.refused(
+            AssertionError,
+            "del",
+            self.the_lease_survives_a_restart_and_goes_with_its_target,
+        )
+
+    def test_a_clients_release_ends_the_lease_and_renewals_write_nothing(self):
+        self.use_bridge()
+        client = self.client("a1")
+        self.settle()
+        with self.service.database.connect() as watcher:
+            commits = watcher.rows(sa.text("PRAGMA data_version"))
+            self.restart_dnsmasq()
+            for _ in range(2):
+                client.next("renew", after=signal.SIGUSR1)
+            eventually(lambda: self.calls.read_text().count("old") >= 3)
+            self.assertEqual(commits, watcher.rows(sa.text("PRAGMA data_version")))
+        client.process.send_signal(signal.SIGUSR2)
+        eventually(lambda: not self.leases(), "the release")
+
+    def test_a_lost_release_is_repeated_and_a_deaf_dnsmasq_restarted(self):
+        for lost, name, address in ((1, "a1", "10.0.0.2"), (99, "a2", "10.0.0.3")):
+            self.use_bridge(
+                prelude=(
+                    "import itertools; from gbp_lite.agent import system; real, "
+                    "count = system.run, itertools.count()\n"
+                )
+                "system.run = lambda *a, **k: '' if a[0] == 'dhcp_release' and "
+                f"next(count) < {lost} else real(*a, **k)"
+            )
+            self.client(name)
+            pid = self.server().pid()
+            self.cli("delete", "target", name)
+            eventually(lambda: not self.leases(), "the address to be freed")
+            self.assertEqual(lost == 1, pid == self.server().pid())
+            self.assertEqual(
+                address,
+                self.addresses(
+                    self.target(
+                        self.one("policy_target_group", name="a"),
+                        fixed_ips=[{"ip_address": address}],
+                    )
+                )[0],
+            )
+
+    def test_options_and_changes_reach_the_client_without_a_restart(self):
+        client, pids = self.client("a1"), host.dnsmasqs()
+        self.assertEqual(
+            ["10.0.0.2", "10.0.0.1", "10.0.0.1", host.OUTSIDE, "1500"],
+            client.next("bound"),
+        )
+        subnet = self.one("subnet", cidr="10.0.0.0/24")["id"]
+        for gateway in ("10.0.0.254", "10.0.0.253"):
+            self.set(
+                "subnet",
+                subnet,
+                f"gateway_ip={gateway}",
+                "host_routes=[{destination: 172.16.0.0/12, nexthop: 10.0.0.3}]",
+            )
+            renewed = client.next("renew", after=signal.SIGUSR1)
+            self.assertEqual(
+                [gateway, "172.16.0.0/12", "10.0.0.3"], [renewed[1], *renewed[-2:]]
+            )
+        self.set("target", "a1", "fixed_ips=10.0.0.77")
+        self.assertEqual("10.0.0.77", client.next("bound", after=signal.SIGUSR1)[0])
+        eventually(lambda: [one["address"] for one in self.leases()] == ["10.0.0.77"])
+        self.assertEqual(pids, host.dnsmasqs())
+        self.attach("a2", "--dhcp")
+        host.ip("a2", "link set eth0 address 02:00:00:00:00:99")
+        with system.inside(host.netns("a2")):
+            self.assertRaises(
+                system.HostError,
+                system.run,
+                "busybox",
+                "udhcpc",
+                "-fnq",
+                "-t",
+                "2",
+                "-T",
+                "1",
+                "-s",
+                "/bin/true",
+            )
+
+    def test_names(self):
+        self.set("target", "b1", 'name=B 1,"\n10.9.9.9 evil')
+        self.attach("a1")
+        self.assertEqual(
+            ["10.0.1.2 b-1-10-9-9-9-evil"],
+            [
+                line
+                for line in (self.server().directory / "names").read_text().splitlines()
+                if "10.0.1" in line or "10.9" in line
+            ],
+        )
+
+        def look_up(name):
+            with system.inside(host.netns("a1")):
+                return system.run(
+                    "busybox", "nslookup", "-type=a", name, "10.0.0.1", ok=(0, 1)
+                )
+
+        self.assertIn("10.0.1.2", look_up("b-1-10-9-9-9-evil"))
+        with self.udp("outside", host.OUTSIDE, 53) as upstream:
+            threading.Thread(
+                target=look_up, args=["www.example.com"], daemon=True
+            ).start()
+            self.assertIn(b"\7example\3com", upstream.recv(500))
+        self.set("group", "a", "consumes=")
+        for protocol in ("udp", "tcp"):
+            self.assertPasses("a1", "outside", 53, protocol)
+        self.assertBlocked("a1", "outside", 54, "udp")
+
+    def test_leases_are_kept_while_the_agent_is_down_and_dnsmasq_is_adopted(self):
+        self.attach("a1", "--dhcp")
+        pids = host.dnsmasqs()
+        self.stop_agent()
+        Client(self, "a1").next("bound")
+        self.start_agent()
+        eventually(self.leases)
+        self.assertEqual(pids, host.dnsmasqs())
+        self.stop_agent()
+        (self.server().directory / "pid").unlink()
+        self.start_agent()
+        self.assertEqual((2, 1), (len(host.dnsmasqs()), len(self.leases())))
+
+    def test_a_thousand_leases_come_back_from_the_database(self):
+        self.use_bridge()
+        self.stop_agent()
+        with self.plugin.transaction(self.admin):
+            self.update("l3_policy", self.one("l3_policy"), subnet_prefix_length=20)
+            group = self.group("big", project_id="default")
+            ports = [
+                self.get("port", self.target(group)["port_id"]) for _ in range(1001)
+            ]
+        with self.service.database.write() as transaction:
+            for port in ports:
+                leases.record(
+                    transaction,
+                    leases.Lease(
+                        *port["fixed_ips"][0].values(), port["mac_address"], 3600
+                    ),
+                )
+        self.calls.write_text("")
+        self.start_agent()
+        eventually(lambda: self.calls.read_text().count("old") >= 1001, seconds=120)
+        self.assertEqual(
+            (False, 1001), ("del" in self.calls.read_text(), len(self.leases()))
+        )
+
+    def test_the_reaper(self):
+        self.stop_agent()
+        subnet_id = self.one("subnet", name="es_default")["id"]
+        port = self.create(
+            "port", network_id=self.get("subnet", subnet_id)["network_id"]
+        )
+        with self.service.database.write() as transaction:
+            leases.record(
+                transaction,
+                leases.Lease(*port["fixed_ips"][0].values(), port["mac_address"], 1),
+            )
+        self.delete("port", port)
+        self.start_agent(full_pass_seconds=0.2)
+        eventually(lambda: not self.sql(tables.LEASES.select()))
+        self.assertEqual([], self.plugin.audit())
+
+
+class BridgeTest(base.TestCase):
+    def test_repeated_late_and_garbled_events_do_no_harm(self):
+        programs.require("sh")
+        (self.directory / "spool").mkdir()
+        server, one, other = (
+            dnsmasq.Dnsmasq(self.directory),
+            "02:00:00:00:00:01",
+            "02:00:00:00:00:02",
+        )
+        for event, news, holder in (
+            (["add", one, "10.0.0.2", "name"], True, one),
+            (["old", one, "10.0.0.2"], False, one),
+            (["add", other, "10.0.0.2"], True, other),
+            (["del", one, "10.0.0.2"], False, other),
+            (["add", one, "../10.0.0.2"], False, other),
+            (["add", "$(id)", "10.0.0.2"], False, other),
+            (["tftp", one, "10.0.0.2"], False, other),
+            (["del"], False, other),
+            (["del", other, "10.0.0.2"], True, None),
+            (["del", other, "10.0.0.2"], False, None),
+        ):
+            subprocess.run(
+                [dnsmasq.BRIDGE, *event], env={"GBP_DIR": self.directory}, check=True
+            )
+            self.assertEqual(
+                (news, {"10.0.0.2": holder} if holder else {}),
+                (server.has_news(), server.leases()),
+                event,
+            )
+        self.assertEqual(1, len(os.listdir(self.directory / "spool")))
+
+
+class HeldAddressTest(base.EveryDatabase):
+    def setUp(self):
+        super().setUp()
+        self.web = self.group()
+        self.vm = self.target(self.web)
+        port = self.get("port", self.vm["port_id"])
+        with self.service.database.write() as transaction:
+            leases.sync(
+                transaction,
+                [],
+                [
+                    leases.Lease(
+                        *port["fixed_ips"][0].values(), port["mac_address"], 3600
+                    )
+                ],
+            )
+
+    def test_it_is_held_until_the_lease_runs_out(self):
+        self.delete("policy_target", self.vm)
+        self.assertEqual(["10.0.0.3"], self.addresses(self.target(self.web)))
+        self.refused(
+            exceptions.IpAddressInUse,
+            "may have the lease until 20",
+            self.target,
+            self.web,
+            fixed_ips=[{"ip_address": "10.0.0.2"}],
+        )
+        self.assertIn("held until", self.cli("leases").out)
+        self.assertEqual([], self.plugin.audit(repair=True))
+        self.sql(tables.LEASES.update().values(held_until=1))
+        self.assertIn("still held", self.cli("audit", "--repair").out)
+        self.assertEqual(["10.0.0.2"], self.addresses(self.target(self.web)))
+
+    def test_it_is_never_taken_from_a_live_port(self):
+        for address in ("10.0.0.9", "10.0.0.2"):
+            self.update("policy_target", self.vm, fixed_ips=[{"ip_address": address}])
+        self.assertEqual("leased", self.cli("leases", "-f", "json").json[0]["state"])
+        self.sql(tables.LEASES.update().values(held_until=1))
+        self.plugin.audit(repair=True)
+        self.assertEqual(["10.0.0.3"], self.addresses(self.target(self.web)))

@@ -1,0 +1,235 @@
+import fcntl
+import os
+import pathlib
+import select
+import socket
+import struct
+import subprocess
+
+from gbp_lite.agent import kernel, system
+from gbp_lite.lab import probes
+from tests.support import host, programs
+from tests.support.host import ADDRESSES, Connection, ip
+
+
+def arp(operation, mac, sender, wanted):
+    own = bytes.fromhex(mac.replace(":", ""))
+    body = (
+        struct.pack("!HHBBH", 1, 0x800, 6, 4, operation)
+        + own
+        + socket.inet_aton(sender)
+        + bytes(6)
+        + socket.inet_aton(wanted)
+    )
+    return b"\xff" * 6 + own + b"\x08\x06" + body
+
+
+class EnforcementTest(host.HostTestCase):
+    def test_default_deny_and_revocation_in_both_families(self):
+        cut, kept = [], []
+        for version in (0, 1):
+            self.assertPasses("a1", "b1", 85, version=version)
+            for client, server, port in (
+                ("a1", "b1", 91),
+                ("a1", "b1", 336),
+                ("b1", "a1", 80),
+            ):
+                self.assertBlocked(client, server, port, version=version)
+            self.assertBlocked("a1", "b1", protocol="icmp", version=version)
+            cut.append(Connection(self, "a1", "b1", version=version))
+            kept.append(Connection(self, "a1", "a2", 22, version=version))
+        self.set("rule", "tcp/80-90", "enabled=false")
+        self.assertTrue(
+            all(one.is_cut() for one in cut) and all(one.works() for one in kept)
+        )
+        self.set("port", "pt_a2", "admin_state_up=false")
+        self.assertTrue(kept[0].is_cut())
+
+    def test_a_target_cannot_use_anothers_address_or_mac(self):
+        macs = {
+            name: self.one("port", name=f"pt_{name}")["mac_address"]
+            for name in ("a1", "a2")
+        }
+        ip(
+            "a2",
+            "address add 10.0.0.2/32 dev eth0",
+            "address add fd00::2/128 dev eth0 nodad",
+        )
+        for version in (0, 1):
+            self.assertPasses("a2", "b1", protocol="udp", version=version)
+            self.assertBlocked(
+                "a2",
+                "b1",
+                protocol="udp",
+                version=version,
+                source=ADDRESSES["a1"][version],
+            )
+        for operation in (1, 2):
+            self.raw("a2").send(arp(operation, macs["a2"], "10.0.0.2", "10.0.0.1"))
+        self.assertPasses("a1", "b1")
+        gateway = self.one("port", name="if_a")["mac_address"]
+        ip(
+            "a2",
+            f"link set eth0 address {macs['a1']}",
+            f"neighbour replace 10.0.0.1 lladdr {gateway} dev eth0",
+        )
+        for source in ("10.0.0.2", "10.0.0.3"):
+            self.assertBlocked("a2", "b1", protocol="udp", source=source)
+        ip(
+            "outside",
+            "address add 10.0.0.2 dev eth0",
+            "route add 10.0.1.0/24 via 203.0.113.2",
+        )
+        self.assertPasses("outside", "b1", protocol="udp")
+        self.assertBlocked("outside", "b1", protocol="udp", source="10.0.0.2")
+
+    def test_projects_with_the_same_pool_stay_apart(self):
+        self.apply(
+            "project: twin\npolicy_target_groups: {a: {targets: a1}, b: {targets: b1}}"
+        )
+        for name in ("a1", "b1"):
+            self.attach(name, name=f"twin-{name}", project="twin")
+            ADDRESSES[f"twin-{name}"] = ADDRESSES[name]
+        self.assertPasses("a1", "b1")
+        for client, server in (
+            ("twin-a1", "twin-b1"),
+            ("twin-a1", "b1"),
+            ("a1", "twin-b1"),
+        ):
+            self.assertBlocked(client, server, protocol="udp")
+
+    def test_a_port_is_never_up_before_its_filter(self):
+        self.stop_agent()
+        broken = self.directory / "broken"
+        self.start_agent(
+            "from gbp_lite.agent import firewall, system; import os; real = "
+            "firewall._load\n"
+            "def load(*args):\n"
+            f"    if os.path.exists('{broken}'): raise system.HostError('nft "
+            "refuses')\n"
+            "    return real(*args)\n"
+            "firewall._load = load"
+        )
+        self.target(
+            self.one("policy_target_group", name="b"), "b2", project_id="default"
+        )
+        self.settle()
+        broken.touch()
+        system.run("ip", "netns", "add", "b2")
+        watcher = subprocess.Popen(
+            [system.path_of("ip"), "-n", "b2", "monitor", "link"],
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.assertIn(
+            "nft refuses", self.cli("attach", "b2", "--netns", "b2", status=1).err
+        )
+        watcher.terminate()
+        events = [
+            line for line in watcher.communicate()[0].splitlines() if "eth0" in line
+        ]
+        self.assertTrue(events)
+        self.assertFalse([line for line in events if "LOWER_UP" in line])
+
+    def test_floating_addresses(self):
+        for group in "ab":
+            self.set("group", group, "network_service_policy=floating")
+        floating = self.one("floatingip", fixed_ip_address="10.0.1.2")[
+            "floating_ip_address"
+        ]
+        inbound, outbound = (
+            Connection(self, "outside", "b1", via=floating),
+            Connection(self, "b1", "outside"),
+        )
+        self.assertEqual(
+            (host.OUTSIDE, floating), (inbound.seen_from, outbound.seen_from)
+        )
+        others = [
+            Connection(self, "a1", "outside", 81),
+            Connection(self, "a1", "b1", 82),
+            Connection(self, "a1", "b1", 83, via=floating),
+        ]
+        self.assertEqual(["10.0.0.2"] * 2, [one.seen_from for one in others[1:]])
+        self.set("group", "b", "network_service_policy=")
+        self.assertTrue(
+            inbound.is_cut()
+            and outbound.is_cut()
+            and others[0].works()
+            and others[1].works()
+        )
+        self.assertEqual("203.0.113.2", Connection(self, "b1", "outside", 84).seen_from)
+
+    def test_inside_traffic_is_not_translated(self):
+        for source_nat in ("true", "false"):
+            policy = host.POLICY.replace(
+                "translation: true", f"translation: {source_nat}"
+            )
+            self.apply(
+                policy.replace(
+                    "[a1, a2]", "[a1, a2], network_service_policy: floating"
+                ),
+                "--wait",
+            )
+            for name in ("a1", "a2"):
+                self.cli("attach", name, "--netns", name)
+            with probes.open_socket(host.netns("a1"), "icmp", "10.0.0.2") as watcher:
+                self.assertPasses("a1", "a2", protocol="icmp")
+                self.assertEqual("10.0.0.3", watcher.recvfrom(200)[1][0])
+            self.apply("version: 1", "--prune", "--wait")
+
+
+class WorkloadsTest(host.HostTestCase):
+    attached = ("b1",)
+
+    def test_a_container_comes_and_goes(self):
+        container = subprocess.Popen(["unshare", "--net", "sleep", "600"])
+        namespace = pathlib.Path(f"/proc/{container.pid}/ns/net")
+        programs.eventually(lambda: not namespace.samefile("/proc/self/ns/net"))
+        ADDRESSES[namespace] = ADDRESSES["a1"]
+        for leave in (["detach", "a1"], ["delete", "target", "a1"]):
+            self.cli("attach", "a1", "--pid", container.pid)
+            self.assertTrue(self.one("port", name="pt_a1")["plugged"])
+            self.assertPasses(namespace, "b1")
+            self.assertIn(
+                "already has an eth0",
+                self.cli("attach", "a2", "--netns", namespace, status=1).err,
+            )
+            self.cli(*leave)
+            self.settle()
+            self.assertNotIn("eth0", ip(namespace, "link show"))
+            self.assertEqual([], self.list("port", name="pt_a1", plugged=True))
+        for flags, words in (
+            (["--pid", 1], "of its own"),
+            (["--netns", "absent"], "not a network namespace"),
+        ):
+            self.assertIn(words, self.cli("attach", "a2", *flags, status=1).err)
+        self.stop_agent()
+        self.assertIn(
+            "no agent is running",
+            self.cli("attach", "a2", "--netns", namespace, status=1).err,
+        )
+
+    def test_a_tap_reaches_the_router_and_goes_with_its_target(self):
+        if not os.access("/dev/net/tun", os.W_OK):
+            programs.unavailable("/dev/net/tun cannot be opened")
+        port = self.one("port", name="pt_a1")
+        self.cli("attach", "a1", "--tap")
+        (name,) = [name for name, link in kernel.links().items() if link.kind == "tun"]
+        with open("/dev/net/tun", "r+b", buffering=0) as tap:
+            fcntl.ioctl(tap, 0x400454CA, struct.pack("16sH", name.encode(), 0x1002))
+
+            def answered():
+                tap.write(arp(1, port["mac_address"], "10.0.0.2", "10.0.0.1"))
+                return (
+                    select.select([tap], [], [], 0.2)[0]
+                    and (frame := tap.read(2000))[20:22] == b"\0\2"
+                    and frame
+                )
+
+            self.assertEqual(
+                self.one("port", name="if_a")["mac_address"],
+                programs.eventually(answered)[6:12].hex(":"),
+            )
+        self.cli("delete", "target", "a1")
+        self.settle()
+        self.assertNotIn(name, kernel.links())

@@ -1,0 +1,128 @@
+import json
+import os
+import pathlib
+import signal
+import subprocess
+import sys
+
+from tests.support import base, host, policies, programs
+
+load_tests = base.load_tests
+
+BREAK = """
+import sys
+from gbp_lite.agent import ruleset
+from gbp_lite.cli.main import main
+real = ruleset.Table.text
+ruleset.Table.text = lambda *args: real(*args).replace({!r}, {!r})
+sys.exit(main())
+"""
+
+
+class Lab(base.TestCase):
+    def lab(self, *argv, program=("-m", "gbp_lite"), status=0, **more):
+        host.sandboxed([])
+        command = [sys.executable, *program, "lab", *argv]
+        if "-c" in program:
+            command = host.sandboxed(command)
+        done = subprocess.run(
+            command,
+            cwd=self.directory,
+            capture_output=True,
+            text=True,
+            timeout=240,
+            **more,
+        )
+        self.assertEqual(status, done.returncode, done.stdout + done.stderr)
+        return done.stdout
+
+
+class LabTest(Lab):
+    def test_the_examples(self):
+        pairs = json.loads(self.lab(base.THREE_TIER, "-f", "json"))
+        passed = {(one["from"], one["to"]): one["passed"] for one in pairs}
+        self.assertEqual(
+            (["tcp/5432"], []), (passed["app-1", "db-1"], passed["web-1", "db-1"])
+        )
+        self.assertIn("0 disagreements", self.lab(base.EXPLICIT, "--dhcp"))
+        self.assertEqual([], list(self.directory.iterdir()))
+
+    def test_a_broken_ruleset_is_reported(self):
+        shown = self.lab(
+            base.THREE_TIER,
+            "-f",
+            "json",
+            program=("-c", BREAK.format("proto-src 5432", "proto-src 5433")),
+            status=1,
+        )
+        self.assertEqual(
+            [["tcp/5432 blocked", "tcp/5433 passed"]],
+            [one["disagreements"] for one in json.loads(shown) if one["disagreements"]],
+        )
+
+    def test_the_shell(self):
+        script = (
+            "gbp-lite why bastion workers icmp && ip netns exec bastion-1 ip address\n"
+        )
+        self.assertIn(
+            "inet 10.20.0.2/26",
+            self.lab(
+                base.EXPLICIT, "--shell", input=script, env=os.environ | {"SHELL": "sh"}
+            ),
+        )
+
+    def test_nothing_remains_after_an_interrupt_or_a_kill(self):
+        host.sandboxed([])
+
+        def descendants(pid):
+            children = " ".join(
+                path.read_text()
+                for path in pathlib.Path(f"/proc/{pid}").glob("task/*/children")
+            )
+            return [
+                one
+                for child in children.split()
+                for one in (child, *descendants(child))
+            ]
+
+        def lab_processes(pid):
+            try:
+                found = descendants(pid)
+                return (
+                    found
+                    if any(
+                        pathlib.Path(f"/proc/{one}/comm").read_text() == "dnsmasq\n"
+                        for one in found
+                    )
+                    else []
+                )
+            except OSError:
+                return []
+
+        for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)):
+            argv = [sys.executable, "-m", "gbp_lite", "lab", base.THREE_TIER]
+            with subprocess.Popen(
+                argv,
+                start_new_session=True,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            ) as process:
+                pids = programs.eventually(lambda: lab_processes(process.pid))
+                send(process.pid, number)
+                self.assertNotIn(b"Traceback", process.communicate(timeout=60)[0])
+            self.assertNotEqual(0, process.returncode)
+            programs.eventually(
+                lambda pids=pids: (
+                    not any(os.path.exists(f"/proc/{pid}/ns/net") for pid in pids)
+                )
+            )
+
+
+class RandomPolicyTest(Lab):
+    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in range(5)]
+
+    def test_packets_agree_with_why(self):
+        self.assertIn(
+            ": 0 disagreements",
+            self.lab(self.write(policies.generate(self.seed, dual_stack=True))),
+        )

@@ -1,0 +1,257 @@
+"""A base for tests that run a real agent, each inside namespaces of its own."""
+
+import contextlib
+import pathlib
+import re
+import socket
+import subprocess
+import sys
+
+from testtools import content
+
+from gbp_lite.agent import layout, options, progress, system
+from gbp_lite.db import tables
+from gbp_lite.lab import probes, sandbox
+from tests.support import base, programs
+
+OUTSIDE, OUTSIDE6 = "192.0.2.9", "2001:db8:9::9"
+POLICY = """
+external_segments:
+  default:
+    cidr: 203.0.113.0/24
+    port_address_translation: true
+    external_routes: [{destination: 0.0.0.0/0, nexthop: 203.0.113.1}]
+nat_pools: {public: {external_segment: default, ip_pool: 203.0.113.128/28}}
+network_service_policies:
+  floating: {network_service_params: {type: ip_pool, name: x, value: nat_pool}}
+l3_policies: {default: {ip_version: 46, ip_pool: "10.0.0.0/16, fd00::/48"}}
+policy_rule_sets:
+  http: {allow: [tcp/80-90, udp/80]}
+  out: {allow: any}
+policy_target_groups:
+  a: {consumes: [http, out], targets: [a1, a2]}
+  b: {provides: [http], consumes: [out], targets: [b1]}
+external_policies: {world: {provides: out, consumes: http}}
+"""
+ADDRESSES = {
+    "a1": ("10.0.0.2", "fd00::2"),
+    "a2": ("10.0.0.3", "fd00::3"),
+    "b1": ("10.0.1.2", "fd00:0:0:1::2"),
+    "outside": (OUTSIDE, OUTSIDE6),
+}
+
+
+def sandboxed(argv):
+    for program in (*system.AGENT_PROGRAMS, "busybox"):
+        programs.require(program)
+    try:
+        return sandbox.command(argv)
+    except system.HostError as error:
+        return programs.unavailable(str(error))
+
+
+def netns(name):
+    return name if isinstance(name, pathlib.Path) else system.NAMESPACES / name
+
+
+def ip(name, *commands):
+    with system.inside(netns(name)):
+        return system.run("ip", "-batch", "-", text="\n".join(commands) + "\n")
+
+
+class Connection:
+    """A TCP connection, held open."""
+
+    def __init__(self, test, client, server, port=80, version=0, via=None):
+        address = ADDRESSES[server][version]
+        with probes.open_socket(netns(server), "tcp", address, port) as listener:
+            listener.listen()
+            listener.settimeout(10)
+            self._client = probes.open_socket(
+                netns(client), "tcp", ADDRESSES[client][version]
+            )
+            self._client.settimeout(10)
+            self._client.connect((via or address, port))
+            self._server, (self.seen_from, *_) = listener.accept()
+        test.addCleanup(self._client.close)
+        test.addCleanup(self._server.close)
+
+    def _carries(self, seconds):
+        for sender, receiver in (
+            (self._client, self._server),
+            (self._server, self._client),
+        ):
+            receiver.settimeout(seconds)
+            try:
+                sender.send(b"x")
+                yield receiver.recv(1) == b"x"
+            except OSError:
+                yield False
+
+    def works(self):
+        return all(self._carries(10))
+
+    def is_cut(self):
+        return not any(self._carries(0.4))
+
+
+class HostTestCase(base.PluginTestCase):
+    """Outside the sandbox, a test only runs itself inside one."""
+
+    options = {
+        "agent": {
+            "external_bridges": "default:br-ex",
+            "full_pass_seconds": 3600,
+            "wait_seconds": 30,
+        }
+    }
+    policy = POLICY
+    attached = ("a1", "a2", "b1")
+
+    def setUp(self):
+        if not sandbox.is_inside():
+            base.TestCase.setUp(self)
+            setattr(self, self._testMethodName, self._run_in_sandbox)
+            return
+        super().setUp()
+        self.layout = layout.Layout("/run/gbp-lite")
+        self.agent_log = self.directory / "agent.log"
+        self.addDetail(
+            "agent",
+            content.Content(
+                content.UTF8_TEXT, lambda: [self.agent_log.read_bytes()[-3000:]]
+            ),
+        )
+        self.agent_log.touch()
+        system.batch(
+            [
+                "link add name br-ex up type bridge",
+                "netns add outside",
+                "link add name wan master br-ex up type veth peer name eth0 netns "
+                "outside",
+            ]
+        )
+        ip(
+            "outside",
+            "link set lo up",
+            "link set eth0 up",
+            "address add 203.0.113.1/24 dev eth0",
+            f"address add {OUTSIDE} dev eth0",
+        )
+        self.apply(self.policy)
+        self.start_agent()
+        for name in self.attached:
+            self.attach(name)
+
+    def _run_in_sandbox(self):
+        argv = sandboxed([sys.executable, "-m", "unittest", "-v", self.id()])
+        done = subprocess.run(
+            argv, cwd=base.ROOT, capture_output=True, text=True, timeout=240
+        )
+        if done.returncode:
+            self.fail(done.stderr[-8000:])
+        if skipped := re.search(r"skipped '(.*)'", done.stderr):
+            self.skipTest(skipped[1])
+        self.assertIn("Ran 1 test", done.stderr)
+
+    def start_agent(self, prelude="", *, wait=True, **settings):
+        """``prelude`` is Python to run in the agent's process first."""
+        more = self.write(
+            "[agent]\n"
+            + "".join(f"{key} = {value}\n" for key, value in settings.items()),
+            "agent.ini",
+        )
+        program = (
+            f"{prelude}\nimport sys; from gbp_lite.cli.main import main; "
+            "sys.exit(main())"
+        )
+        files = ["--config-file", self.fixture.config_file, "--config-file", more]
+        self.sql(tables.AGENTS.delete())
+        with open(self.agent_log, "w") as log:
+            self.agent = subprocess.Popen(
+                [sys.executable, "-c", program, *files, "--debug", "agent"], stderr=log
+            )
+        self.addCleanup(self.agent.kill)
+        if wait:
+            self.settle()
+
+    def stop_agent(self):
+        self.agent.terminate()
+        self.assertEqual(0, self.agent.wait(30))
+
+    def errors(self):
+        options.register(self.service.conf)
+        return progress.wait(self.service, "default")
+
+    def settle(self):
+        self.assertEqual([], self.errors())
+
+    def set(self, *argv):
+        self.cli("set", *argv, "--project", "default")
+        self.settle()
+
+    def attach(self, target, *flags, name=None, project="default"):
+        system.run("ip", "netns", "add", name or target)
+        self.cli(
+            "attach", target, "--netns", name or target, "--project", project, *flags
+        )
+
+    @property
+    def router(self):
+        return self.layout.namespace(
+            self.one("l3_policy", name="default", project_id="default")["id"]
+        )
+
+    def outcome(
+        self,
+        client,
+        server,
+        port=80,
+        protocol="tcp",
+        version=0,
+        source=None,
+        to=None,
+        seconds=0.4,
+    ):
+        probe = probes.Probe(
+            netns(client),
+            source or ADDRESSES[client][version],
+            to or ADDRESSES[server][version],
+            protocol,
+            port if protocol != "icmp" else 0,
+            netns(server),
+            ADDRESSES[server][version],
+        )
+        return probes.send([probe], seconds)[probe]
+
+    def assertPasses(self, *args, **kwargs):
+        self.assertEqual(
+            "passed", self.outcome(*args, **kwargs, seconds=5), (args, kwargs)
+        )
+
+    def assertBlocked(self, *args, **kwargs):
+        self.assertEqual("blocked", self.outcome(*args, **kwargs), (args, kwargs))
+
+    @contextlib.contextmanager
+    def udp(self, name, address, port=0):
+        with probes.open_socket(netns(name), "udp", address, port) as made:
+            made.settimeout(10)
+            yield made
+
+    def raw(self, name, interface="eth0"):
+        with system.inside(netns(name)):
+            made = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+        self.addCleanup(made.close)
+        made.bind((interface, 0))
+        return made
+
+
+def dnsmasqs():
+    """The pid of each running dnsmasq of the sandbox, without its script helper."""
+    found = {}
+    for path in pathlib.Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            pid, name, state, parent = path.read_text().split()[:4]
+            if name == "(dnsmasq)" and state != "Z":
+                found[int(pid)] = int(parent)
+    return sorted(pid for pid, parent in found.items() if parent not in found)
