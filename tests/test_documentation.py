@@ -2,11 +2,14 @@
 
 import contextlib
 import io
+import os
 import re
 import shlex
+import subprocess
+import sys
 import textwrap
 
-from tests.support import base
+from tests.support import base, host
 
 load_tests = base.load_tests
 
@@ -43,3 +46,21 @@ class DocumentationTest(base.TestCase):
                 self.command(*shlex.split(line))
             for program in programs:
                 exec(program, {})
+
+
+class HostPageTest(base.TestCase):
+    def test_from_nothing_to_two_workloads(self):
+        page = base.ROOT / "docs/linux-host.rst"
+        ini = blocks(page, "ini")[0].replace("/var/lib/gbp-lite", str(self.directory))
+        self.write(ini, "gbp-lite.ini")
+        script = blocks(page, "console")[0].replace("# ", "")
+        path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}:/usr/sbin"
+        done = subprocess.run(
+            host.sandboxed(["sh", "-ec", script]),
+            cwd=base.ROOT,
+            env=os.environ | {"HOME": str(self.directory), "PATH": path},
+            capture_output=True,
+            text=True,
+        )
+        self.assertEqual(0, done.returncode, done.stdout + done.stderr)
+        self.assertIn("1 packets received", done.stdout)

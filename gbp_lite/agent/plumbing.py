@@ -67,8 +67,8 @@ class Plumbing:
             }.items()
         }
 
-    def links(self, state: State, host: int) -> Iterator[str]:
-        """``host`` is a process in the host's namespace."""
+    def links(self, state: State, host: str) -> Iterator[str]:
+        """``host`` is a path to the host's namespace."""
         if not state.links["lo"].is_up:
             yield "link set dev lo up"
         for name, link in state.links.items():

@@ -1,6 +1,5 @@
 """Brings one router's namespace in line with what it should be."""
 
-import os
 import shutil
 from collections.abc import Iterable
 
@@ -53,7 +52,7 @@ class RouterKeeper:
             self._files.mkdir()
             system.run("ip", "netns", "add", self._namespace.name)
             self.done.append("create the namespace")
-        with system.inside(self._namespace):
+        with system.inside(self._namespace) as host:
             state = kernel.read()
             self.plugged = {
                 one.port_id
@@ -67,7 +66,7 @@ class RouterKeeper:
             )
             self.done += system.set_sysctls(plumbing.namespace_sysctls())
             self.done += connections.forget(plumbing.departed(state))
-            made_links = self._ip(plumbing.links(state, os.getpid()))
+            made_links = self._ip(plumbing.links(state, host))
         problems = self._join_host_bridges(router)
         with system.inside(self._namespace):
             self.done += system.set_sysctls(plumbing.link_sysctls())

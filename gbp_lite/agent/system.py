@@ -131,12 +131,15 @@ def _enter(descriptor: int) -> None:
 
 
 @contextlib.contextmanager
-def inside(namespace: pathlib.Path) -> Iterator[None]:
-    """Move this thread, and what it starts or opens, into a network namespace."""
+def inside(namespace: pathlib.Path) -> Iterator[str]:
+    """Move this thread, and what it starts or opens, into a network namespace.
+
+    Yields a path to the namespace that it came from.
+    """
     with open("/proc/thread-self/ns/net") as home, open(namespace) as away:
         _enter(away.fileno())
         try:
-            yield
+            yield f"/proc/{os.getpid()}/fd/{home.fileno()}"
         finally:
             _enter(home.fileno())
 

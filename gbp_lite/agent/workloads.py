@@ -96,7 +96,7 @@ class Plug:
                 "NAME` makes one"
             )
         ours = [
-            pathlib.Path("/proc/self/ns/net"),
+            pathlib.Path("/proc/thread-self/ns/net"),
             *system.NAMESPACES.glob(f"{self._layout.mark}-*"),
         ]
         if any(map(workload.namespace.samefile, ours)):

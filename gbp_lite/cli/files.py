@@ -70,6 +70,7 @@ def apply_command(args: argparse.Namespace) -> int:
             _print_steps(outcome.steps, _PAST)
             if outcome.steps:
                 service.read(lambda store: _print_addresses(store, outcome.steps))
+            _print_unpruned(outcome)
             tested = (
                 f" {counted(len(document.expectations), 'expectation')} met."
                 if document.expectations
@@ -125,6 +126,7 @@ def plan_command(args: argparse.Namespace) -> int:
                     )
         if outcome.steps:
             print("" if outcome.traffic else "No traffic opens or closes.\n")
+        _print_unpruned(outcome)
         output.paragraph(
             f"Project {document.project} at revision {outcome.revision}: "
             f"{_tally(outcome.steps, future)}."
@@ -138,6 +140,14 @@ def _as_json(project_id: str, outcome: run.Outcome) -> dict[str, Any]:
         "revision": outcome.revision,
         "changes": [step._asdict() for step in outcome.steps],
     }
+
+
+def _print_unpruned(outcome: run.Outcome) -> None:
+    if outcome.unpruned:
+        output.paragraph(
+            "No longer in the file, but kept without --prune: "
+            f"{counted(outcome.unpruned, 'resource')}."
+        )
 
 
 def _tally(steps: Sequence[Step], words: dict[str, str]) -> str:
@@ -259,7 +269,14 @@ def check_command(args: argparse.Namespace) -> int:
 
 def export_command(args: argparse.Namespace) -> int:
     with session.opened(args) as service, service.snapshot() as store:
-        document = export.export(store, service.conf, session.project(args, store))
+        document, unpinned = export.export(
+            store, service.conf, session.project(args, store)
+        )
+    if unpinned:
+        session.warn(
+            f"left out the fixed_ips of {', '.join(unpinned[:_MOST_NAMES])}, as "
+            "implicit subnets may come out differently"
+        )
     if args.format == "json":
         output.print_json(document)
     else:

@@ -174,10 +174,13 @@ class Ports(_AddressHolder):
     def prepare(self, draft: Draft) -> None:
         port = draft.current
         network = self.store.row(kinds.NETWORK, port["network_id"])
-        foreign = draft.actor.viewer not in (None, network["project_id"])
-        if foreign and network["router:external"]:
+        if not draft.original and draft.actor.viewer not in (
+            None,
+            network["project_id"],
+        ):
             raise exceptions.PolicyNotAuthorized(
-                "only an admin may place ports on another project's external network"
+                "only an admin may create ports on another project's network; "
+                "create a target in a shared group instead"
             )
         if draft.changed("mac_address"):
             self._mac(draft)

@@ -1,5 +1,6 @@
 """Loads the drivers, checks them, and finds their hooks."""
 
+import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -90,8 +91,19 @@ class Chain:
                 raise _refusal(name, f"must come after {needed!r} in policy_drivers")
         for method in dir(driver_class):
             if _looks_like_hook(method) and method not in (*_HOOKS, *PHASES):
-                hint = suggest(method, [*_HOOKS, *PHASES])
+                hint = suggest(
+                    method.replace("_group_", "_policy_target_group_"),
+                    [*_HOOKS, *PHASES],
+                )
                 raise _refusal(name, f"has an unknown hook {method!r}{hint}")
+            if method in (*_HOOKS, *PHASES, "flush") and _never_runs(
+                getattr(driver_class, method)
+            ):
+                raise _refusal(
+                    name,
+                    f"has a hook {method!r} that is async or yields, so it would "
+                    "never run",
+                )
         try:
             driver = driver_class()
             driver.initialize(conf)
@@ -119,6 +131,15 @@ def _looks_like_hook(name: str) -> bool:
         name.startswith(tuple(f"{operation}_" for operation in OPERATIONS))
         or name.endswith("commit")
     )
+
+
+def _never_runs(function: object) -> bool:
+    tests = (
+        inspect.iscoroutinefunction,
+        inspect.isgeneratorfunction,
+        inspect.isasyncgenfunction,
+    )
+    return any(test(function) for test in tests)
 
 
 def _refusal(name: str, problem: str) -> exceptions.ConfigurationError:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 from gbp_lite.core.request import Actor
@@ -42,6 +42,14 @@ class Subject(Protocol):
 
     @property
     def original(self) -> Resource | None: ...
+
+
+class Editor(Protocol):
+    """Changes a draft, for one driver."""
+
+    def set(self, attribute: str, value: Any) -> None: ...
+
+    def seal(self, attributes: Sequence[str]) -> None: ...
 
 
 class DriverContext:
@@ -155,7 +163,7 @@ class ChangeContext(DriverContext):
         revision: int,
         requested: frozenset[str],
         data: DriverData,
-        setter: Callable[[str, Any], None] | None,
+        editor: Editor | None,
     ) -> None:
         super().__init__(operations, actor)
         self.kind = kind
@@ -164,7 +172,7 @@ class ChangeContext(DriverContext):
         self.requested = requested
         self._subject = subject
         self._data = data
-        self._setter = setter
+        self._editor = editor
         self._current: Resource | None = None
         self._original: Resource | None = None
 
@@ -187,16 +195,23 @@ class ChangeContext(DriverContext):
         """This driver's own JSON for the resource. Changes to it are stored."""
         return self._data.value
 
-    def set(self, attribute: str, value: Any) -> None:
-        """Change the draft. It triggers no hook, and only works in precommit."""
-        if self._setter is None:
+    def _draft(self) -> Editor:
+        if self._editor is None:
             raise Misuse(
                 "only a create or update precommit hook has a draft to set; "
                 "elsewhere use context.update(kind, id, attributes)"
             )
-        self._setter(attribute, value)
+        return self._editor
+
+    def set(self, attribute: str, value: Any) -> None:
+        """Change the draft. It triggers no hook, and only works in precommit."""
+        self._draft().set(attribute, value)
         if self._current is not None:
             self._current.update(clone(self._subject.current))
+
+    def seal(self, *attributes: str) -> None:
+        """Refuse later changes to attributes of the draft that you have acted on."""
+        self._draft().seal(attributes)
 
     def set_external_segment(self, id: str) -> None:
         """Add a segment to the draft of an L3 policy or external policy."""
@@ -216,7 +231,7 @@ class ChangeContext(DriverContext):
         self.set("external_segments", {**segments, id: ips})
 
     def _end_precommit(self) -> None:
-        self._setter = None
+        self._editor = None
         self._data.check()
         if self._current is not None and self._current != self._subject.current:
             raise Misuse(

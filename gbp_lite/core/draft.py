@@ -18,6 +18,8 @@ class Draft:
     data: list[DriverData] = dataclasses.field(default_factory=list)
     # (subnet id, address) pairs taken for it, whether or not it still wants them.
     taken: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+    # The driver that has sealed each attribute.
+    sealed: dict[str, str] = dataclasses.field(default_factory=dict)
 
     @property
     def id(self) -> str:

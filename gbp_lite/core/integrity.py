@@ -105,7 +105,11 @@ def dependents(
     for source, _, reference, source_id in found:
         if reference.on_delete is OnDelete.REFUSE:
             try:
-                user = source.describe(store.row(source, source_id, actor.viewer))
+                row = store.row(source, source_id, actor.viewer)
+                is_own = row["project_id"] == resource["project_id"]
+                user = source.describe(row) + (
+                    "" if is_own else f" of project {row['project_id']!r}"
+                )
             except exceptions.GbpResourceNotFound:
                 user = f"another project's {source.label}"
             raise kind.in_use(f"{kind.describe(resource)} is in use by {user}")

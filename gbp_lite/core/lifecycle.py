@@ -1,18 +1,16 @@
 """The one path that every create, update and delete takes."""
 
 import contextlib
-import functools
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from oslo_config import cfg
-from oslo_log import log
 
 from gbp_lite import exceptions
-from gbp_lite.core import allocation, blocks, integrity
+from gbp_lite.core import allocation, blocks, integrity, precommit
 from gbp_lite.core.chain import Chain
-from gbp_lite.core.contexts import ChangeContext, DriverData, Misuse
+from gbp_lite.core.contexts import Misuse
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.request import Actor
 from gbp_lite.core.view import View
@@ -22,8 +20,6 @@ from gbp_lite.db.store import Store
 from gbp_lite.model import kinds, subnets
 from gbp_lite.model.references import OnDelete
 from gbp_lite.model.schema import Access, Kind, Resource, clone
-
-LOG = log.getLogger(__name__)
 
 _ALLOCATORS = {
     "port": allocation.Ports,
@@ -63,14 +59,14 @@ class Lifecycle(View):
     @contextlib.contextmanager
     def doomed_by_errors(self) -> Iterator[None]:
         """A failed write may be half done, even if somebody catches its error."""
-        self._require_usable()
+        self.require_usable()
         try:
             yield
         except BaseException as error:
             self.failure = self.failure or error
             raise
 
-    def _require_usable(self) -> None:
+    def require_usable(self) -> None:
         if not self._open:
             raise Misuse("a precommit context cannot be used after its transaction")
         if self.failure:
@@ -81,7 +77,7 @@ class Lifecycle(View):
 
     def finish(self) -> None:
         """Write what was buffered, just before the commit."""
-        self._require_usable()
+        self.require_usable()
         driver_data.forget(self.store.transaction, self._deleted)
         self.log.finish()
 
@@ -91,7 +87,7 @@ class Lifecycle(View):
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
         with self.doomed_by_errors():
             declared = kinds.named(kind)
-            given = self._parse(actor, declared, values, Access.CREATE)
+            given = declared.parse(values, actor.access(Access.CREATE))
             if given.get("shared"):
                 _require_admin_to_share(actor)
             project_id = self._project(actor, declared, given)
@@ -113,7 +109,7 @@ class Lifecycle(View):
     def update(self, actor: Actor, kind: str, id: str, values: object) -> Resource:
         with self.doomed_by_errors():
             declared, original = self._take_up(actor, kind, id, "update")
-            given = self._parse(actor, declared, values, Access.UPDATE)
+            given = declared.parse(values, actor.access(Access.UPDATE))
             altered = declared.differences(given, original)
             if not altered:
                 return original
@@ -155,8 +151,8 @@ class Lifecycle(View):
         draft = Draft(actor, kind, "delete", current, None, frozenset())
         with self._in_progress(draft):
             self._release_dependents(draft, dependents)
-            self._precommit(draft)
-            self._allocator(kind).finish(draft)
+            precommit.run(self, self._chain, draft)
+            self.allocator(kind).finish(draft)
         self.store.delete(kind, draft.id)
         self._deleted.append(draft.id)
         self._record(draft)
@@ -177,11 +173,6 @@ class Lifecycle(View):
         )
         return declared, self.store.get(kind, id)
 
-    def _parse(
-        self, actor: Actor, kind: Kind, values: object, access: Access
-    ) -> Resource:
-        return kind.parse(values, access | Access.DRIVER if actor.is_driver else access)
-
     def _project(self, actor: Actor, kind: Kind, given: Resource) -> str:
         project_id = given.get("project_id", actor.project_id)
         if not project_id:
@@ -201,23 +192,26 @@ class Lifecycle(View):
     @contextlib.contextmanager
     def _in_progress(self, draft: Draft) -> Iterator[None]:
         if len(self.drafts) >= _DEEPEST:
-            raise Misuse(f"hooks are nested {_DEEPEST} deep; does one set itself off?")
+            raise Misuse(
+                f"hooks are nested {_DEEPEST} deep, at {draft}; does one set itself "
+                "off?"
+            )
         self.drafts[draft.id] = draft
         try:
             yield
         finally:
             del self.drafts[draft.id]
 
-    def _allocator(self, kind: Kind) -> allocation.Allocator:
+    def allocator(self, kind: Kind) -> allocation.Allocator:
         return _ALLOCATORS.get(kind.name, allocation.Allocator)(self)
 
     def _pass_through_chain(self, draft: Draft) -> None:
-        allocator = self._allocator(draft.kind)
+        allocator = self.allocator(draft.kind)
         with self._in_progress(draft):
             integrity.check_references(self, draft, draft.kind.references, draft.actor)
             allocator.prepare(draft)
             try:
-                self._precommit(draft)
+                precommit.run(self, self._chain, draft)
             except exceptions.DatabaseError:
                 raise
             except exceptions.GroupPolicyError:
@@ -229,50 +223,6 @@ class Lifecycle(View):
             allocator.finish(draft)
             if draft.kind is kinds.POLICY_RULE_SET:
                 self._leave_old_parents(draft)
-
-    def _precommit(self, draft: Draft) -> None:
-        """The dispatch loop."""
-        key = draft.operation, draft.kind.name, "precommit"
-        actor = Actor.driver(draft.actor.request, draft.current["project_id"], draft.id)
-        setter = functools.partial(self._set, draft, actor)
-        for link in self._chain.ordered(draft.operation):
-            if key not in link.hooks:
-                continue
-            draft.data.append(DriverData(self, link.name, draft.id))
-            context = ChangeContext(
-                self,
-                actor,
-                kind=draft.kind.name,
-                subject=draft,
-                revision=self.log.revision,
-                requested=draft.requested,
-                data=draft.data[-1],
-                setter=None if draft.operation == "delete" else setter,
-            )
-            try:
-                link.hooks[key](context)
-                context._end_precommit()
-            except exceptions.GroupPolicyError:
-                raise
-            except Exception as error:
-                message = link.blame("_".join(key), error)
-                LOG.debug("%s", message, exc_info=True)
-                raise exceptions.GroupPolicyDriverError(message) from error
-            self._require_usable()
-
-    def _set(self, draft: Draft, actor: Actor, attribute: str, value: Any) -> None:
-        with self.doomed_by_errors():
-            if attribute in ("project_id", "tenant_id"):
-                raise Misuse("a draft cannot move to another project")
-            access = Access.UPDATE if draft.original else Access.CREATE
-            given = self._parse(actor, draft.kind, {attribute: value}, access)
-            altered = draft.kind.differences(given, draft.current)
-            if altered:
-                draft.current.update(altered)
-                draft.kind.with_derived(draft.current)
-                references = altered.keys() & draft.kind.references.keys()
-                integrity.check_references(self, draft, references, actor)
-                self._allocator(draft.kind).prepare(draft)
 
     def _save_data(self, draft: Draft) -> None:
         for data in draft.data:

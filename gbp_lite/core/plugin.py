@@ -96,6 +96,14 @@ class Plugin:
             limit = None if limit is None else values.Integer().parse(limit) or None
         except ValueError as error:
             raise exceptions.HTTPBadRequest(f"limit: {error}") from None
+        if not isinstance(sorts, list | tuple | None) or not all(
+            isinstance(one, list | tuple)
+            and [type(part) for part in one] == [str, bool]
+            for one in sorts or ()
+        ):
+            raise exceptions.HTTPBadRequest(
+                "sorts: expected (attribute, True or False) pairs"
+            )
         page = Page(sorts or (), limit, marker, page_reverse)
         return self._responses.list(
             _actor(context), kind, filters, fields, None if page == Page() else page
@@ -139,9 +147,10 @@ class Plugin:
 
 
 def _actor(context: RequestContext) -> Actor:
+    actor = Actor.caller(context)
     # oslo.log takes the request id from here.
     context.update_store()
-    return Actor.caller(context)
+    return actor
 
 
 def _neutron_spellings(kind: str, plural: str) -> dict[str, Callable[..., Any]]:

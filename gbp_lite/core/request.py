@@ -4,6 +4,9 @@ import dataclasses
 
 from oslo_context import context
 
+from gbp_lite import exceptions
+from gbp_lite.model.schema import Access
+
 
 class RequestContext(context.RequestContext):
     """An oslo.context request: ``RequestContext(project_id=..., is_admin=...)``.
@@ -28,6 +31,16 @@ class Actor:
 
     @classmethod
     def caller(cls, request: context.RequestContext) -> "Actor":
+        if not isinstance(request, context.RequestContext):
+            raise exceptions.HTTPBadRequest(
+                "the first argument must be a RequestContext"
+            )
+        if request.is_admin not in (True, False, None) or not isinstance(
+            request.project_id, str | None
+        ):
+            raise exceptions.HTTPBadRequest(
+                "a context's is_admin is True or False, and its project_id is text"
+            )
         return cls(request, request.project_id, bool(request.is_admin))
 
     @classmethod
@@ -38,6 +51,9 @@ class Actor:
         made_for: str | None = None,
     ) -> "Actor":
         return cls(request, project_id, True, True, made_for)
+
+    def access(self, callers: Access) -> Access:
+        return callers | Access.DRIVER if self.is_driver else callers
 
     @property
     def viewer(self) -> str | None:

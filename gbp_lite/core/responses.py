@@ -85,6 +85,8 @@ def _wanted(kind: Kind, fields: Collection[str] | None) -> Collection[str]:
     """Clients name fields that other servers have, so unknown ones are skipped."""
     if isinstance(fields, str):
         fields = [fields]
+    if not isinstance(fields, Collection | None):
+        raise exceptions.HTTPBadRequest("fields: expected a list of attributes")
     return [name for name in kind.public if name in fields] if fields else kind.public
 
 

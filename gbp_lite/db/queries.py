@@ -168,6 +168,10 @@ class Listing:
             pairs = [str(one).rpartition("=") for one in _listed(wanted)]
             wanted = {id_key: []} if not pairs else {}
             for key, _, value in pairs:
+                is_address = not key and ("." in value or ":" in value)
+                key = (
+                    "ip_address" if is_address and link and link.has_addresses else key
+                )
                 wanted.setdefault(key or id_key, []).append(value)
         for key, given in wanted.items():
             if key == id_key:

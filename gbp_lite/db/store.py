@@ -12,6 +12,7 @@ from gbp_lite.db import queries, status, tables
 from gbp_lite.db.engine import Transaction
 from gbp_lite.model import kinds, references, values
 from gbp_lite.model.schema import Filters, Kind, Resource, clone
+from gbp_lite.model.text import quote
 
 _T = TypeVar("_T")
 Resources = list[Resource]
@@ -44,7 +45,11 @@ class Store:
 
     def row(self, kind: Kind, id: str, viewer: str | None = None) -> Resource:
         """A resource's own columns, not to be modified."""
-        found = self._cache.get((kind.name, id)) if isinstance(id, str) else None
+        if not isinstance(id, str):
+            raise exceptions.HTTPBadRequest(
+                f"{kind.label}: expected an id, not {quote(id)}"
+            )
+        found = self._cache.get((kind.name, id))
         if found is None:
             try:
                 values.ID.parse(id)
@@ -111,6 +116,8 @@ class Store:
     ) -> Resources:
         """``drivers`` are those whose backlog decides a filter on status."""
         declared = kinds.named(kind)
+        if not isinstance(filters, Mapping | None):
+            raise exceptions.HTTPBadRequest("filters: expected {attribute: [values]}")
         listing = queries.Listing(
             declared, viewer is not None, status.column(declared, drivers)
         )

@@ -21,17 +21,7 @@ _TARGETS_OF_A_GROUP = 2
 _PREFERRED = [
     addresses.hosts(cidr) for cidr in ("192.0.2.0/24", "198.18.0.0/15", "2001:db8::/32")
 ]
-_UNUSABLE = [
-    addresses.span(cidr)
-    for cidr in (
-        "0.0.0.0/8",
-        "127.0.0.0/8",
-        "169.254.0.0/16",
-        "224.0.0.0/3",
-        "::/8",
-        "fe00::/7",
-    )
-]
+_UNUSABLE = [addresses.span(cidr) for cidr in addresses.UNUSABLE]
 DHCP_SCRIPT = """#!/bin/sh
 case $1 in bound | renew)
     "$IP" -4 address show dev "$interface" | grep -q " $ip/" ||

@@ -10,6 +10,16 @@ Span = tuple[int, int]
 
 IPV6_SUBNET_PREFIX_LENGTH = 64
 
+# This network, loopback, link-local, multicast and reserved: no host's address.
+UNUSABLE = (
+    "0.0.0.0/8",
+    "127.0.0.0/8",
+    "169.254.0.0/16",
+    "224.0.0.0/3",
+    "::/8",
+    "fe00::/7",
+)
+
 # Both families share one number line, with IPv6 far above IPv4.
 _IPV6_BASE = 1 << 128
 
@@ -52,6 +62,10 @@ def span(cidr: str | Network) -> Span:
     parsed = network(cidr) if isinstance(cidr, str) else cidr
     first = number(parsed.network_address)
     return first, first + parsed.num_addresses - 1
+
+
+def family(ip_version: int) -> Span:
+    return span("0.0.0.0/0" if ip_version == 4 else "::/0")
 
 
 def point(text: str) -> Span:

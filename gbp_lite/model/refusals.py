@@ -49,6 +49,11 @@ def _pool(policy: Resource) -> None:
             raise exceptions.InvalidIpPoolPrefixLength(
                 f"ip_pool {prefix} is the whole address space"
             )
+        for unusable in addresses.UNUSABLE:
+            if _overlap(prefix, unusable):
+                raise exceptions.HTTPBadRequest(
+                    f"ip_pool {prefix} overlaps {unusable}, which hosts cannot use"
+                )
         if prefix.num_addresses < 4:
             raise exceptions.InvalidIpPoolSize(
                 f"ip_pool {prefix} has fewer than 4 addresses"

@@ -47,6 +47,7 @@ class Application:
         self._matching = Matching(work.store, document, prune=prune)
         self._doomed = self._matching.doomed
         self.ids = self._matching.ids
+        self.unpruned = self._matching.unpruned
 
     def run(self, advance: Callable[[], None] = lambda: None) -> None:
         """``advance`` is called after each entry."""
@@ -56,8 +57,8 @@ class Application:
         # Making room first lets a renamed entry keep its pool or its address.
         self._prune_unused()
         for kind in kinds.KINDS.values():
-            if kind is kinds.L3_POLICY and not old_default:
-                self._follow_default_segment(old_default)
+            if kind is kinds.L3_POLICY:
+                self._follow_default_segment([])
             notes = {}
             for entry in sorted(
                 self._document.entries[kind.name].values(), key=self._order
@@ -98,6 +99,9 @@ class Application:
         kind = entry.kind
         given = substitute(entry.attributes, self.ids.__getitem__)
         stored = self._matching.stored.get(entry.key)
+        if stored and self._has_lost_its_port(kind, stored):
+            self._work.delete(self._actor, kind.name, stored["id"])
+            stored = None
         if stored is None:
             id = self._work.create(
                 self._actor, kind.name, {"name": entry.name, **given}
@@ -117,13 +121,25 @@ class Application:
             for name in altered:
                 if not kind.attributes[name].access & Access.UPDATE:
                     raise exceptions.HTTPBadRequest(
-                        f"{file_key(name)} cannot be changed in place; delete it first "
-                        f"(`gbp-lite delete {kind.name} NAME`), or give the entry a "
-                        "new name and use --prune"
+                        f"{file_key(name)} cannot be changed in place; delete it "
+                        "first, "
+                        "after what uses it, or apply the file without it using --prune"
                     )
             self._work.update(self._actor, kind.name, stored["id"], altered)
         note = {"made": before["made"], "given": sorted(given)}
         return {} if note == stored["applied"] else {stored["id"]: note}
+
+    def _has_lost_its_port(self, kind: Kind, stored: Resource) -> bool:
+        if (
+            kind is not kinds.POLICY_TARGET
+            or stored["port_id"]
+            or not stored["policy_target_group_id"]
+        ):
+            return False
+        group = self._store.get(
+            "policy_target_group", stored["policy_target_group_id"], ["subnets"]
+        )
+        return bool(group["subnets"] and (stored["applied"] or {}).get("made"))
 
     def _default(self, kind: Kind, name: str, stored: Resource) -> Any:
         """The value for an attribute that the file no longer gives."""
@@ -164,6 +180,10 @@ class Application:
         """Move what never named a segment along with the default one."""
         new = self._default_segment()
         for kind in _ON_SEGMENTS if new != old else ():
+            entries = self._document.entries[kind.name].values()
+            naming = {
+                self.ids.get(one.key) for one in entries if SEGMENTS in one.attributes
+            }
             own = {"project_id": [self._document.project]}
             for row in self._store.list(
                 kind.name, own, ["id", "implicit", "applied", SEGMENTS]
@@ -175,6 +195,7 @@ class Application:
                 )
                 if (
                     never_named
+                    and row["id"] not in naming
                     and list(row[SEGMENTS]) == old
                     and row["id"] not in self._doomed
                 ):
@@ -199,13 +220,11 @@ class Application:
                 self._work.update(self._actor, kind.name, id, {CHILDREN: []})
 
     def _prune(self, kind: Kind, id: str) -> None:
-        for row in self._store.list(kind.name, {"id": [id]}, ["id", "name"]):
+        if self._store.list(kind.name, {"id": [id]}, ["id"]):
             try:
                 self._work.delete(self._actor, kind.name, id)
             except exceptions.ResourceInUse as error:
-                raise type(error)(
-                    f"cannot prune {kind.describe(row)}: {error}; delete that first"
-                ) from None
+                raise type(error)(f"cannot prune: {error}") from None
         del self._doomed[id]
 
 

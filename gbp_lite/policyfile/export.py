@@ -13,12 +13,17 @@ from gbp_lite.policyfile.apply import SEGMENTS
 from gbp_lite.policyfile.document import ALLOW, SHORT_KEYS, VERSION, file_key
 
 
-def export(store: Store, conf: cfg.ConfigOpts, project_id: str) -> dict[str, Any]:
-    return _Export(store, conf, project_id).document()
+def export(
+    store: Store, conf: cfg.ConfigOpts, project_id: str
+) -> tuple[dict[str, Any], list[str]]:
+    """The file, and the targets whose pinned addresses it cannot keep."""
+    writer = _Export(store, conf, project_id)
+    return writer.document(), writer.unpinned
 
 
 class _Export:
     def __init__(self, store: Store, conf: cfg.ConfigOpts, project_id: str) -> None:
+        self.unpinned: list[str] = []
         self._store = store
         self._project_id = project_id
         self._default_segment = defaults.segment_ids(conf, store, project_id)
@@ -122,6 +127,8 @@ class _Export:
             value = self._with_names(kind, name, value)
             if value is not NotImplemented:
                 body[SHORT_KEYS.get(name, file_key(name))] = value
+            elif name == "fixed_ips":
+                self.unpinned.append(self._keys[row["id"]])
         return body
 
     def _with_names(self, kind: Kind, name: str, value: Any) -> Any:

@@ -8,6 +8,7 @@ from gbp_lite.core import names
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.model.text import quote, suggest
 from gbp_lite.policyfile.document import (
     Document,
     Entry,
@@ -16,6 +17,7 @@ from gbp_lite.policyfile.document import (
     Name,
     names_in,
 )
+from gbp_lite.reach import ends
 
 _LIKE_AN_ID = 36
 
@@ -28,15 +30,16 @@ class Matching:
         self.stored: dict[Name, Resource] = {}
         # What an earlier apply made, and this one is to delete.
         self.doomed: dict[str, Kind] = {}
+        # The same, when it is not asked to prune.
+        self.unpruned: dict[str, Kind] = {}
         self._store = store
         self._document = document
         mistakes = list(document.mistakes)
         for kind in kinds.KINDS.values():
-            if prune or document.entries[kind.name]:
-                mistakes += self._match(kind, prune)
+            mistakes += self._match(kind, prune)
         mistakes += self._resolve()
         if mistakes:
-            raise Mistakes(mistakes)
+            raise Mistakes([*mistakes, *self._unknown_ends()])
 
     def _match(self, kind: Kind, prune: bool) -> Iterator[Mistake]:
         own = {"project_id": [self._document.project]}
@@ -68,9 +71,10 @@ class Matching:
             elif found:
                 self.stored[entry.key], self.ids[entry.key] = found[0], found[0]["id"]
                 matched.add(found[0]["id"])
-        for row in rows if prune else ():
+        left = self.doomed if prune else self.unpruned
+        for row in rows:
             if row["id"] not in matched and (row["applied"] or {}).get("made"):
-                self.doomed[row["id"]] = kind
+                left[row["id"]] = kind
 
     def _resolve(self) -> Iterator[Mistake]:
         problems: dict[Name, str] = {}
@@ -87,6 +91,25 @@ class Matching:
                 if name in problems:
                     yield Mistake(name.place, problems[name])
         yield from self._two_parents()
+
+    def _unknown_ends(self) -> Iterator[Mistake]:
+        """These are otherwise found only once the file has been applied."""
+        own = [
+            name
+            for kind in ("policy_target_group", "policy_target", "external_policy")
+            for name in self._document.entries[kind]
+        ]
+        for expected in self._document.expectations:
+            for text in (expected.source, expected.destination):
+                try:
+                    if text not in own and text.partition(":")[2] not in own:
+                        ends.find(self._store, self._document.project, text)
+                except exceptions.GroupPolicyError:
+                    yield Mistake(
+                        expected.place,
+                        "expect: no group, target or external policy "
+                        f"{quote(text)}{suggest(text, own)}",
+                    )
 
     def _find(self, name: Name) -> str:
         found = names.find(

@@ -297,7 +297,11 @@ def classifier_of(traffic: Traffic) -> Resource:
 def _hint(key: str, known: Collection[str]) -> str:
     if key.endswith("_id") and file_key(key) in known:
         return f"; write {file_key(key)!r}, and give a name"
-    return suggest(key, known)
+    labelled = {
+        f"{kind.label.lower().replace(' ', '_')}s": kind.plural
+        for kind in _COLLECTIONS.values()
+    }
+    return suggest(labelled.get(key, key), known)
 
 
 def _check_alone(entry: Entry) -> None:

@@ -51,6 +51,8 @@ class Outcome:
     """``revision`` is the database's: after an apply, or before a plan."""
 
     revision: int = 0
+    # How many resources --prune would have deleted.
+    unpruned: int = 0
     steps: list[Step] = dataclasses.field(default_factory=list)
     traffic: list[matrix.Difference] = dataclasses.field(default_factory=list)
 
@@ -79,6 +81,7 @@ def run(
         everyone = dry_run and _shares(work.store, document.project)
         before = _matrix(work.store, document.project, everyone) if dry_run else []
         application.run(advance)
+        outcome.unpruned = len(application.unpruned)
         if failed := expectations.failures(
             work.store, document.project, document.expectations
         ):

@@ -8,8 +8,6 @@ from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Resource
 from gbp_lite.reach.policy import Policy
 
-_EVERYTHING = {4: "0.0.0.0/0", 6: "::/0"}
-
 
 @dataclasses.dataclass(frozen=True)
 class Zone:
@@ -30,7 +28,7 @@ def behind(segments: Iterable[Resource], l3_policy: Resource) -> list[Span]:
         )
     ]
     pool = addresses.pool(l3_policy["ip_pool"])
-    families = [addresses.span(_EVERYTHING[prefix.version]) for prefix in pool]
+    families = [addresses.family(prefix.version) for prefix in pool]
     spans = addresses.intersect(map(addresses.span, cidrs), families)
     return addresses.subtract(spans, map(addresses.span, pool))
 

@@ -51,6 +51,8 @@ def why(
     for end in both:
         if problem := _cut_off(lookup, end):
             return _denied(problem)
+    if len({addresses.version(end.address) for end in both if end.address}) > 1:
+        return _denied("one address is IPv4 and the other IPv6")
     if not inside:
         return _denied(
             "neither end is a group or target, and two outside ends are never joined"
@@ -145,7 +147,7 @@ class _Question:
         l3_policy = self._policy.l3_policies[group["l3_policy_id"]]
         zones = [
             zone
-            for zone in outside.zones(outside.coverage(self._policy, l3_policy["id"]))
+            for zone in outside.zones(self._coverage(l3_policy, near))
             if far.external_policy_id in zone.external_policy_ids
             or (
                 far.address
@@ -178,6 +180,15 @@ class _Question:
             )
         return dataclasses.replace(answer, remarks=remarks)
 
+    def _coverage(
+        self, l3_policy: Resource, near: End
+    ) -> dict[str, list[addresses.Span]]:
+        covered = outside.coverage(self._policy, l3_policy["id"])
+        if near.address is None:
+            return covered
+        family = [addresses.family(addresses.version(near.address))]
+        return {id: addresses.intersect(spans, family) for id, spans in covered.items()}
+
     def _covering(self, zone: outside.Zone, far: End) -> list[Resource]:
         found = map(
             self._policy.external_policies.__getitem__, zone.external_policy_ids
@@ -202,9 +213,7 @@ class _Question:
             l3_policy["external_segments"]
         ):
             return f"external policy {label(external)} is on no segment of {name}"
-        return (
-            f"external policy {label(external)} has no route in an IP version of {name}"
-        )
+        return f"external policy {label(external)} has no route in that IP version"
 
     def _joining(
         self, source: Resource, destination: Resource

@@ -70,7 +70,9 @@ class DriverConformance(testtools.TestCase):
         self, around: Around | None = None, *, joined: bool = True
     ) -> story.Story:
         if self.driver is None:
-            self.skipTest("set `driver` in a subclass")
+            if type(self) is DriverConformance:
+                self.skipTest("only subclasses have a driver")
+            self.fail("set the class attribute `driver`")
         self.assertEqual(
             set(), set(self.refuses) - story.FEATURES, "unknown in `refuses`"
         )

@@ -16,6 +16,14 @@ load_tests = base.load_tests
 
 LONG_AGO = 1_000_000_000
 NOTING = 'echo "$1 $ip $router $dns $mtu $staticroutes" >>"$EVENTS"\n'
+LOSING = """
+import itertools; from gbp_lite.agent import system
+real, count = system.run, itertools.count()
+def run(program, *a, **k):
+    if program != "dhcp_release" or next(count) >= {}:
+        return real(program, *a, **k)
+system.run = run
+"""
 
 
 class Client:
@@ -84,7 +92,7 @@ class DhcpTest(host.HostTestCase):
         return client
 
     def leases(self):
-        return self.cli("leases", "-f", "json").json
+        return self.cli("leases", "-f", "json", "--project", "default").json
 
     def server(self):
         return dnsmasq.Dnsmasq(
@@ -163,17 +171,10 @@ class DhcpTest(host.HostTestCase):
 
     def test_a_lost_release_is_repeated_and_a_deaf_dnsmasq_restarted(self):
         for lost, name, address in ((1, "a1", "10.0.0.2"), (99, "a2", "10.0.0.3")):
-            self.use_bridge(
-                prelude=(
-                    "import itertools; from gbp_lite.agent import system; real, "
-                    "count = system.run, itertools.count()\n"
-                )
-                "system.run = lambda *a, **k: '' if a[0] == 'dhcp_release' and "
-                f"next(count) < {lost} else real(*a, **k)"
-            )
+            self.use_bridge(prelude=LOSING.format(lost))
             self.client(name)
             pid = self.server().pid()
-            self.cli("delete", "target", name)
+            self.cli("delete", "target", name, "--project", "default")
             eventually(lambda: not self.leases(), "the address to be freed")
             self.assertEqual(lost == 1, pid == self.server().pid())
             self.assertEqual(
@@ -268,7 +269,6 @@ class DhcpTest(host.HostTestCase):
         self.assertEqual((2, 1), (len(host.dnsmasqs()), len(self.leases())))
 
     def test_a_thousand_leases_come_back_from_the_database(self):
-        self.use_bridge()
         self.stop_agent()
         with self.plugin.transaction(self.admin):
             self.update("l3_policy", self.one("l3_policy"), subnet_prefix_length=20)
@@ -284,9 +284,8 @@ class DhcpTest(host.HostTestCase):
                         *port["fixed_ips"][0].values(), port["mac_address"], 3600
                     ),
                 )
-        self.calls.write_text("")
-        self.start_agent()
-        eventually(lambda: self.calls.read_text().count("old") >= 1001, seconds=120)
+        self.use_bridge()
+        eventually(lambda: self.calls.read_text().count("old") >= 1001)
         self.assertEqual(
             (False, 1001), ("del" in self.calls.read_text(), len(self.leases()))
         )

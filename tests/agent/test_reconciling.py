@@ -15,7 +15,9 @@ from tests.support.host import Connection, ip
 FUSE = """
 import itertools, os; from gbp_lite.agent import system
 real, count = system.run, itertools.count(1)
-system.run = lambda *a, **k: os.kill(os.getpid(), 9) if next(count) == {} else real(*a, **k)
+def run(*a, **k):
+    return os.kill(os.getpid(), 9) if next(count) == {} else real(*a, **k)
+system.run = run
 """
 
 

@@ -56,6 +56,7 @@ class StartUpTest(base.TestCase):
                 driver(initialize=lambda conf: 1 / 0),
                 "'mine' cannot start: ZeroDivisionError",
             ),
+            ("mine", driver(postcommit=lambda context: (yield)), "would never run"),
             ("mine", dict, "'mine' is not a subclass"),
         ):
             self.refused(
@@ -163,6 +164,8 @@ class PrecommitTest(base.PluginTestCase):
                 lambda c: c.create("l2_policy", {"l3_policy_id": c.current["id"]}),
                 "not written yet",
             ),
+            (lambda c: c.set("routers", []), "come before that one"),
+            (lambda c: c.set("nmae", "x"), "driver 'mine' failed"),
             (lambda c: c.current.update(name="x"), "is a copy"),
             (lambda c: c.data.update(x=object()), "JSON"),
             (

@@ -167,6 +167,15 @@ class SharingTest(base.PluginTestCase):
 
     def test_a_target_in_a_shared_group(self):
         group = self.group(shared=True)
+        self.group("secret", l2_policy_id=group["l2_policy_id"])
+        self.assertNotIn("secret", repr(self.list("subnet", by=BOB)))
+        self.assertRaises(
+            errors.PolicyNotAuthorized,
+            self.create,
+            "port",
+            by=BOB,
+            network_id=self.one("network")["id"],
+        )
         target = self.target(group, by=BOB)
         self.assertEqual(
             "bob", self.get("port", target["port_id"], by=BOB)["project_id"]

@@ -5,7 +5,7 @@ import threading
 import sqlalchemy as sa
 from oslo_config import cfg
 
-from gbp_lite import Plugin, PolicyDriver, exceptions, testing
+from gbp_lite import Plugin, PolicyDriver, RequestContext, exceptions, testing
 from gbp_lite.db import tables
 from tests.support import base, databases
 
@@ -45,6 +45,25 @@ class SurfaceTest(base.PluginTestCase):
             self.create,
             "l3policy",
         )
+
+    def test_bad_arguments(self):
+        for context, arguments in (
+            (None, {}),
+            (RequestContext(is_admin="False"), {}),
+            (base.member(["a"]), {}),
+            (self.admin, {"sorts": [("name", "desc")]}),
+            (self.admin, {"sorts": ["name"]}),
+            (self.admin, {"filters": "x"}),
+            (self.admin, {"fields": 5}),
+            (self.admin, {"limit": -1}),
+        ):
+            self.assertRaises(
+                exceptions.HTTPBadRequest,
+                self.plugin.list,
+                context,
+                "port",
+                **arguments,
+            )
 
     def test_two_plugins_share_nothing_and_a_hosts_conf_serves(self):
         conf = cfg.ConfigOpts()

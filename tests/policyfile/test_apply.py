@@ -128,6 +128,25 @@ class ApplyTest(Helpers):
                 [0, plugged, plugged], [len(one["external_segments"]) for one in found]
             )
 
+    def test_a_shared_default_segment_that_came_later(self):
+        self.apply(BARE)
+        segment = self.segment(shared=True)
+        self.apply(BARE)
+        self.assertEqual(
+            2,
+            sum(
+                len(self.get("external_segment", segment)[key])
+                for key in ("l3_policies", "external_policies")
+            ),
+        )
+
+    def test_a_lost_port_is_replaced_and_a_dropped_entry_is_pointed_out(self):
+        self.apply(BARE)
+        self.cli("delete", "port", "pt_vm")
+        self.apply(BARE)
+        self.assertEqual(["10.0.0.2"], self.addresses(self.one("policy_target")))
+        self.assertIn("kept without --prune: 3 resources", self.apply("version: 1").out)
+
     def test_what_cannot_change_in_place_says_what_to_delete(self):
         self.apply(SEGMENT + BARE)
         self.assertIn(

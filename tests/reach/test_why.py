@@ -91,6 +91,7 @@ class WhyTest(base.PluginTestCase):
                 "client 10.9.9.9 tcp/80": "no target has it",
                 "client server tcp/79-80": "nothing allows tcp/79",
                 "world server tcp/8443": "nothing allows tcp/8443 for every address",
+                "2001:db8::1 203.0.113.128 tcp/80": "IPv4 and the other IPv6",
                 "world partner any": "never joined",
                 "bystander plain icmp": "no rule set joins",
             },

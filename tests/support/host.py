@@ -116,11 +116,10 @@ class HostTestCase(base.PluginTestCase):
         super().setUp()
         self.layout = layout.Layout("/run/gbp-lite")
         self.agent_log = self.directory / "agent.log"
-        self.addDetail(
-            "agent",
-            content.Content(
-                content.UTF8_TEXT, lambda: [self.agent_log.read_bytes()[-3000:]]
-            ),
+        self.addOnException(
+            lambda _: self.addDetail(
+                "agent", content.text_content(self.agent_log.read_text()[-1500:])
+            )
         )
         self.agent_log.touch()
         system.batch(

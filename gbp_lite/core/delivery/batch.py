@@ -77,7 +77,7 @@ class Batch:
             if hook := self._link.hooks.get(key):
                 hook(self._context(change))
                 self._data[change.resource_id].check()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._back_off([entry], "_".join(key), error)
             return
         self._backlog.remove(entry)
@@ -96,18 +96,18 @@ class Batch:
             revision=change.revision,
             requested=change.requested,
             data=data,
-            setter=None,
+            editor=None,
         )
 
-    def flush(self) -> Exception | None:
+    def flush(self) -> BaseException | None:
         try:
             if self.called and self._link.defines("flush"):
                 self._link.driver.flush(driver_context(self._link, self._operations))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return error
         return None
 
-    def fail(self, backlog: Backlog, error: Exception) -> None:
+    def fail(self, backlog: Backlog, error: BaseException) -> None:
         """Hold all that a failed flush covered. ``backlog`` is from before the run."""
         previous, self._backlog, self._gone = self._backlog, backlog, []
         called = {change.id for change in self.called}
@@ -121,7 +121,7 @@ class Batch:
         self._back_off(refused, "flush", error)
 
     def _back_off(
-        self, entries: Sequence[Held], hook_name: str, error: Exception
+        self, entries: Sequence[Held], hook_name: str, error: BaseException
     ) -> None:
         message = self._link.blame(hook_name, error)
         failed = not isinstance(error, exceptions.RetryLater)

@@ -226,9 +226,7 @@ class Deliverer:
 
 def run_audit(link: Link, operations: Operations, repair: bool) -> list[str]:
     try:
-        return [
-            str(one)
-            for one in link.driver.audit(driver_context(link, operations), repair) or ()
-        ]
+        found = link.driver.audit(driver_context(link, operations), repair) or ()
+        return [found] if isinstance(found, str) else [str(one) for one in found]
     except Exception as error:
         raise exceptions.GroupPolicyDriverError(link.blame("audit", error)) from error

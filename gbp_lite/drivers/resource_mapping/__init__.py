@@ -5,6 +5,7 @@ Nothing here tidies up after a delete: the core removes what was made for a
 resource along with it.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from oslo_config import cfg, types
@@ -33,40 +34,62 @@ def list_opts() -> list[tuple[str, list[Any]]]:
     return [(SECTION, OPTIONS)]
 
 
+def _check_external_policy(context: ChangeContext) -> None:
+    if context.current["shared"]:
+        raise exceptions.InvalidSharedResource("an external policy cannot be shared")
+
+
+# What the mapping is derived from. A later driver's change would be lost.
+_MAPPED_FROM = {
+    "external_segment": (
+        "cidr",
+        "subnet_id",
+        "external_routes",
+        "port_address_translation",
+        "shared",
+    ),
+    "nat_pool": ("external_segment_id", "ip_pool", "subnet_id"),
+    "l3_policy": ("ip_pool", "external_segments", "routers"),
+    "l2_policy": ("l3_policy_id", "network_id", "inject_default_route", "shared"),
+    "policy_target_group": ("l2_policy_id", "subnets", "network_service_policy_id"),
+    "policy_target": ("policy_target_group_id", "port_id", "fixed_ips"),
+    "external_policy": ("shared",),
+    "port": ("fixed_ips",),
+    "subnet": ("gateway_ip",),
+}
+
+
 class ResourceMappingDriver(PolicyDriver):
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         conf.register_opts(OPTIONS, group=SECTION)
-        self._name_servers = list(dict.fromkeys(conf[SECTION].dns_nameservers))
+        name_servers = list(dict.fromkeys(conf[SECTION].dns_nameservers))
+        self._hooks: dict[tuple[str, str], Callable[[ChangeContext], None]] = {
+            ("create", "external_segment"): segments.create_segment,
+            ("update", "external_segment"): segments.update_segment,
+            ("create", "nat_pool"): segments.place_nat_pool,
+            ("update", "nat_pool"): segments.move_nat_pool,
+            ("delete", "nat_pool"): segments.delete_nat_pool,
+            ("create", "l3_policy"): routers.create,
+            ("update", "l3_policy"): routers.update,
+            ("delete", "l3_policy"): routers.delete,
+            ("create", "l2_policy"): groups.create_l2_policy,
+            ("update", "l2_policy"): groups.update_l2_policy,
+            ("create", "policy_target_group"): lambda context: groups.create(
+                context, name_servers
+            ),
+            ("update", "policy_target_group"): groups.update,
+            ("create", "policy_target"): targets.create,
+            ("update", "policy_target"): targets.update,
+            ("delete", "policy_target"): targets.delete,
+            ("create", "external_policy"): _check_external_policy,
+            ("update", "external_policy"): _check_external_policy,
+            ("update", "port"): ports.update_port,
+            ("delete", "port"): ports.delete_port,
+            ("update", "subnet"): ports.update_subnet,
+        }
 
-    create_external_segment_precommit = staticmethod(segments.create_segment)
-    update_external_segment_precommit = staticmethod(segments.update_segment)
-    create_nat_pool_precommit = staticmethod(segments.place_nat_pool)
-    update_nat_pool_precommit = staticmethod(segments.move_nat_pool)
-    delete_nat_pool_precommit = staticmethod(segments.delete_nat_pool)
-
-    create_l3_policy_precommit = staticmethod(routers.create)
-    update_l3_policy_precommit = staticmethod(routers.update)
-    delete_l3_policy_precommit = staticmethod(routers.delete)
-
-    create_l2_policy_precommit = staticmethod(groups.create_l2_policy)
-    update_l2_policy_precommit = staticmethod(groups.update_l2_policy)
-    update_policy_target_group_precommit = staticmethod(groups.update)
-
-    def create_policy_target_group_precommit(self, context: ChangeContext) -> None:
-        groups.create(context, self._name_servers)
-
-    create_policy_target_precommit = staticmethod(targets.create)
-    update_policy_target_precommit = staticmethod(targets.update)
-    delete_policy_target_precommit = staticmethod(targets.delete)
-
-    update_port_precommit = staticmethod(ports.update_port)
-    delete_port_precommit = staticmethod(ports.delete_port)
-    update_subnet_precommit = staticmethod(ports.update_subnet)
-
-    def create_external_policy_precommit(self, context: ChangeContext) -> None:
-        if context.current["shared"]:
-            raise exceptions.InvalidSharedResource(
-                "an external policy cannot be shared"
-            )
-
-    update_external_policy_precommit = create_external_policy_precommit
+    def precommit(self, context: ChangeContext) -> None:
+        if hook := self._hooks.get((context.operation, context.kind)):
+            hook(context)
+            if context.operation != "delete":
+                context.seal(*_MAPPED_FROM[context.kind])

@@ -30,7 +30,7 @@ def groups_behind(
     groups = context.list(
         "policy_target_group",
         {"l2_policy_id": [policy["id"] for policy in l2_policies]},
-        ["id", "l2_policy_id", "network_service_policy_id"],
+        ["id", "name", "project_id", "l2_policy_id", "network_service_policy_id"],
     )
     return [group for group in groups if _services(context, group) - {_RESERVED}]
 

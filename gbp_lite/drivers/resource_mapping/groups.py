@@ -14,7 +14,7 @@ def _parent(context: ChangeContext, kind: str, label: str) -> Resource:
             "before resource_mapping in policy_drivers"
         )
     return context.get(
-        kind, context.current[f"{kind}_id"], ["project_id", "network_id"]
+        kind, context.current[f"{kind}_id"], ["project_id", "network_id", "shared"]
     )
 
 
@@ -70,11 +70,14 @@ def create(context: ChangeContext, name_servers: Sequence[str]) -> None:
         )
     if not group["subnets"]:
         family = common.l3_policy_of(context, group)["ip_version"]
+        # Everybody sees the subnets of a shared network, and their names.
+        is_exposed = l2_policy["shared"] and not group["shared"]
+        name = "ptg" if is_exposed else common.derived_name("ptg", group)
         subnets = [
             context.create(
                 "subnet",
                 {
-                    "name": common.derived_name("ptg", group),
+                    "name": name,
                     "network_id": l2_policy["network_id"],
                     "ip_version": version,
                     "dns_nameservers": [

@@ -110,9 +110,11 @@ def delete_nat_pool(context: ChangeContext) -> None:
 
 def _require_unused(context: ChangeContext, pool: Resource) -> None:
     name = f"NAT pool {pool['name'] or pool['id']!r}"
-    if floating.groups_behind_segment(context, pool["external_segment_id"]):
+    for group in floating.groups_behind_segment(context, pool["external_segment_id"]):
+        is_own = group["project_id"] == pool["project_id"]
+        who = f"group {group['name']!r}" if is_own else "another project's group"
         raise exceptions.NatPoolinUseByNSP(
-            f"{name} is in use: a group behind its segment asks for floating addresses"
+            f"{name} is in use until {who} gives up its network service policy"
         )
     for one in context.list("floatingip", {"subnet_id": [pool["subnet_id"]]}):
         if common.inside(one["floating_ip_address"], pool["ip_pool"]):

@@ -1,0 +1,94 @@
+"""Passes one draft through the precommit hooks."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from oslo_log import log
+
+from gbp_lite import exceptions
+from gbp_lite.core import integrity
+from gbp_lite.core.chain import Chain
+from gbp_lite.core.contexts import ChangeContext, DriverData, Misuse
+from gbp_lite.core.draft import Draft
+from gbp_lite.core.request import Actor
+from gbp_lite.model.schema import Access
+
+if TYPE_CHECKING:
+    from gbp_lite.core.lifecycle import Lifecycle
+
+LOG = log.getLogger(__name__)
+
+
+def run(work: "Lifecycle", chain: Chain, draft: Draft) -> None:
+    key = draft.operation, draft.kind.name, "precommit"
+    actor = Actor.driver(draft.actor.request, draft.current["project_id"], draft.id)
+    for link in chain.ordered(draft.operation):
+        if key not in link.hooks:
+            continue
+        draft.data.append(DriverData(work, link.name, draft.id))
+        context = ChangeContext(
+            work,
+            actor,
+            kind=draft.kind.name,
+            subject=draft,
+            revision=work.log.revision,
+            requested=draft.requested,
+            data=draft.data[-1],
+            editor=None
+            if draft.operation == "delete"
+            else _Editor(work, draft, actor, link.name),
+        )
+        try:
+            link.hooks[key](context)
+            context._end_precommit()
+        except exceptions.GroupPolicyError:
+            raise
+        except Exception as error:
+            message = link.blame("_".join(key), error)
+            LOG.debug("%s", message, exc_info=True)
+            raise exceptions.GroupPolicyDriverError(message) from error
+        work.require_usable()
+
+
+@dataclasses.dataclass
+class _Editor:
+    work: "Lifecycle"
+    draft: Draft
+    actor: Actor
+    driver: str
+
+    def set(self, attribute: str, value: Any) -> None:
+        draft, kind = self.draft, self.draft.kind
+        with self.work.doomed_by_errors():
+            if attribute in ("project_id", "tenant_id"):
+                raise Misuse("a draft cannot move to another project")
+            access = self.actor.access(
+                Access.UPDATE if draft.original else Access.CREATE
+            )
+            try:
+                altered = kind.differences(
+                    kind.parse({attribute: value}, access), draft.current
+                )
+            except exceptions.HTTPBadRequest as error:
+                # The driver's mistake, not the caller's.
+                raise Misuse(str(error)) from None
+            if not altered:
+                return
+            if draft.sealed.get(attribute, self.driver) != self.driver:
+                raise Misuse(
+                    f"driver {draft.sealed[attribute]!r} has already acted on "
+                    f"{attribute}; "
+                    "to set it, come before that one in policy_drivers"
+                )
+            draft.current.update(altered)
+            kind.with_derived(draft.current)
+            references = altered.keys() & kind.references.keys()
+            integrity.check_references(self.work, draft, references, self.actor)
+            self.work.allocator(kind).prepare(draft)
+
+    def seal(self, attributes: Sequence[str]) -> None:
+        for attribute in attributes:
+            if attribute not in self.draft.kind.attributes:
+                raise Misuse(f"cannot seal the unknown attribute {attribute!r}")
+            self.draft.sealed.setdefault(attribute, self.driver)
