@@ -11,6 +11,11 @@ COMMANDS = {
         "--config-file",
         str(ETC / "config-generator.conf"),
     ],
+    "api-policy.yaml.sample": [
+        "oslopolicy-sample-generator",
+        "--namespace",
+        "gbp_lite",
+    ],
     "policy-file.schema.json": ["gbp-lite", "schema"],
 }
 

@@ -15,9 +15,7 @@ def _digest(text: str) -> str:
 
 
 def _loaded() -> str:
-    return system.run(
-        "nft", "; ".join(f"list table {name}" for name in TABLES), ok=(0, 1)
-    )
+    return system.run("nft", "--stateless", "list", "ruleset")
 
 
 def ensure(tables: Mapping[str, Table], receipt: pathlib.Path) -> list[str]:
@@ -53,5 +51,8 @@ def _emptying(tables: Mapping[str, Table]) -> str:
 
 def _load(script: str, text: str, receipt: pathlib.Path) -> list[str]:
     system.run("nft", "--file", "-", text=script)
-    system.write_file(receipt, f"{_digest(text)} {_digest(_loaded())}")
+    listed = _loaded()
+    if not all(f"table {name} {{" in listed for name in TABLES):
+        raise system.HostError("the ruleset vanished as soon as it was loaded")
+    system.write_file(receipt, f"{_digest(text)} {_digest(listed)}")
     return ["load the ruleset"]

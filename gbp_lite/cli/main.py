@@ -34,6 +34,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             traceback.print_exc()
         print(_explain(error), file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:
+        if args.module != "api":
+            raise
+        print(
+            f"gbp-lite: {error}; install the extra with pip install '.[rest]'",
+            file=sys.stderr,
+        )
+        return 1
     except KeyboardInterrupt:
         print("gbp-lite: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT

@@ -275,6 +275,39 @@ def _host_commands(commands: _Commands) -> None:
     )
 
 
+def _api_commands(commands: _Commands) -> None:
+    serve = commands.add("serve", "api", "serve the GBP REST API", formats=())
+    serve.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    serve.add_argument("--port", type=_count, metavar="N", help="default: 9696")
+    serve.add_argument(
+        "--openrc",
+        metavar="PATH",
+        help="where the first start writes the admin's login (default: openrc)",
+    )
+    users = commands.group("user", "manage the API's local users")
+    add = users.add(
+        "add",
+        "api",
+        "add a user, whose password is asked for or read from standard input",
+        formats=(),
+    )
+    add.add_argument("--project", required=True)
+    add.add_argument(
+        "--role",
+        choices=("admin", "member", "reader"),
+        default="member",
+        help="default: member",
+    )
+    for parser in (
+        add,
+        users.add(
+            "remove", "api", "remove a user, and so end their tokens", formats=()
+        ),
+    ):
+        parser.add_argument("name", metavar="NAME")
+    users.add("list", "api", "list the users")
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib import metadata
@@ -300,4 +333,5 @@ def build() -> argparse.ArgumentParser:
     _resource_commands(commands)
     _operation_commands(commands)
     _host_commands(commands)
+    _api_commands(commands)
     return parser

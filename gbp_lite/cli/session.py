@@ -23,6 +23,7 @@ from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind
 from gbp_lite.model.text import counted, printable, quote, suggest
+from gbp_lite.rest import options as rest_options
 
 SCRATCH = "sqlite://"
 
@@ -38,6 +39,7 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
         config.find_files(args.config_file, args.config_dir), log.register_options
     )
     agent_options.register(conf)
+    rest_options.register(conf)
     config.check_values(conf)
     if args.debug:
         conf.set_override("debug", True)

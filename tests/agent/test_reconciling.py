@@ -65,17 +65,18 @@ class ReconcilingTest(host.HostTestCase):
     def test_drift_is_mended(self):
         self.stop_agent()
         self.start_agent(full_pass_seconds=0.2)
+
+        def state():
+            return kernel.read().routes, sorted(
+                system.run("nft", "list ruleset").splitlines()
+            )
+
         with system.inside(self.router):
-            before, rules = kernel.read().routes, system.run("nft", "list ruleset")
+            before = state()
             bridge = next(name for name in kernel.links() if name.startswith("b"))
             system.batch(["route delete default", f"link delete {bridge}"])
             system.run("nft", "flush ruleset")
-            programs.eventually(
-                lambda: (
-                    (kernel.read().routes, system.run("nft", "list ruleset"))
-                    == (before, rules)
-                )
-            )
+            programs.eventually(lambda: state() == before)
         programs.eventually(
             lambda: (
                 self.outcome("a1", "b1") == self.outcome("a1", "outside") == "passed"

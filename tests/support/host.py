@@ -143,7 +143,9 @@ class HostTestCase(base.PluginTestCase):
             self.attach(name)
 
     def _run_in_sandbox(self):
-        argv = sandboxed([sys.executable, "-m", "unittest", "-v", self.id()])
+        argv = sandboxed(
+            [sys.executable, "-W", "ignore", "-m", "unittest", "-v", self.id()]
+        )
         done = subprocess.run(
             argv, cwd=base.ROOT, capture_output=True, text=True, timeout=240
         )

@@ -1,0 +1,120 @@
+"""serve and user."""
+
+import argparse
+import getpass
+import pathlib
+import secrets
+import shlex
+import sys
+
+from oslo_config import cfg
+
+from gbp_lite import exceptions
+from gbp_lite.cli import output, session
+from gbp_lite.core import config
+from gbp_lite.rest import users
+
+
+def serve_command(args: argparse.Namespace) -> int:
+    from gbp_lite.rest import app, identity, server
+
+    conf = session.configure(args, daemon=True)
+    for name in ("host", "port"):
+        try:
+            if getattr(args, name) is not None:
+                conf.set_override(name, getattr(args, name), "api")
+        except ValueError as error:
+            raise exceptions.ConfigurationError(f"--{name}: {error}") from None
+    listener, url = server.listen(conf)
+    with listener:
+        # So that a mistake stops the start, rather than each worker in turn.
+        app.Application(conf).close()
+        _first_start(conf, args.openrc, conf.api.public_url or url)
+        if not conf.api.tls_cert_file and not identity.is_loopback(conf.api.host):
+            session.warn(
+                "without [api] tls_cert_file, passwords and tokens cross the network "
+                "in the clear"
+            )
+        server.Server(
+            conf, listener, lambda: print(f"Serving on {url}", flush=True)
+        ).run()
+    return 0
+
+
+def _first_start(conf: cfg.ConfigOpts, openrc: str | None, url: str) -> None:
+    file, path = users.UsersFile(conf.api.users_file), pathlib.Path(openrc or "openrc")
+    if conf.api.auth_strategy != "local" or file.path.exists():
+        if openrc and not path.exists():
+            raise exceptions.ConfigurationError(
+                "--openrc is written only when the first local user is made; "
+                f"{file.path} is there, or auth_strategy is not local"
+            )
+        return
+    if path.exists():
+        raise exceptions.ConfigurationError(
+            f"{path} exists; move it away, or choose another with --openrc"
+        )
+    password = secrets.token_urlsafe(24)
+    variables = {
+        "AUTH_URL": f"{url.rstrip('/')}/v3",
+        "USERNAME": "admin",
+        "PASSWORD": password,
+        "PROJECT_NAME": "default",
+        "USER_DOMAIN_NAME": "Default",
+        "PROJECT_DOMAIN_NAME": "Default",
+    }
+    users.write_private(
+        path,
+        "".join(
+            f"export OS_{name}={shlex.quote(value)}\n"
+            for name, value in variables.items()
+        ),
+    )
+    try:
+        file.add("admin", password, "default", "admin")
+    except BaseException:
+        path.unlink()
+        raise
+    print(
+        f"Made the user admin. To be that user: . {shlex.quote(str(path.absolute()))}"
+    )
+
+
+def _users(args: argparse.Namespace) -> users.UsersFile:
+    conf = session.configure(args)
+    config.check_names(conf)
+    return users.UsersFile(conf.api.users_file)
+
+
+def _password() -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    password = getpass.getpass("Password: ")
+    if password != getpass.getpass("Again: "):
+        raise exceptions.BadRequest("the two passwords differ")
+    return password
+
+
+def add_command(args: argparse.Namespace) -> int:
+    _users(args).add(args.name, _password(), args.project, args.role)
+    output.paragraph(f"Added {args.name} to project {args.project} as {args.role}.")
+    return 0
+
+
+def remove_command(args: argparse.Namespace) -> int:
+    _users(args).remove(args.name)
+    output.paragraph(f"Removed {args.name}.")
+    return 0
+
+
+def list_command(args: argparse.Namespace) -> int:
+    columns = ("name", "project", "role")
+    found = [
+        {name: getattr(user, name) for name in columns}
+        for user in _users(args).read().users.values()
+    ]
+    if args.format == "json":
+        output.print_json(found)
+    else:
+        output.table(columns, [list(one.values()) for one in found])
+    return 0

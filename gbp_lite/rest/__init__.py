@@ -1,0 +1,1 @@
+"""The GBP REST API. All but ``options`` needs the ``rest`` extra."""

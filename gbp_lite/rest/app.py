@@ -1,0 +1,169 @@
+"""The WSGI application."""
+
+import collections
+import contextlib
+import http
+import json
+import threading
+from collections.abc import Iterable
+from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+import falcon
+from oslo_config import cfg
+from oslo_log import log
+
+from gbp_lite import exceptions
+from gbp_lite.core.request import RequestContext
+from gbp_lite.core.responses import Responses
+from gbp_lite.core.service import Service
+from gbp_lite.model.text import printable
+from gbp_lite.rest import authorisation, identity, options, routes
+from gbp_lite.rest.call import Api, Call
+
+LOG = log.getLogger(__name__)
+
+_DELIVERY_SECONDS = 1.0
+_MOST_PARAMETERS = 1000
+
+
+class Application:
+    """Build one in each process, after any ``fork``."""
+
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        options.register(conf)
+        with contextlib.ExitStack() as stack:
+            service = stack.enter_context(contextlib.closing(Service(conf)))
+            api = Api(
+                service,
+                Responses(service),
+                identity.strategy(conf),
+                authorisation.Authoriser(conf),
+            )
+            self._wsgi: WSGIApplication = _falcon_app(api)
+            if conf.api.auth_strategy == "keystone":
+                self._wsgi = _behind_keystone(self._wsgi, conf)
+            self._cleanup = stack.pop_all()
+        self._closed = threading.Event()
+        if service.delivery.drivers:
+            threading.Thread(target=self._deliver, args=[service], daemon=True).start()
+
+    def _deliver(self, service: Service) -> None:
+        """Takes up what other processes have left pending."""
+        while not self._closed.wait(_DELIVERY_SECONDS):
+            service.delivery.wake()
+
+    def __call__(
+        self, environ: WSGIEnvironment, start_response: StartResponse
+    ) -> Iterable[bytes]:
+        return self._wsgi(environ, start_response)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._cleanup.close()
+
+
+def _behind_keystone(app: WSGIApplication, conf: cfg.ConfigOpts) -> WSGIApplication:
+    try:
+        from keystonemiddleware import auth_token
+    except ImportError:
+        raise exceptions.ConfigurationError(
+            "auth_strategy = keystone needs the keystone extra"
+        ) from None
+    # Routes that need no token must still be reached.
+    settings = {"oslo_config_config": conf, "delay_auth_decision": "true"}
+    try:
+        wrapped: WSGIApplication = auth_token.AuthProtocol(app, settings)
+    except Exception as error:
+        raise exceptions.ConfigurationError(f"[keystone_authtoken]: {error}") from error
+    return wrapped
+
+
+class _Endpoint:
+    """The routes of one path, as falcon wants them."""
+
+    def __init__(self, api: Api, found: list[routes.Route]) -> None:
+        self._api = api
+        self._routes = {route.method: route for route in found}
+        for method in self._routes:
+            setattr(self, f"on_{method.lower()}", self._handle)
+
+    def _handle(
+        self, request: falcon.Request, response: falcon.Response, id: str = ""
+    ) -> None:
+        route, call = (
+            self._routes[request.method],
+            Call(self._api, request, response, id),
+        )
+        self._api.strategy.admit(request)
+        if route.needs_token:
+            call.actor.request.update_store()
+        if request.query_string.count("&") >= _MOST_PARAMETERS:
+            raise exceptions.HTTPBadRequest(
+                f"a query may have {_MOST_PARAMETERS:,} parameters"
+            )
+        body = route.handler(call)
+        response.status = route.status
+        response.text = None if body is None else json.dumps(body)
+
+
+class _RequestIds:
+    def process_request(
+        self, request: falcon.Request, response: falcon.Response
+    ) -> None:
+        request.context.request_id = RequestContext().request_id
+        response.set_header("X-Openstack-Request-Id", request.context.request_id)
+
+    def process_response(
+        self, request: falcon.Request, response: falcon.Response, *_: object
+    ) -> None:
+        LOG.info(
+            "%s %s",
+            printable(f"{request.remote_addr} {request.method} {request.path[:200]}"),
+            response.status_code,
+        )
+
+
+def _answer_error(
+    request: falcon.Request,
+    response: falcon.Response,
+    error: Exception,
+    params: dict[str, Any],
+) -> None:
+    if isinstance(error, falcon.HTTPError):
+        status, phrase = error.status_code, http.HTTPStatus(error.status_code).phrase
+        name, message = f"HTTP{phrase.replace(' ', '')}", error.description or phrase
+        response.set_headers(error.headers or {})
+    elif isinstance(error, exceptions.DatabaseError):
+        # Where the database is, is no business of a client's.
+        LOG.warning("%s", error)
+        status, name = error.status, error.type
+        message = (
+            "the database is busy or cannot be used; a write may or may not have "
+            "been stored"
+        )
+    elif isinstance(error, exceptions.GroupPolicyError) and not isinstance(
+        error, exceptions.ConfigurationError
+    ):
+        status, name, message = error.status, error.type, str(error)
+    else:
+        LOG.error("Unexpected error", exc_info=error)
+        status, name = 500, "HTTPInternalServerError"
+        message = f"see {request.context.request_id} in the server's log"
+    response.status = status
+    response.text = json.dumps(
+        {"NeutronError": {"type": name, "message": message, "detail": ""}}
+    )
+
+
+def _falcon_app(api: Api) -> WSGIApplication:
+    app = falcon.App(middleware=[_RequestIds()])
+    app.req_options.strip_url_path_trailing_slash = True
+    for kind in (Exception, falcon.HTTPError):
+        app.add_error_handler(kind, _answer_error)
+    by_path = collections.defaultdict(list)
+    for route in routes.ROUTES:
+        by_path[route.path].append(route)
+    for path, found in by_path.items():
+        app.add_route(path, _Endpoint(api, found))
+    return app

@@ -1,0 +1,108 @@
+"""One request, as a handler sees it."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import falcon
+
+from gbp_lite import exceptions
+from gbp_lite.core.request import Actor, RequestContext
+from gbp_lite.core.responses import Responses
+from gbp_lite.core.service import Service
+from gbp_lite.rest import authorisation
+from gbp_lite.rest.identity import Identity, Strategy
+
+DEEPEST_BODY = 12
+
+
+@dataclasses.dataclass(frozen=True)
+class Api:
+    """What all requests share."""
+
+    service: Service
+    responses: Responses
+    strategy: Strategy
+    authoriser: authorisation.Authoriser
+
+
+@dataclasses.dataclass
+class Call:
+    api: Api
+    request: falcon.Request
+    response: falcon.Response
+    # The id in the path, if the route has one.
+    id: str
+
+    @functools.cached_property
+    def identity(self) -> Identity:
+        return self.api.strategy.identify(self.request)
+
+    @functools.cached_property
+    def actor(self) -> Actor:
+        who = self.identity
+        context = RequestContext(
+            project_id=who.project_id,
+            user_name=who.user,
+            is_admin=self.api.authoriser.allows(authorisation.IS_ADMIN, who, {}),
+            request_id=self.request.context.request_id,
+        )
+        return Actor.caller(context)
+
+    @property
+    def root(self) -> str:
+        return str(self.api.service.conf.api.public_url or self.request.prefix).rstrip(
+            "/"
+        )
+
+    def authorise(self, rule: str, target: Mapping[str, Any] | None = None) -> None:
+        own = {"project_id": self.identity.project_id}
+        self.api.authoriser.require(rule, self.identity, own | dict(target or {}))
+
+    def query(self) -> dict[str, list[str]]:
+        return {
+            name: value if isinstance(value, list) else [value]
+            for name, value in self.request.params.items()
+        }
+
+    def body(self) -> Any:
+        # A browser sends any other type to any site, without asking.
+        if "json" not in (self.request.content_type or "").partition(";")[0]:
+            raise falcon.HTTPUnsupportedMediaType(
+                description="send Content-Type: application/json"
+            )
+        most = self.api.service.conf.api.max_body_bytes
+        length = self.request.content_length
+        # A chunked body has no length, and only some servers mark its end.
+        is_readable = length is None and self.request.env.get("wsgi.input_terminated")
+        stream = self.request.stream if is_readable else self.request.bounded_stream
+        try:
+            if (length or 0) > most or len(raw := stream.read(most + 1)) > most:
+                raise falcon.HTTPContentTooLarge(
+                    description=f"a body may have {most:,} bytes"
+                )
+            body = json.loads(raw)
+            too_deep = _is_too_deep(body)
+        except RecursionError:
+            too_deep = True
+        except (ValueError, OSError) as error:
+            raise exceptions.HTTPBadRequest(f"the body is not JSON: {error}") from None
+        if too_deep:
+            raise exceptions.HTTPBadRequest(
+                f"a body may be nested {DEEPEST_BODY} levels deep"
+            )
+        return body
+
+
+def _is_too_deep(body: Any) -> bool:
+    level = [body]
+    for _ in range(DEEPEST_BODY):
+        level = [
+            item
+            for one in level
+            if isinstance(one, list | dict)
+            for item in (one.values() if isinstance(one, dict) else one)
+        ]
+    return any(isinstance(one, list | dict) for one in level)

@@ -1,0 +1,134 @@
+"""The ways in which a caller proves who it is."""
+
+import contextlib
+import dataclasses
+import ipaddress
+import time
+import urllib.parse
+
+import falcon
+import jwt
+from oslo_config import cfg
+
+from gbp_lite.rest import users
+from gbp_lite.rest.throttle import Throttle
+
+_ALGORITHM = "HS256"
+_NOAUTH_PREFIX = "noauth:"
+
+
+@dataclasses.dataclass(frozen=True)
+class Identity:
+    user: str
+    project_id: str
+    roles: list[str]
+
+
+def _refused(reason: str) -> falcon.HTTPUnauthorized:
+    return falcon.HTTPUnauthorized(description=reason, challenges=["Keystone"])
+
+
+def is_loopback(host: str | None) -> bool:
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host or "").is_loopback
+    return host == "localhost"
+
+
+class Strategy:
+    def admit(self, request: falcon.Request) -> None:
+        """Runs for every request, even those that need no token."""
+
+    def identify(self, request: falcon.Request) -> Identity:
+        raise NotImplementedError
+
+    def log_in(
+        self, request: falcon.Request, name: str, password: str, project: str | None
+    ) -> tuple[str, Identity]:
+        """A token, and what it stands for."""
+        raise falcon.HTTPNotFound(description="log in at Keystone")
+
+
+class Local(Strategy):
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        self._file = users.UsersFile(conf.api.users_file)
+        self._file.read()
+        self._seconds: int = conf.api.token_seconds
+        self._throttle = Throttle()
+
+    def log_in(
+        self, request: falcon.Request, name: str, password: str, project: str | None
+    ) -> tuple[str, Identity]:
+        attempt = self._throttle.begin(request.remote_addr, name)
+        user = self._file.verify(name, password)
+        if user is None:
+            raise _refused("the user name or the password is wrong")
+        self._throttle.forgive(attempt)
+        if project not in (None, user.project) and user.role != "admin":
+            raise _refused("the user is not in that project")
+        identity = Identity(name, project or user.project, user.roles)
+        claims = {
+            "sub": name,
+            "user_id": user.id,
+            "project": identity.project_id,
+            "exp": int(time.time()) + self._seconds,
+        }
+        return jwt.encode(claims, self._file.read().signing_key, _ALGORITHM), identity
+
+    def identify(self, request: falcon.Request) -> Identity:
+        contents = self._file.read()
+        token = request.get_header("X-Auth-Token")
+        if not token:
+            raise _refused(
+                "log in at /v3/auth/tokens, and send the token as X-Auth-Token"
+            )
+        with contextlib.suppress(jwt.InvalidTokenError, RecursionError):
+            claims = jwt.decode(
+                token, contents.signing_key, [_ALGORITHM], options={"require": ["exp"]}
+            )
+            user = contents.users.get(claims["sub"])
+            if user and user.id == claims["user_id"]:
+                return Identity(user.name, claims["project"], user.roles)
+        raise _refused("the token is not valid, or has expired")
+
+
+class NoAuth(Strategy):
+    """The ``gbp`` client insists on a login, so any is accepted."""
+
+    def admit(self, request: falcon.Request) -> None:
+        # The name is checked too, as a web page can point its own at loopback.
+        if not (
+            is_loopback(request.env.get("REMOTE_ADDR")) and is_loopback(request.host)
+        ):
+            raise falcon.HTTPForbidden(
+                description="with auth_strategy = noauth, only loopback is served"
+            )
+
+    def log_in(
+        self, request: falcon.Request, name: str, password: str, project: str | None
+    ) -> tuple[str, Identity]:
+        identity = Identity("noauth", project or "default", list(users.ROLES))
+        return _NOAUTH_PREFIX + urllib.parse.quote(identity.project_id), identity
+
+    def identify(self, request: falcon.Request) -> Identity:
+        _, _, project = (request.get_header("X-Auth-Token") or "").partition(
+            _NOAUTH_PREFIX
+        )
+        return self.log_in(request, "", "", urllib.parse.unquote(project))[1]
+
+
+class Keystone(Strategy):
+    """Reads what keystonemiddleware has set. It first removes a client's own."""
+
+    def identify(self, request: falcon.Request) -> Identity:
+        project_id = request.get_header("X-Project-Id")
+        if request.get_header("X-Identity-Status") != "Confirmed" or not project_id:
+            raise _refused("a Keystone token that is scoped to a project is needed")
+        roles = (request.get_header("X-Roles") or "").split(",")
+        return Identity(request.get_header("X-User-Name") or "", project_id, roles)
+
+
+def strategy(conf: cfg.ConfigOpts) -> Strategy:
+    name = conf.api.auth_strategy
+    return (
+        Local(conf) if name == "local" else NoAuth() if name == "noauth" else Keystone()
+    )

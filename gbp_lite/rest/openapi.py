@@ -1,0 +1,183 @@
+"""Describes the routes as OpenAPI 3.1."""
+
+from collections.abc import Iterable
+from importlib import metadata
+from typing import TYPE_CHECKING, Any
+
+from gbp_lite.model import kinds, values
+from gbp_lite.model.schema import Access, Kind
+from gbp_lite.model.values import Schema
+
+if TYPE_CHECKING:
+    from gbp_lite.rest.routes import Route
+
+_TEXT: Schema = {"type": "string"}
+
+
+def _array(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _object(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _named(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _json(schema: Schema) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+def _parameter(
+    name: str, schema: Schema, place: str = "query", **more: Any
+) -> dict[str, Any]:
+    return {"name": name, "in": place, "schema": schema, **more}
+
+
+def _attributes(kind: Kind, names: Iterable[str]) -> Schema:
+    found = (kind.attributes[name] for name in names)
+    return {
+        "type": "object",
+        "properties": {
+            one.name: values.nullable(one.type.schema)
+            if one.may_be_null
+            else one.type.schema
+            for one in found
+        },
+    }
+
+
+def _schemas(kind: Kind) -> dict[str, Schema]:
+    required = [name for name, one in kind.attributes.items() if one.required]
+    closed = {"additionalProperties": False}
+    return {
+        kind.name: _attributes(kind, kind.public),
+        f"{kind.name}_create": _attributes(
+            kind, [*kind.settable(Access.CREATE), "tenant_id"]
+        )
+        | closed
+        | {"required": required},
+        f"{kind.name}_update": _attributes(kind, kind.settable(Access.UPDATE)) | closed,
+    }
+
+
+def _listing_parameters(kind: Kind) -> list[dict[str, Any]]:
+    plain = (values.Text, values.Integer, values.Boolean)
+    scalars = [
+        name
+        for name in kind.columns
+        if isinstance(kind.attributes[name].type, plain) or name in kind.references
+    ]
+    return [
+        _parameter("limit", values.Integer().schema),
+        _parameter("marker", _TEXT),
+        _parameter("page_reverse", values.BOOLEAN.schema),
+        _parameter("sort_key", _array({"enum": [*scalars, "status"]})),
+        _parameter("sort_dir", _array({"enum": ["asc", "desc"]})),
+        *(
+            _parameter(name, _array(kind.attributes[name].type.schema))
+            for name in (*scalars, "status")
+        ),
+        *(
+            _parameter(name, _array(_TEXT))
+            for name in (*kind.links, *kind.referrers)
+            if name in kind.public
+        ),
+    ]
+
+
+def details(kind: Kind, verb: str) -> dict[str, Any]:
+    """The parameters, the body and the answer of one route of a collection."""
+
+    def one(suffix: str = "") -> Schema:
+        return _object(**{kind.name: _named(kind.name + suffix)})
+
+    def many(suffix: str = "") -> Schema:
+        return _object(**{kind.plural: _array(_named(kind.name + suffix))})
+
+    fields = _parameter("fields", _array(_TEXT))
+    if_match = _parameter(
+        "If-Match", _TEXT | {"pattern": "^revision_number=[0-9]+$"}, "header"
+    )
+    by_verb: dict[str, dict[str, Any]] = {
+        "index": {"parameters": [fields, *_listing_parameters(kind)], "answer": many()},
+        "show": {"parameters": [fields], "answer": one()},
+        "create": {
+            "body": {"oneOf": [one("_create"), many("_create")]},
+            "answer": {"oneOf": [one(), many()]},
+        },
+        "update": {"parameters": [if_match], "body": one("_update"), "answer": one()},
+        "delete": {"parameters": [if_match]},
+    }
+    return by_verb[verb]
+
+
+def question(*required: str) -> dict[str, Any]:
+    return {
+        "parameters": [
+            _parameter("project_id", _TEXT),
+            *(_parameter(name, _TEXT, required=True) for name in required),
+        ]
+    }
+
+
+LOGIN = {
+    "body": _object(
+        auth=_object(
+            identity=_object(
+                password=_object(user=_object(name=_TEXT, password=_TEXT))
+            ),
+            scope=_object(project=_object(name=_TEXT)),
+        )
+    )
+}
+
+
+def _operation(route: "Route") -> dict[str, Any]:
+    own = route.details
+    answer = (
+        {} if route.method == "DELETE" else _json(own.get("answer", {"type": "object"}))
+    )
+    in_path = (
+        [_parameter("id", _TEXT, "path", required=True)] if "{id}" in route.path else []
+    )
+    return {
+        "summary": route.summary,
+        "parameters": in_path + own.get("parameters", []),
+        "security": [{"token": []}] if route.needs_token else [],
+        "responses": {
+            str(route.status): {"description": "Done", **answer},
+            "default": {"description": "Refused or failed", **_json(_named("error"))},
+        },
+    } | (
+        {"requestBody": {"required": True, **_json(own["body"])}}
+        if "body" in own
+        else {}
+    )
+
+
+def document(routes: Iterable["Route"]) -> dict[str, Any]:
+    paths: dict[str, dict[str, Any]] = {}
+    for route in routes:
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)
+    schemas = {
+        name: one
+        for kind in kinds.KINDS.values()
+        for name, one in _schemas(kind).items()
+    }
+    schemas["error"] = _object(
+        NeutronError=_object(type=_TEXT, message=_TEXT, detail=_TEXT)
+    )
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "gbp_lite", "version": metadata.version("gbp_lite")},
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {
+                "token": {"type": "apiKey", "in": "header", "name": "X-Auth-Token"}
+            },
+        },
+    }

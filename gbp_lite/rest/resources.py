@@ -1,0 +1,161 @@
+"""The handlers that every collection shares."""
+
+import re
+import urllib.parse
+from typing import Any
+
+from gbp_lite import exceptions
+from gbp_lite.core.lifecycle import Lifecycle
+from gbp_lite.db.queries import Page
+from gbp_lite.model import values
+from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.rest.call import Call
+
+# The gbp client sends `verbose` with -D, and means nothing by it.
+PAGING = (
+    "fields",
+    "limit",
+    "marker",
+    "page_reverse",
+    "sort_key",
+    "sort_dir",
+    "verbose",
+)
+_DIRECTION = values.Choice("asc", "desc")
+
+
+def _page(query: dict[str, list[str]], most: int) -> Page:
+    keys = query.get("sort_key", [])
+    directions = query.get("sort_dir") or ["asc"] * len(keys)
+    if len(keys) != len(directions) or len(set(keys)) < len(keys):
+        raise exceptions.HTTPBadRequest(
+            "give each sort_key once, and one sort_dir for each"
+        )
+    try:
+        return Page(
+            [
+                (key, _DIRECTION.parse(one) == "asc")
+                for key, one in zip(keys, directions, strict=True)
+            ],
+            min(values.Integer().parse(query.get("limit", [0])[-1]) or most, most),
+            query.get("marker", [""])[-1] or None,
+            values.BOOLEAN.parse(query.get("page_reverse", [False])[-1]),
+        )
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(
+            f"limit, sort_dir or page_reverse: {error}"
+        ) from None
+
+
+def index(kind: Kind, call: Call) -> dict[str, Any]:
+    call.authorise(f"get_{kind.name}")
+    query = call.query()
+    page = _page(query, call.api.service.conf.api.max_page_size)
+    filters = {name: wanted for name, wanted in query.items() if name not in PAGING}
+    fields = query.get("fields")
+    found = call.api.responses.list(
+        call.actor, kind.name, filters, fields and [*fields, "id"], page
+    )
+
+    def link(relation: str, marker: Resource) -> dict[str, str]:
+        moved = {
+            "limit": [page.limit],
+            "marker": [marker["id"]],
+            "page_reverse": [True] if relation == "previous" else [],
+        }
+        text = urllib.parse.urlencode(query | moved, doseq=True)
+        return {"rel": relation, "href": f"{call.root}{call.request.path}?{text}"}
+
+    is_full = len(found) == page.limit
+    more, earlier = (page.marker, is_full) if page.reverse else (is_full, page.marker)
+    links = [link("next", found[-1])] if found and more else []
+    links += [link("previous", found[0])] if found and earlier else []
+    for resource in found if fields and "id" not in fields else ():
+        del resource["id"]
+    return {kind.plural: found} | ({f"{kind.plural}_links": links} if links else {})
+
+
+def show(kind: Kind, call: Call) -> dict[str, Any]:
+    query = call.query()
+    if unknown := query.keys() - {"fields", "verbose"}:
+        raise exceptions.HTTPBadRequest(f"unknown parameter {min(unknown)[:80]!r}")
+    with call.api.service.snapshot() as store:
+        call.authorise(f"get_{kind.name}", store.row(kind, call.id, call.actor.viewer))
+        return {
+            kind.name: call.api.responses.get(
+                call.actor, kind.name, call.id, query.get("fields")
+            )
+        }
+
+
+def _unwrapped(body: Any, key: str) -> Any:
+    if not isinstance(body, dict) or list(body) != [key]:
+        raise exceptions.HTTPBadRequest(
+            f'expected a body of the form {{"{key}": {{...}}}}'
+        )
+    return body[key]
+
+
+def create(kind: Kind, call: Call) -> dict[str, Any]:
+    call.authorise(f"create_{kind.name}")
+    service, respond, body = (
+        call.api.service,
+        call.api.responses.after_write,
+        call.body(),
+    )
+    if not (isinstance(body, dict) and kind.plural in body):
+        made = service.create(call.actor, kind.name, _unwrapped(body, kind.name))
+        return {kind.name: respond(call.actor, kind.name, made)}
+    items, most = _unwrapped(body, kind.plural), service.conf.api.max_page_size
+    if not (isinstance(items, list) and 0 < len(items) <= most):
+        raise exceptions.HTTPBadRequest(
+            f"{kind.plural}: expected a list of 1 to {most:,} entries"
+        )
+    # Each may be wrapped again, as Neutron allows.
+    items = [
+        one[kind.name] if isinstance(one, dict) and list(one) == [kind.name] else one
+        for one in items
+    ]
+    every = service.write(
+        lambda work: [work.create(call.actor, kind.name, one) for one in items]
+    )
+    return {kind.plural: [respond(call.actor, kind.name, one) for one in every]}
+
+
+def _permit(kind: Kind, call: Call, work: Lifecycle, verb: str) -> None:
+    """Under the write lock, so that what was checked is what is changed."""
+    found = work.store.row(kind, call.id, call.actor.viewer)
+    call.authorise(f"{verb}_{kind.name}", found)
+    header = call.request.get_header("If-Match")
+    if header in (None, "*"):
+        return
+    match = re.fullmatch(r'"?revision_number=([0-9]{1,18})"?', str(header).strip())
+    if not match:
+        raise exceptions.HTTPBadRequest("If-Match must be revision_number=N")
+    if int(match[1]) != found["revision_number"]:
+        raise exceptions.RevisionNumberConstraintFailed(
+            f"{kind.describe(found)} is at revision_number "
+            f"{found['revision_number']}, not {match[1]}"
+        )
+
+
+def update(kind: Kind, call: Call) -> dict[str, Any]:
+    attributes = _unwrapped(call.body(), kind.name)
+
+    def write(work: Lifecycle) -> Resource:
+        _permit(kind, call, work, "update")
+        return work.update(call.actor, kind.name, call.id, attributes)
+
+    return {
+        kind.name: call.api.responses.after_write(
+            call.actor, kind.name, call.api.service.write(write)
+        )
+    }
+
+
+def delete(kind: Kind, call: Call) -> None:
+    def write(work: Lifecycle) -> None:
+        _permit(kind, call, work, "delete")
+        work.delete(call.actor, kind.name, call.id)
+
+    call.api.service.write(write)

@@ -1,0 +1,105 @@
+"""The one table of routes, from which the OpenAPI document derives too."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gbp_lite.model import kinds
+from gbp_lite.model.schema import Kind
+from gbp_lite.rest import discovery, openapi, questions, resources
+from gbp_lite.rest.call import Call
+
+_POLICY = "/v2.0/grouppolicy"
+
+
+@dataclasses.dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    handler: Callable[[Call], dict[str, Any] | None]
+    summary: str
+    # The parts of its OpenAPI operation that are its own.
+    details: dict[str, Any] = dataclasses.field(default_factory=dict)
+    needs_token: bool = True
+
+    @property
+    def status(self) -> int:
+        return {"POST": 201, "DELETE": 204}.get(self.method, 200)
+
+
+def _collection(kind: Kind) -> Iterator[Route]:
+    path = f"{'/v2.0' if kind in kinds.MAPPED else _POLICY}/{kind.plural}"
+    for method, suffix, handler in (
+        ("GET", "", resources.index),
+        ("POST", "", resources.create),
+        ("GET", "/{id}", resources.show),
+        ("PUT", "/{id}", resources.update),
+        ("DELETE", "/{id}", resources.delete),
+    ):
+        verb = handler.__name__
+        summary = (
+            f"List {kind.plural}"
+            if verb == "index"
+            else f"{verb.capitalize()} one {kind.label}"
+        )
+        yield Route(
+            method,
+            path + suffix,
+            functools.partial(handler, kind),
+            summary,
+            openapi.details(kind, verb),
+        )
+
+
+def _document(call: Call) -> dict[str, Any]:
+    return openapi.document(ROUTES)
+
+
+ROUTES = [
+    Route("GET", "/", discovery.versions, "List the API's versions", needs_token=False),
+    Route(
+        "GET",
+        "/healthcheck",
+        discovery.health,
+        "200 if the database answers",
+        needs_token=False,
+    ),
+    Route("GET", "/openapi.json", _document, "This document", needs_token=False),
+    Route(
+        "GET", "/v2.0", discovery.network_version, "Show the version", needs_token=False
+    ),
+    Route(
+        "GET",
+        "/v3",
+        discovery.identity_version,
+        "Show the login's version",
+        needs_token=False,
+    ),
+    Route(
+        "POST",
+        "/v3/auth/tokens",
+        discovery.log_in,
+        "Log in; the token is in X-Subject-Token",
+        openapi.LOGIN,
+        needs_token=False,
+    ),
+    Route("GET", "/v2.0/extensions", discovery.extensions, "List the extensions"),
+    Route("GET", "/v2.0/extensions/{id}", discovery.extension, "Show one extension"),
+    Route("GET", "/v2.0/security-groups", discovery.security_groups, "An empty list"),
+    Route(
+        "GET",
+        f"{_POLICY}/why",
+        questions.explain,
+        "Say whether traffic passes, and why",
+        openapi.question("from", "to", "traffic"),
+    ),
+    Route(
+        "GET",
+        f"{_POLICY}/matrix",
+        questions.tabulate,
+        "List who may reach whom",
+        openapi.question(),
+    ),
+    *(route for kind in kinds.KINDS.values() for route in _collection(kind)),
+]
