@@ -35,13 +35,16 @@ class Type:
 
 
 class Text(Type):
-    def __init__(self, length: int) -> None:
+    def __init__(self, length: int, *, may_be_empty: bool = True) -> None:
         self.length = length
+        self._may_be_empty = may_be_empty
         self.schema = {"type": "string", "maxLength": length}
 
     def parse(self, value: Any) -> Any:
         if not isinstance(value, str):
             raise ValueError(f"expected text, not {quote(value)}")
+        if not (value or self._may_be_empty):
+            raise ValueError("cannot be empty")
         if len(value) > self.length:
             raise ValueError(f"longer than {self.length} characters")
         # No database that we support stores these faithfully.
@@ -241,7 +244,7 @@ def _port_range(text: str) -> str:
     return str(low) if low == high else f"{low}:{high}"
 
 
-ID = Text(36)
+ID = Text(36, may_be_empty=False)
 PROJECT = Text(255)
 BOOLEAN = Boolean()
 ADDRESS = Formatted(_address)

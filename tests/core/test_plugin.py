@@ -1,5 +1,6 @@
 import concurrent.futures
 import contextlib
+import itertools
 import threading
 
 import sqlalchemy as sa
@@ -7,6 +8,9 @@ from oslo_config import cfg
 
 from gbp_lite import Plugin, PolicyDriver, RequestContext, exceptions, testing
 from gbp_lite.db import tables
+from gbp_lite.model import kinds
+from gbp_lite.model.schema import Access
+from gbp_lite.testing import story
 from tests.support import base, databases
 
 load_tests = base.load_tests
@@ -64,6 +68,46 @@ class SurfaceTest(base.PluginTestCase):
                 "port",
                 **arguments,
             )
+
+    def test_no_value_is_an_internal_error(self):
+        list(story.Story(self.fixture, ()).build())
+        nasty = [
+            "",
+            None,
+            0,
+            "x",
+            [""],
+            [None],
+            {"": []},
+            [{}],
+            [{"subnet_id": "x"}],
+            "::/0",
+            "0.0.0.0/32",
+            "::1",
+        ]
+        for name, (stored, *_) in self.everything().items():
+            kind = kinds.KINDS[name]
+            required = {
+                key: stored[key] for key, one in kind.attributes.items() if one.required
+            }
+            for attribute, value in itertools.product(
+                kind.settable(Access.WRITE), nasty
+            ):
+                for call in (
+                    lambda given, name=name, required=required: self.plugin.create(
+                        self.admin, name, required | given
+                    ),
+                    lambda given, name=name, stored=stored: self.plugin.update(
+                        self.admin, name, stored["id"], given
+                    ),
+                ):
+                    try:
+                        with self.service.writing(dry_run=True):
+                            call({attribute: value})
+                    except exceptions.GroupPolicyError as error:
+                        self.assertLess(
+                            error.status, 500, f"{name} {attribute}={value}: {error}"
+                        )
 
     def test_two_plugins_share_nothing_and_a_hosts_conf_serves(self):
         conf = cfg.ConfigOpts()
