@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gbp_lite.core.contexts import ChangeContext, DriverContext
+    from gbp_lite.core.converging import ConvergingDriver
     from gbp_lite.core.driver import PolicyDriver
     from gbp_lite.core.plugin import Plugin
     from gbp_lite.core.request import RequestContext
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ChangeContext",
+    "ConvergingDriver",
     "DriverContext",
     "Flow",
     "Plugin",
@@ -28,6 +30,7 @@ __all__ = [
 
 _HOMES = {
     "ChangeContext": "core.contexts",
+    "ConvergingDriver": "core.converging",
     "DriverContext": "core.contexts",
     "Flow": "reach.flows",
     "Plugin": "core.plugin",

@@ -10,7 +10,7 @@ _POLL_SECONDS = 0.02
 
 
 def wait(service: Service, project_id: str | None = None) -> list[str]:
-    """The agent's errors for a project, once it has seen all stored so far."""
+    """The agent's errors, or one project's, once it has seen all stored so far."""
     seconds = service.conf.agent.wait_seconds
     deadline = time.monotonic() + seconds
     goal = service.read(lambda store: store.transaction.last_change)
@@ -18,7 +18,9 @@ def wait(service: Service, project_id: str | None = None) -> list[str]:
         with service.snapshot() as store:
             report = agents.latest(store.transaction)
             if report and report.position >= goal:
-                failing = {"id": list(report.errors), "project_id": [project_id]}
+                failing = {"id": list(report.errors)} | (
+                    {"project_id": [project_id]} if project_id else {}
+                )
                 return [
                     f"the agent on {report.host} failed on "
                     f"{kinds.L3_POLICY.describe(one)}: {report.errors[one['id']]}"

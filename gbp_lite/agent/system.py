@@ -27,6 +27,13 @@ _PACKAGES = {
     "setpriv": "util-linux",
     "mount": "mount",
     "busybox": "busybox",
+    "ethtool": "ethtool",
+    **dict.fromkeys(
+        ("ovs-vsctl", "ovs-vswitchd", "ovsdb-server", "ovsdb-tool"),
+        "openvswitch-switch",
+    ),
+    **dict.fromkeys(("ovn-nbctl", "ovn-northd"), "ovn-central"),
+    "ovn-controller": "ovn-host",
 }
 AGENT_PROGRAMS = ("ip", "bridge", "nft", "conntrack", "dnsmasq", "dhcp_release")
 

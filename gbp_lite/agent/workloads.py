@@ -1,68 +1,53 @@
 """Plugs workloads into their router, and out again."""
 
-import dataclasses
-import pathlib
-import re
 import time
 
-from gbp_lite import exceptions
-from gbp_lite.agent import desired, kernel, layout, options, plumbing, progress, system
-from gbp_lite.agent.desired import Group, Member
-from gbp_lite.core import request
+from gbp_lite.agent import kernel, layout, plumbing, progress, system
+from gbp_lite.agent.plug import Plug, Workload
 from gbp_lite.core.service import Service
 from gbp_lite.db import agents
-from gbp_lite.model import addresses, kinds
-from gbp_lite.model.schema import Lookup, Resource
-from gbp_lite.model.text import quote
 
 _POLL_SECONDS = 0.01
-_FIRST_METRIC = 100
 
 
-@dataclasses.dataclass(frozen=True)
-class Workload:
-    """A network namespace, or with None a tap device on the host."""
-
-    namespace: pathlib.Path | None
-    interface: str = "eth0"
-    dhcp: bool = False
-
-
-class Plug:
-    """The link between one target and its router."""
+class RouterPlug(Plug):
+    """The link between one target and the agent's router."""
 
     def __init__(self, service: Service, target_id: str) -> None:
-        self._service = service
+        super().__init__(service, target_id)
         self._layout = layout.Layout(service.conf.agent.state_dir)
-        with service.snapshot() as store:
-            target = store.get("policy_target", target_id)
-            self._label = kinds.POLICY_TARGET.describe(target)
-            self._project_id = target["project_id"]
-            self._router_id, self.group, self.member = self._locate(store, target)
         self._router = self._layout.namespace(self._router_id)
         self._link = layout.link(layout.PORT, self.member.port_id)
-        self.tap = layout.link(layout.TAP, self.member.port_id)
 
-    def _locate(self, lookup: Lookup, target: Resource) -> tuple[str, Group, Member]:
-        if target["port_id"] and target["policy_target_group_id"]:
-            group = lookup.get(
-                "policy_target_group",
-                target["policy_target_group_id"],
-                ["l2_policy_id"],
-            )
-            id = lookup.get("l2_policy", group["l2_policy_id"], ["l3_policy_id"])[
-                "l3_policy_id"
-            ]
-            router = desired.load(lookup, id)
-            for found in router.groups if router else ():
-                for member in found.members:
-                    if member.port_id == target["port_id"]:
-                        return id, found, member
-        raise exceptions.BadRequest(f"{self._label} has no port behind a router")
+    def _plug(self, workload: Workload) -> None:
+        ours = ["name", self._link, "netns", self._router.name]
+        if workload.namespace:
+            self._add_interface(workload, ours, plumbing.LINK_LOCAL_GATEWAY)
+            return
+        veth = layout.link(layout.HOST_PORT, self.member.port_id)
+        system.run(
+            "ip",
+            "link",
+            "add",
+            *ours,
+            "type",
+            "veth",
+            "peer",
+            "name",
+            veth,
+            "mtu",
+            str(self.mtu),
+        )
+        self._make_tap(veth)
 
     def attach(self, workload: Workload) -> None:
         """Replaces any earlier attachment. The agent brings the link up."""
-        self._check(workload)
+        if not self._layout.is_locked():
+            raise system.HostError(
+                f"no agent is running on {self._layout.directory}; start `gbp-lite "
+                "agent`"
+            )
+        self._check(workload, system.NAMESPACES.glob(f"{self._layout.mark}-*"))
         errors = progress.wait(self._service, self._project_id)
         if not system.is_namespace(self._router):
             raise system.HostError(
@@ -77,107 +62,6 @@ class Plug:
         except BaseException:
             self._unplug()
             raise
-
-    def _check(self, workload: Workload) -> None:
-        if not self._layout.is_locked():
-            raise system.HostError(
-                f"no agent is running on {self._layout.directory}; start `gbp-lite "
-                "agent`"
-            )
-        if not re.match(options.INTERFACE_NAME, workload.interface):
-            raise exceptions.BadRequest(
-                f"{quote(workload.interface)} is not a valid interface name"
-            )
-        if workload.namespace is None:
-            return
-        if not system.is_namespace(workload.namespace):
-            raise system.HostError(
-                f"{workload.namespace} is not a network namespace; `ip netns add "
-                "NAME` makes one"
-            )
-        ours = [
-            pathlib.Path("/proc/thread-self/ns/net"),
-            *system.NAMESPACES.glob(f"{self._layout.mark}-*"),
-        ]
-        if any(map(workload.namespace.samefile, ours)):
-            raise system.HostError(
-                "a workload needs a network namespace of its own, not the host's or "
-                "a router's"
-            )
-        with system.inside(workload.namespace):
-            present = kernel.links().get(workload.interface)
-        if present and present.alias != self.member.port_id:
-            raise system.HostError(
-                f"the workload already has an {workload.interface}; choose another "
-                "with --interface"
-            )
-
-    def _plug(self, workload: Workload) -> None:
-        member, mtu = self.member, str(self.group.mtu)
-        if workload.namespace is None:
-            peer = ["name", layout.link(layout.HOST_PORT, member.port_id)]
-        else:
-            peer = [
-                "name",
-                workload.interface,
-                "address",
-                member.mac,
-                "netns",
-                str(workload.namespace),
-            ]
-        system.run(
-            "ip",
-            "link",
-            "add",
-            "name",
-            self._link,
-            "netns",
-            self._router.name,
-            "type",
-            "veth",
-            "peer",
-            *peer,
-            "mtu",
-            mtu,
-        )
-        if workload.namespace is None:
-            self._make_tap(peer[1])
-            return
-        with system.inside(workload.namespace):
-            system.batch(
-                self._configuration(workload, _FIRST_METRIC + len(kernel.links()))
-            )
-
-    def _configuration(self, workload: Workload, metric: int) -> list[str]:
-        name = workload.interface
-        commands = [
-            "link set dev lo up",
-            f"link set dev {name} alias {self.member.port_id} up",
-        ]
-        routes: dict[str, str] = {}
-        for address in self.member.addresses:
-            gateway, subnet = next(
-                (one, subnet)
-                for one, subnet in self.group.subnets.items()
-                if addresses.contains(subnet["cidr"], address)
-            )
-            length = addresses.network(subnet["cidr"]).prefixlen
-            if subnet["ip_version"] == 6:
-                # With the prefix off the link, neighbours are reached by routing.
-                commands.append(
-                    f"address add {address}/{length} dev {name} nodad noprefixroute"
-                )
-                routes["::/0"] = plumbing.LINK_LOCAL_GATEWAY
-            elif not workload.dhcp:
-                commands.append(f"address add {address}/{length} dev {name}")
-                routes.setdefault("0.0.0.0/0", gateway)
-                routes |= {
-                    one["destination"]: one["nexthop"] for one in subnet["host_routes"]
-                }
-        return commands + [
-            f"route append {to} via {via} dev {name} metric {metric}"
-            for to, via in routes.items()
-        ]
 
     def _make_tap(self, veth: str) -> None:
         """Frames go straight between the two, so the host's own stack sees none."""
@@ -242,8 +126,7 @@ class Plug:
 
     def detach(self) -> None:
         self._unplug()
-        actor = request.Actor.driver(request.internal("agent"), None)
-        self._service.update(actor, "port", self.member.port_id, {"plugged": False})
+        self._report(plugged=False)
         if self._layout.is_locked():
             self._layout.request(self._router_id)
 

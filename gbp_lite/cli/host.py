@@ -7,7 +7,8 @@ import pathlib
 from typing import Any
 
 from gbp_lite import exceptions
-from gbp_lite.agent import loop, system, workloads
+from gbp_lite.agent import chassis, loop, system, workloads
+from gbp_lite.agent.plug import Plug, Workload
 from gbp_lite.cli import output, session
 from gbp_lite.core import names
 from gbp_lite.core.service import Service
@@ -20,29 +21,35 @@ def agent_command(args: argparse.Namespace) -> int:
     loop.check_host()
     stop = session.stop_signal()
     with session.opened(args, daemon=True) as service:
+        if chassis.is_in_use(service):
+            raise exceptions.ConfigurationError(
+                "ovn_mapping is in policy_drivers, and the agent would give its "
+                "addresses out a second time"
+            )
         # dnsmasq must read its files after it has given up root.
         os.umask(0o022)
         loop.Agent(service).run(stop)
     return 0
 
 
-def _plug(args: argparse.Namespace, service: Service) -> workloads.Plug:
+def _plug(args: argparse.Namespace, service: Service) -> Plug:
     system.require_privileges()
     with service.snapshot() as store:
         target = names.find(
             store, kinds.POLICY_TARGET, session.project(args, store), args.name
         )
-    return workloads.Plug(service, target["id"])
+    kind = chassis.ChassisPlug if chassis.is_in_use(service) else workloads.RouterPlug
+    return kind(service, target["id"])
 
 
-def _workload(args: argparse.Namespace) -> workloads.Workload:
+def _workload(args: argparse.Namespace) -> Workload:
     if args.tap:
         if args.interface or args.dhcp:
             raise exceptions.BadRequest(
                 "a virtual machine names and addresses its own interface; leave out "
                 "--interface and --dhcp"
             )
-        return workloads.Workload(None)
+        return Workload(None)
     if args.pid is not None:
         namespace = pathlib.Path(f"/proc/{args.pid}/ns/net")
     else:
@@ -51,7 +58,7 @@ def _workload(args: argparse.Namespace) -> workloads.Workload:
             if "/" in args.netns
             else system.NAMESPACES / args.netns
         )
-    return workloads.Workload(namespace, args.interface or "eth0", args.dhcp)
+    return Workload(namespace, args.interface or "eth0", args.dhcp)
 
 
 def attach_command(args: argparse.Namespace) -> int:
@@ -63,7 +70,7 @@ def attach_command(args: argparse.Namespace) -> int:
     output.paragraph(
         f"Attached {args.name} as {device}: MAC {plug.member.mac}, address "
         f"{', '.join(plug.member.addresses)}{' (by DHCP)' if args.dhcp else ''}, "
-        f"gateway and name server {', '.join(plug.group.subnets)}."
+        f"gateway {', '.join(plug.group.subnets)}."
     )
     return 0
 

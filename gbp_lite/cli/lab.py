@@ -12,7 +12,7 @@ from typing import Any
 
 from gbp_lite.agent import system
 from gbp_lite.cli import output, session
-from gbp_lite.lab import lab, sandbox
+from gbp_lite.lab import lab, ovn, sandbox
 from gbp_lite.lab.probes import Outcome
 from gbp_lite.lab.trial import Result
 from gbp_lite.model import addresses, traffic
@@ -23,7 +23,10 @@ from gbp_lite.policyfile import reader
 def lab_command(args: argparse.Namespace) -> int:
     if not sandbox.is_inside():
         system.require_programs(
-            [*system.AGENT_PROGRAMS, *(["busybox"] if args.dhcp else [])]
+            [
+                *(ovn.PROGRAMS if args.backend == "ovn" else system.AGENT_PROGRAMS),
+                *(["busybox"] if args.dhcp else []),
+            ]
         )
         return _in_sandbox(args.argv)
     document = reader.read(args.files)
@@ -31,7 +34,11 @@ def lab_command(args: argparse.Namespace) -> int:
     if not conf.debug:
         logging.getLogger("gbp_lite.agent").setLevel(logging.WARNING)
     with lab.built(
-        conf, session.request(document.project), document, dhcp=args.dhcp
+        conf,
+        session.request(document.project),
+        document,
+        dhcp=args.dhcp,
+        backend=args.backend,
     ) as built:
         results = built.probe()
         (_print_json if args.format == "json" else _print_table)(results)
@@ -67,7 +74,7 @@ def _shell(built: lab.Lab) -> None:
     )
     subprocess.run(
         [os.environ.get("SHELL") or "sh"],
-        env=os.environ | lab.ENVIRONMENT | {"PATH": path},
+        env=os.environ | built.environment | {"PATH": path},
     )
 
 

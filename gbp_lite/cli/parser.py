@@ -267,6 +267,9 @@ def _host_commands(commands: _Commands) -> None:
         "build a policy in private namespaces, and test it with real packets",
     )
     lab.add_argument("files", nargs="+", metavar="FILE", help="as for apply")
+    lab.add_argument(
+        "--backend", choices=("linux", "ovn"), default="linux", help="default: linux"
+    )
     lab.add_argument("--dhcp", action="store_true", help="address the targets by DHCP")
     lab.add_argument(
         "--shell",

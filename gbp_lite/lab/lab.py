@@ -1,37 +1,37 @@
 """A throwaway copy of a policy, with its own database, agent and hosts."""
 
 import contextlib
+import dataclasses
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from oslo_config import cfg
 from oslo_context.context import RequestContext
 
-from gbp_lite.agent import loop, progress, system
+from gbp_lite.agent import loop, progress, system, workloads
+from gbp_lite.agent.desired import Router
+from gbp_lite.agent.plug import Workload
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
-from gbp_lite.lab import trial, world
+from gbp_lite.lab import ovn, trial, world
 from gbp_lite.policyfile import run
 from gbp_lite.policyfile.document import Document
 
-_OVERRIDES = {
+_SETTINGS = {
     ("database", "connection"): f"sqlite:///{world.DIRECTORY}/gbp-lite.db",
     ("agent", "state_dir"): f"{world.DIRECTORY}/agent",
     # Any other driver might reach a real backend.
     ("group_policy", "policy_drivers"): "implicit_policy,resource_mapping",
 }
-# Points other commands at the lab.
-ENVIRONMENT = {
-    f"OS_{section}__{name}".upper(): value
-    for (section, name), value in _OVERRIDES.items()
-}
 
 
+@dataclasses.dataclass
 class Lab:
-    def __init__(self, service: Service) -> None:
-        self.service = service
-        self.routers = world.routers(service)
-        self.hosts: list[world.Host] = []
+    service: Service
+    routers: list[Router]
+    hosts: list[world.Host]
+    # Points other commands at the lab.
+    environment: dict[str, str]
 
     def probe(self) -> list[trial.Result]:
         return trial.run(self.service, self.routers, self.hosts)
@@ -44,39 +44,40 @@ def built(
     document: Document,
     *,
     dhcp: bool = False,
+    backend: str = "linux",
 ) -> Iterator[Lab]:
     """Only for use inside the sandbox, which does the tidying up."""
-    _prepare(conf)
+    world.DIRECTORY.mkdir()
+    script = world.DIRECTORY / "udhcpc"
+    script.write_text(world.DHCP_SCRIPT)
+    script.chmod(0o755)
+    settings = _SETTINGS | (ovn.prepare(conf) if backend == "ovn" else {})
+    for (section, name), value in settings.items():
+        conf.set_override(name, value, section)
     with contextlib.closing(Service(conf)) as service:
         run.run(service, request, document)
         _fill_empty_groups(service, request)
-        bridges = {
-            one["id"]: world.bridge(index)
-            for index, one in enumerate(service.list("external_segment"))
-        }
+        segments = sorted(
+            service.list("external_segment"), key=lambda one: str(one["name"])
+        )
+        bridges = {one["id"]: world.bridge(index) for index, one in enumerate(segments)}
         system.batch(
             [
                 f"link add name {name} up type bridge mcast_snooping 0"
                 for name in bridges.values()
             ]
         )
-        conf.set_override("external_bridges", bridges, "agent")
-        with _agent(service):
-            if errors := progress.wait(service, document.project):
-                raise system.HostError(errors[0])
-            lab = Lab(service)
-            lab.hosts += world.attach_targets(service, lab.routers, dhcp=dhcp)
-            lab.hosts += world.build_outside(service, lab.routers, bridges)
-            yield lab
-
-
-def _prepare(conf: cfg.ConfigOpts) -> None:
-    world.DIRECTORY.mkdir()
-    for (section, name), value in _OVERRIDES.items():
-        conf.set_override(name, value, section)
-    script = world.DIRECTORY / "udhcpc"
-    script.write_text(world.DHCP_SCRIPT)
-    script.chmod(0o755)
+        routers = world.routers(service)
+        with (ovn.running if backend == "ovn" else _agent)(service, bridges) as attach:
+            hosts = world.attach_targets(service, routers, attach, dhcp=dhcp)
+            hosts += world.build_outside(service, routers, bridges)
+            if backend == "ovn":
+                ovn.finish(hosts)
+            environment = {
+                f"OS_{section}__{name}".upper(): value
+                for (section, name), value in settings.items()
+            }
+            yield Lab(service, routers, hosts, environment)
 
 
 def _fill_empty_groups(service: Service, request: RequestContext) -> None:
@@ -93,12 +94,19 @@ def _fill_empty_groups(service: Service, request: RequestContext) -> None:
 
 
 @contextlib.contextmanager
-def _agent(service: Service) -> Iterator[None]:
+def _agent(
+    service: Service, bridges: dict[str, str]
+) -> Iterator[Callable[[str, Workload], None]]:
+    service.conf.set_override("external_bridges", bridges, "agent")
     stop = threading.Event()
     thread = threading.Thread(target=loop.Agent(service).run, args=[stop], daemon=True)
     thread.start()
     try:
-        yield
+        if errors := progress.wait(service):
+            raise system.HostError(errors[0])
+        yield lambda target_id, workload: workloads.RouterPlug(
+            service, target_id
+        ).attach(workload)
     finally:
         stop.set()
         thread.join()

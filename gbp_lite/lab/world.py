@@ -3,10 +3,11 @@
 import concurrent.futures
 import dataclasses
 import pathlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from gbp_lite.agent import desired, dnsmasq_files, system, workloads
+from gbp_lite.agent import desired, dnsmasq_files, system
 from gbp_lite.agent.desired import Router, Uplink
+from gbp_lite.agent.plug import Workload
 from gbp_lite.core.service import Service
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
@@ -62,7 +63,11 @@ def _namespace(wanted: str) -> pathlib.Path:
 
 
 def attach_targets(
-    service: Service, routers: list[Router], *, dhcp: bool
+    service: Service,
+    routers: list[Router],
+    attach: Callable[[str, Workload], None],
+    *,
+    dhcp: bool,
 ) -> list[Host]:
     targets = {one["port_id"]: one for one in service.list("policy_target")}
     hosts = []
@@ -81,9 +86,7 @@ def attach_targets(
                     if dhcp
                     else []
                 )
-                workloads.Plug(service, target["id"]).attach(
-                    workloads.Workload(namespace, dhcp=bool(leased))
-                )
+                attach(target["id"], Workload(namespace, dhcp=bool(leased)))
                 held = leased + [
                     one
                     for one in member.addresses

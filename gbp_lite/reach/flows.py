@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+from collections.abc import Collection
 
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.schema import Lookup
@@ -46,19 +47,31 @@ class Reach:
         policy = policies.load(context, groups, l3_policy_ids=[l3_policy_id])
         return reach(policy).get(l3_policy_id, cls((), {}, ()))
 
+    @staticmethod
+    def of_rule_sets(
+        context: Lookup, ids: Collection[str]
+    ) -> dict[str, tuple[list[Traffic], list[Traffic]]]:
+        """What each lets consumers open to providers, and providers to consumers."""
+        opened = _opened(policies.load(context, {"id": []}, rule_set_ids=ids))
+        return {id: opened[id] for id in ids}
 
-def reach(policy: Policy) -> dict[str, Reach]:
-    """By L3 policy. The cost follows the pairs joined, not the groups squared."""
-    members = collections.defaultdict(list)
-    for id, group in policy.groups.items():
-        members[group["l3_policy_id"]].append(id)
-    opened = {
+
+def _opened(policy: Policy) -> dict[str, tuple[list[Traffic], list[Traffic]]]:
+    return {
         id: (
             rules.opened(policy, id, to_provider=True),
             rules.opened(policy, id, to_provider=False),
         )
         for id in policy.rule_sets
     }
+
+
+def reach(policy: Policy) -> dict[str, Reach]:
+    """By L3 policy. The cost follows the pairs joined, not the groups squared."""
+    members = collections.defaultdict(list)
+    for id, group in policy.groups.items():
+        members[group["l3_policy_id"]].append(id)
+    opened = _opened(policy)
     found = {}
     for l3_policy_id in policy.l3_policies:
         covered = outside.coverage(policy, l3_policy_id)

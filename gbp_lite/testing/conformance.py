@@ -53,7 +53,8 @@ class DriverConformance(testtools.TestCase):
     #: The class under test.
     driver: ClassVar[type[PolicyDriver] | None] = None
     #: What the driver refuses, for the suite to leave out: any of
-    #: ``source_nat``, ``floating_addresses``, ``ipv6``, ``rule_set_hierarchy``.
+    #: ``source_nat``, ``floating_addresses``, ``ipv6``, ``rule_set_hierarchy``,
+    #: ``segment_rename``.
     refuses: ClassVar[Collection[str]] = ()
 
     #: The running plugin, for ``check_backend``.

@@ -5,7 +5,9 @@ from typing import Any
 
 from gbp_lite.testing.fixture import PluginFixture
 
-FEATURES = frozenset(("source_nat", "floating_addresses", "ipv6", "rule_set_hierarchy"))
+FEATURES = frozenset(
+    ("source_nat", "floating_addresses", "ipv6", "rule_set_hierarchy", "segment_rename")
+)
 PROVIDES, CONSUMES = "provided_policy_rule_sets", "consumed_policy_rule_sets"
 
 
@@ -138,6 +140,8 @@ class Story:
             "l3_policy", l3_policy_id, external_segments={self._id("default"): []}
         )
         for name in self._made:
+            if name == "default" and "segment_rename" not in self._features:
+                continue
             yield self._change(name, name=f'{name}, "é"\n#', description="renamed")
 
     def take_down(self) -> Iterator[str]:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+from gbp_lite.lab import ovn
 from tests.support import base, host, policies, programs
 
 load_tests = base.load_tests
@@ -46,6 +47,30 @@ class LabTest(Lab):
         )
         self.assertIn("0 disagreements", self.lab(base.EXPLICIT, "--dhcp"))
         self.assertEqual([], list(self.directory.iterdir()))
+
+    def test_the_examples_on_ovn(self):
+        for program in ovn.PROGRAMS:
+            programs.require(program)
+        if not os.access("/dev/net/tun", os.W_OK):
+            programs.unavailable("/dev/net/tun cannot be opened")
+        self.assertIn(
+            ": 0 disagreements", self.lab(base.THREE_TIER, "--backend", "ovn")
+        )
+        script = (
+            "ovs-vsctl --db=unix:/run/lab/chassis2/db.sock get interface underlay "
+            "statistics:rx_packets\n"
+        )
+        shown = self.lab(
+            base.EXPLICIT,
+            "--backend",
+            "ovn",
+            "--dhcp",
+            "--shell",
+            input=script,
+            env=os.environ | {"SHELL": "sh"},
+        )
+        self.assertIn(": 0 disagreements", shown)
+        self.assertGreater(int(shown.split()[-1]), 10, "packets crossed the tunnel")
 
     def test_a_broken_ruleset_is_reported(self):
         shown = self.lab(

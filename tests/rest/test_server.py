@@ -203,14 +203,7 @@ class ServerTest(ServerTestCase):
         self.assertEqual((201, 0), (answer.status_code, served.process.wait(60)))
 
     def test_tls(self):
-        certificate, key = self.directory / "cert", self.directory / "key"
-        subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-        argv = f"req -x509 -newkey rsa:2048 -nodes {subject}".split()
-        subprocess.run(
-            [programs.require("openssl"), *argv, "-out", certificate, "-keyout", key],
-            check=True,
-            capture_output=True,
-        )
+        certificate, key = programs.certificate(self.directory)
         self.start(api={"tls_cert_file": certificate, "tls_key_file": key})
         served = self.serve()
         versions = (

@@ -4,6 +4,7 @@ import glob
 import os
 import shutil
 import socket
+import subprocess
 import time
 import unittest
 
@@ -33,3 +34,23 @@ def eventually(condition, what="the condition", seconds=30):
             raise AssertionError(f"waited {seconds} s in vain for {what}")
         time.sleep(0.02)
     return result
+
+
+def certificate(directory):
+    """The paths of a new self-signed certificate for 127.0.0.1, and of its key."""
+    paths = directory / "certificate", directory / "key"
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    argv = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        *subject,
+        "-out",
+        paths[0],
+        "-keyout",
+        paths[1],
+    ]
+    subprocess.run([require("openssl"), *argv], check=True, capture_output=True)
+    return paths

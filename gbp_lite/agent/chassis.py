@@ -1,0 +1,103 @@
+"""Plugs workloads into the local Open vSwitch, when OVN is the backend."""
+
+import math
+
+from gbp_lite.agent import kernel, layout, system
+from gbp_lite.agent.plug import Plug, Workload
+from gbp_lite.core.service import Service
+
+DRIVER = "ovn_mapping"
+
+_BRIDGE = "br-int"
+
+
+def is_in_use(service: Service) -> bool:
+    return any(link.name == DRIVER for link in service.chain.links)
+
+
+def without_offload(interface: str) -> None:
+    """Open vSwitch's userspace datapath does not finish checksums."""
+    system.run("ethtool", "--offload", interface, "tx", "off")
+
+
+class ChassisPlug(Plug):
+    """``database`` is the switch's, if it is not where ``ovs-vsctl`` looks."""
+
+    def __init__(
+        self, service: Service, target_id: str, database: str | None = None
+    ) -> None:
+        super().__init__(service, target_id)
+        self.mtu = min(self.mtu, service.conf[DRIVER].mtu)
+        self._veth = layout.link(layout.HOST_PORT, self.member.port_id)
+        seconds = max(math.ceil(service.conf.agent.wait_seconds), 1)
+        self._options = [
+            f"--timeout={seconds}",
+            *([f"--db={database}"] if database else []),
+        ]
+
+    def _vsctl(self, *arguments: str) -> str:
+        return system.run("ovs-vsctl", *self._options, *arguments)
+
+    def attach(self, workload: Workload) -> None:
+        self._check(workload)
+        in_userspace = (
+            self._vsctl("get", "bridge", _BRIDGE, "datapath_type").strip() == "netdev"
+        )
+        self._unplug()
+        name = self._veth if workload.namespace else self.tap
+        try:
+            if workload.namespace is None:
+                system.batch([f"tuntap add dev {name} mode tap"])
+            else:
+                self._add_interface(workload, ["name", name])
+                if in_userspace:
+                    with system.inside(workload.namespace):
+                        without_offload(workload.interface)
+            self._join_bridge(name)
+        except BaseException:
+            self._unplug()
+            raise
+        self._report(plugged=True)
+
+    def _join_bridge(self, name: str) -> None:
+        self._vsctl(
+            "add-port",
+            _BRIDGE,
+            name,
+            "--",
+            "set",
+            "interface",
+            name,
+            f"external_ids:iface-id={self.member.port_id}",
+        )
+        system.batch(
+            [
+                f"link set dev {name} addrgenmode none",
+                f"link set dev {name} mtu {self.mtu} arp off up",
+            ]
+        )
+        try:
+            self._vsctl(
+                "wait-until", "interface", name, "external_ids:ovn-installed=true"
+            )
+        except system.HostError:
+            raise system.HostError(
+                f"OVN has not taken up {self._label}; see `gbp-lite drivers`, and "
+                "whether ovn-controller runs"
+            ) from None
+
+    def _unplug(self) -> None:
+        names = (self._veth, self.tap)
+        self._vsctl(
+            *(
+                word
+                for name in names
+                for word in ("--", "--if-exists", "del-port", _BRIDGE, name)
+            )
+        )
+        links = kernel.links()
+        system.batch([f"link delete dev {name}" for name in names if name in links])
+
+    def detach(self) -> None:
+        self._unplug()
+        self._report(plugged=False)

@@ -1,0 +1,58 @@
+"""A base for drivers that make a backend match the stored policy."""
+
+import threading
+from collections.abc import Iterable, Sequence
+
+from gbp_lite.core.contexts import ChangeContext, DriverContext
+from gbp_lite.core.driver import PolicyDriver
+from gbp_lite.reach.affected import Affected
+
+
+class _Batch(threading.local):
+    """A deliverer that was left hanging must not mix its changes with the next."""
+
+    def __init__(self) -> None:
+        self.changes: list[ChangeContext] = []
+
+
+class ConvergingDriver(PolicyDriver):
+    """Define ``converge``; it then serves postcommit, ``flush`` and ``audit``.
+
+    Since it works from what is stored now, repeats and late calls do no harm.
+    """
+
+    def __init__(self) -> None:
+        self.__batch = _Batch()
+
+    def converge(
+        self,
+        context: DriverContext,
+        changes: Sequence[ChangeContext] | None,
+        repair: bool,
+    ) -> Iterable[str]:
+        """Say how the backend differs, and with ``repair`` mend it.
+
+        ``changes`` is a batch, and only what it bears on needs looking at. With
+        None, look at everything.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    def l3_policy_ids(
+        context: DriverContext, changes: Iterable[ChangeContext]
+    ) -> set[str]:
+        """The L3 policies, deleted ones too, that these changes bear on."""
+        affected = Affected()
+        for change in changes:
+            affected.add(change.kind, change.current, change.original)
+        return affected.l3_policy_ids(context)
+
+    def postcommit(self, context: ChangeContext) -> None:
+        self.__batch.changes.append(context)
+
+    def flush(self, context: DriverContext) -> None:
+        changes, self.__batch.changes = self.__batch.changes, []
+        list(self.converge(context, changes, True))
+
+    def audit(self, context: DriverContext, repair: bool) -> Iterable[str]:
+        return self.converge(context, None, repair)

@@ -1,0 +1,134 @@
+"""Keeps a Cisco ACI fabric in step with the policy.
+
+It is tested against a simulator of our own, and has never met a real APIC.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from oslo_config import cfg
+
+from gbp_lite import ChangeContext, ConvergingDriver, DriverContext, exceptions
+from gbp_lite.drivers.apic_mapping import (
+    difference,
+    options,
+    refusals,
+    render,
+    snapshot,
+)
+from gbp_lite.drivers.apic_mapping.objects import Object
+
+# The fabric learns endpoints, and a router port's addresses are also its
+# subnet's or its L3 policy's.
+_UNMAPPED = (
+    "policy_target",
+    "port",
+    "network",
+    "router",
+    "application_policy_group",
+    "network_service_policy",
+)
+
+
+class ApicMappingDriver(ConvergingDriver):
+    requires = ("resource_mapping",)
+
+    def initialize(self, conf: cfg.ConfigOpts) -> None:
+        try:
+            from gbp_lite.drivers.apic_mapping.client import Client
+        except ModuleNotFoundError as error:
+            raise exceptions.ConfigurationError(
+                f"{error}; install the apic extra"
+            ) from None
+        self._options, self._borders = options.read(conf)
+        if self._options.ca_file and not os.access(self._options.ca_file, os.R_OK):
+            raise exceptions.ConfigurationError("[apic_mapping] ca_file cannot be read")
+        self._mark = f"orchestrator:gbp_lite-{self._options.owner}"
+        self._client = Client(self._options)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def precommit(self, context: ChangeContext) -> None:
+        if context.operation != "delete":
+            refusals.check(context, self._borders)
+
+    def converge(
+        self,
+        context: DriverContext,
+        changes: Sequence[ChangeContext] | None,
+        repair: bool,
+    ) -> Iterator[str]:
+        with context.snapshot():
+            projects = None if changes is None else self._projects(context, changes)
+            wanted = [
+                self._render(context, one)
+                for one in (_all_projects(context) if projects is None else projects)
+            ]
+        tenants = {tenant.rn: tenant for tenant in wanted}
+        if projects is None:
+            ours = self._client.read(
+                "class/fvTenant",
+                **{
+                    "query-target-filter": f'eq(fvTenant.annotation,"{self._mark}")',
+                    "order-by": "fvTenant.dn",
+                },
+            )
+            tenants = {
+                one.rn: Object("fvTenant", one.identity()) for one in ours.values()
+            } | tenants
+        for tenant in tenants.values():
+            yield from self._converge_tenant(tenant, repair)
+
+    def _projects(
+        self, context: DriverContext, changes: Sequence[ChangeContext]
+    ) -> set[str | None] | None:
+        """Whose tenants may have changed. None for all, if something shared has."""
+        changes = [change for change in changes if change.kind not in _UNMAPPED]
+        ids = list(self.l3_policy_ids(context, changes))
+        touched = context.list("l3_policy", {"id": ids}, ["project_id", "shared"])
+        touched += [
+            one
+            for change in changes
+            for one in (change.current, change.original)
+            if one
+        ]
+        projects = set(map(snapshot.project_of, touched))
+        return None if None in projects else projects
+
+    def _render(self, context: DriverContext, project_id: str | None) -> Object:
+        policy = snapshot.read(context, project_id)
+        for l3_policy in policy.own["l3_policy"].values():
+            for id in l3_policy["external_segments"]:
+                if (name := policy.known[id]["name"]) not in self._borders:
+                    raise exceptions.ConfigurationError(
+                        f"segment {name!r} is not in [apic_mapping] segments"
+                    )
+        return render.tenant(
+            policy, self._options.owner, self._options.domains, self._borders
+        )
+
+    def _converge_tenant(self, tenant: Object, repair: bool) -> list[str]:
+        dn = f"uni/{tenant.rn}"
+        actual = self._client.read(
+            f"mo/{dn}", **{"query-target": "subtree", "rsp-prop-include": "config-only"}
+        )
+        edits = difference.edits(tenant, actual, self._mark)
+        for body in (
+            difference.bodies(edits, actual | dict(tenant.walk())) if repair else ()
+        ):
+            self._client.post(dn, body)
+        stuck = [
+            f"{edit.dn} {edit.problem}" for edit in edits if edit.attributes is None
+        ]
+        if repair and stuck:
+            raise exceptions.Conflict(stuck[0])
+        return [f"{edit.dn} {edit.problem}" for edit in edits]
+
+
+def _all_projects(context: DriverContext) -> set[str | None]:
+    found = (
+        context.list(kind, fields=["project_id", "shared"])
+        for kind in snapshot.OWNED_KINDS
+    )
+    return {None, *(snapshot.project_of(one) for each in found for one in each)}

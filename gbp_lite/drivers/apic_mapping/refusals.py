@@ -1,0 +1,118 @@
+"""What the fabric cannot do. Refused in precommit, so that ``plan`` shows it."""
+
+import ipaddress
+import itertools
+from collections.abc import Collection
+
+from gbp_lite import ChangeContext, exceptions
+from gbp_lite.drivers.apic_mapping.snapshot import Resource
+
+_NO_NAT = "the fabric translates no addresses"
+
+
+def _refuse(reason: str) -> exceptions.BadRequest:
+    return exceptions.BadRequest(f"apic_mapping: {reason}")
+
+
+def check(context: ChangeContext, configured: Collection[str]) -> None:
+    current = context.current
+    if context.kind in ("nat_pool", "floatingip"):
+        raise _refuse(f"there are no NAT pools or floating addresses, as {_NO_NAT}")
+    if context.kind == "external_segment":
+        if current["port_address_translation"]:
+            raise _refuse(f"port_address_translation must be false, as {_NO_NAT}")
+        if current["name"] not in configured:
+            raise _refuse(
+                f"segment {current['name']!r} is not in [apic_mapping] segments, so "
+                "its leaf and port are unknown"
+            )
+        _no_overlap(context, [current["id"]])
+    elif context.kind == "l3_policy":
+        _one_for_a_segment(context)
+        _no_overlap(context, list(current["external_segments"]))
+    elif context.kind == "external_policy":
+        _no_overlap(context, current["external_segments"])
+    elif context.kind == "policy_target_group":
+        used = (
+            current["provided_policy_rule_sets"] + current["consumed_policy_rule_sets"]
+        )
+        private = (
+            context.list(
+                "policy_rule_set", {"id": used, "shared": [False]}, ["project_id"]
+            )
+            if used
+            else []
+        )
+        if any(one["project_id"] != current["project_id"] for one in private):
+            raise _refuse(
+                "a group cannot use another project's private rule set, which is in "
+                "another tenant"
+            )
+    elif context.kind == "port" and not current["admin_state_up"]:
+        raise _refuse(
+            "a port cannot be disabled, as the fabric learns endpoints by itself"
+        )
+
+
+def _on_segments(
+    context: ChangeContext, kind: str, segment_ids: list[str]
+) -> list[Resource]:
+    """Those on any of the segments, once the draft is written."""
+    found = (
+        context.list(
+            kind, {"external_segments": segment_ids}, ["id", "external_segments"]
+        )
+        if segment_ids
+        else []
+    )
+    others = [one for one in found if one["id"] != context.current["id"]]
+    is_among = context.kind == kind and not set(segment_ids).isdisjoint(
+        context.current["external_segments"]
+    )
+    return [*others, context.current] if is_among else others
+
+
+def _one_for_a_segment(context: ChangeContext) -> None:
+    segment_ids = list(context.current["external_segments"])
+    if len(_on_segments(context, "l3_policy", segment_ids)) > 1:
+        raise _refuse(
+            "a segment takes one L3 policy, as an L3Out has one VRF; to stay off the "
+            "default segment, give an empty external_segments"
+        )
+    if segment_ids and context.current["shared"]:
+        raise _refuse(
+            "a shared L3 policy cannot be on a segment, as its L3Out could not name "
+            "private contracts"
+        )
+
+
+def _no_overlap(context: ChangeContext, segment_ids: list[str]) -> None:
+    """An outside address has one external EPG in a VRF, never the union of two."""
+    together = [[id] for id in segment_ids]
+    together += [
+        list(one["external_segments"])
+        for one in _on_segments(context, "l3_policy", segment_ids)
+    ]
+    for ids in together:
+        prefixes = {}
+        for id in ids:
+            segment = context.get("external_segment", id, ["cidr", "external_routes"])
+            cidrs = (
+                segment["cidr"],
+                *(route["destination"] for route in segment["external_routes"]),
+            )
+            prefixes[id] = [ipaddress.ip_network(cidr) for cidr in cidrs]
+        covered = [
+            [
+                prefix
+                for id in external["external_segments"]
+                for prefix in prefixes.get(id, ())
+            ]
+            for external in _on_segments(context, "external_policy", ids)
+        ]
+        for one, other in itertools.combinations(covered, 2):
+            if any(mine.overlaps(theirs) for mine in one for theirs in other):
+                raise _refuse(
+                    "two external policies would overlap, and the fabric puts an "
+                    "address in only one"
+                )

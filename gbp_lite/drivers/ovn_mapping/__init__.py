@@ -1,0 +1,157 @@
+"""Keeps OVN's northbound database in step with the policy."""
+
+import os
+from collections.abc import Sequence
+
+from oslo_config import cfg
+
+from gbp_lite import ChangeContext, ConvergingDriver, DriverContext, exceptions
+from gbp_lite.drivers.ovn_mapping import acls, options
+from gbp_lite.drivers.ovn_mapping.render import Renderer
+from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
+
+
+class OvnMappingDriver(ConvergingDriver):
+    requires = ("resource_mapping",)
+
+    def initialize(self, conf: cfg.ConfigOpts) -> None:
+        try:
+            from gbp_lite.drivers.ovn_mapping.northbound import Northbound
+        except ModuleNotFoundError as error:
+            raise exceptions.ConfigurationError(
+                f"{error}; install the ovn extra"
+            ) from None
+        options.register(conf)
+        self._options = conf[options.SECTION]
+        uses_tls = any(one.startswith("ssl:") for one in self._options.nb_connection)
+        for name in options.TLS_FILES:
+            path = self._options[name]
+            if not (os.access(path or "", os.R_OK) if uses_tls else path is None):
+                raise exceptions.ConfigurationError(
+                    f"[ovn_mapping] {name}: an ssl: connection needs a readable file, "
+                    "and others take none"
+                )
+        self._northbound = Northbound(self._options)
+
+    def close(self) -> None:
+        self._northbound.close()
+
+    def create_l3_policy_precommit(self, context: ChangeContext) -> None:
+        if context.current["external_segments"] and not self._options.gateway_chassis:
+            raise exceptions.BadRequest(
+                "an L3 policy on an external segment needs [ovn_mapping] "
+                "gateway_chassis"
+            )
+
+    update_l3_policy_precommit = create_l3_policy_precommit
+
+    def converge(
+        self,
+        context: DriverContext,
+        changes: Sequence[ChangeContext] | None,
+        repair: bool,
+    ) -> list[str]:
+        token = self._northbound.begin()
+        if changes is None:
+            return self._northbound.converge(
+                token, self._everything(context), None, repair
+            )
+        rows, scopes = self._affected(context, changes, with_parents=False)
+        if self._northbound.lacks(_needed(rows)):
+            # A port is read as it is now, and its group may come in a later batch.
+            rows, scopes = self._affected(context, changes, with_parents=True)
+        return self._northbound.converge(token, rows, scopes, repair)
+
+    def _render(
+        self,
+        context: DriverContext,
+        segments: set[str],
+        l3_policies: set[str],
+        ports: set[str],
+    ) -> list[Row]:
+        render = Renderer(context, self._options)
+        return [
+            *render.base(),
+            *render.segments(segments),
+            *render.l3_policies(l3_policies),
+            *render.ports(ports),
+        ]
+
+    def _everything(self, context: DriverContext) -> list[Row]:
+        with context.snapshot():
+            kinds = ("external_segment", "l3_policy", "port")
+            return self._render(
+                context,
+                *(
+                    {one["id"] for one in context.list(kind, fields=["id"])}
+                    for kind in kinds
+                ),
+            )
+
+    def _affected(
+        self,
+        context: DriverContext,
+        changes: Sequence[ChangeContext],
+        *,
+        with_parents: bool,
+    ) -> tuple[list[Row], set[str]]:
+        """A target is rendered alone, and all else with its L3 policy."""
+        ports, segments, wider = set(), set(), []
+        with context.snapshot():
+            for change in changes:
+                current = change.current
+                if change.kind == "policy_target":
+                    ports |= {
+                        one["port_id"]
+                        for one in (current, change.original or current)
+                        if one["port_id"]
+                    }
+                elif change.kind == "port":
+                    ports.add(current["id"])
+                elif change.kind == "external_segment":
+                    segments.add(current["id"])
+                elif (
+                    change.kind == "subnet"
+                    and change.original
+                    and change.original["enable_dhcp"] != current["enable_dhcp"]
+                ):
+                    ports |= {
+                        one["id"]
+                        for one in context.list(
+                            "port", {"fixed_ips": [current["id"]]}, ["id"]
+                        )
+                    }
+                if with_parents or not _is_of_one_target(change):
+                    wider.append(change)
+            l3_policies = self.l3_policy_ids(context, wider)
+            for policy in context.list(
+                "l3_policy", {"id": list(l3_policies)}, ["external_segments"]
+            ):
+                segments.update(policy["external_segments"])
+            return self._render(context, segments, l3_policies, ports), {
+                acls.BASE_SCOPE,
+                *segments,
+                *l3_policies,
+                *ports,
+            }
+
+
+def _is_of_one_target(change: ChangeContext) -> bool:
+    return change.kind == "policy_target" or (
+        change.kind == "port"
+        and not change.current["device_owner"].startswith("network:router")
+    )
+
+
+def _needed(rows: Sequence[Row]) -> set[Ref]:
+    """What these rows refer to, beyond each other."""
+    refs = {
+        ref
+        for row in rows
+        for ref in (
+            *row.port_groups,
+            *(row.parent or ())[:1],
+            *row.columns.get("dhcpv4_options", ()),
+        )
+    }
+    return refs - {row.ref for row in rows}

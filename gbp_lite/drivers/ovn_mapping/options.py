@@ -1,0 +1,58 @@
+"""The options of ``ovn_mapping``."""
+
+from oslo_config import cfg, types
+
+SECTION = "ovn_mapping"
+TLS_FILES = ("nb_private_key", "nb_certificate", "nb_ca_cert")
+OPTIONS = [
+    cfg.ListOpt(
+        "nb_connection",
+        item_type=types.String(regex=r"(unix:.+|(tcp|ssl):.+:[0-9]+)\Z"),
+        default=["unix:/var/run/ovn/ovnnb_db.sock"],
+        help=(
+            "The northbound database: unix:PATH, tcp:HOST:PORT or ssl:HOST:PORT. For "
+            "a cluster, give each member."
+        ),
+    ),
+    *(cfg.StrOpt(name, help="A PEM file, for ssl: connections.") for name in TLS_FILES),
+    cfg.FloatOpt(
+        "timeout",
+        default=10,
+        min=0.1,
+        help="Seconds to wait for the connection, and for each write.",
+    ),
+    cfg.ListOpt(
+        "gateway_chassis",
+        default=[],
+        help="The system ids of the chassis that are on the external segments.",
+    ),
+    cfg.DictOpt(
+        "physical_networks",
+        default={},
+        help=(
+            "The name in ovn-bridge-mappings of each segment's network, as "
+            "SEGMENT:NETWORK pairs. A segment goes by name or id. One that is not "
+            "here is on physnet1."
+        ),
+    ),
+    cfg.IntOpt(
+        "mtu", default=1442, min=1280, help="The largest packet that fits in a tunnel."
+    ),
+    cfg.StrOpt(
+        "owner",
+        default="gbp_lite",
+        regex=r"[a-z][a-z0-9_]{0,30}\Z",
+        help=(
+            "The mark on our rows. Give each database that shares one OVN its own, "
+            "and never change it."
+        ),
+    ),
+]
+
+
+def register(conf: cfg.ConfigOpts) -> None:
+    conf.register_opts(OPTIONS, group=SECTION)
+
+
+def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
+    return [(SECTION, OPTIONS)]

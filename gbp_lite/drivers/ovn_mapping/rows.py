@@ -1,0 +1,34 @@
+"""A northbound row as a value."""
+
+import dataclasses
+import uuid
+from typing import Any, NamedTuple
+
+_NAMESPACE = uuid.UUID("6b1c0c5e-53f1-4c0b-9a56-0f3d6a1be0d4")
+
+
+class Ref(NamedTuple):
+    """A row's table, and what it stands for. Its UUID follows from those."""
+
+    table: str
+    key: str
+
+    def uuid(self, owner: str) -> uuid.UUID:
+        return uuid.uuid5(_NAMESPACE, f"{owner} {self.table} {self.key}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    """An optional or set column is a list, in which a ``Ref`` may stand.
+
+    :param scope: the id that it is rendered with. A row that its scope no longer
+        renders is deleted.
+    :param parent: the row and column that hold it.
+    :param port_groups: for a port, the groups that it is in.
+    """
+
+    ref: Ref
+    scope: str
+    columns: dict[str, Any]
+    parent: tuple[Ref, str] | None = None
+    port_groups: tuple[Ref, ...] = ()

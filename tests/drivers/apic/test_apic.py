@@ -1,0 +1,270 @@
+import contextlib
+import random
+import ssl
+
+from gbp_lite import exceptions, testing
+from gbp_lite.drivers import apic_mapping
+from gbp_lite.drivers.apic_mapping import client, difference
+from tests.drivers.apic.simulator import Apic
+from tests.support import base, policies, programs
+
+load_tests = base.load_tests
+
+NO_NAT = "port_address_translation: false"
+with open(base.THREE_TIER) as example:
+    THREE_TIER = example.read().replace("port_address_translation: true", NO_NAT)
+
+
+def options_for(apic, **more):
+    border = {"leaf": 101, "port": "1/2", "router_id": "192.0.2.101"}
+    return {
+        "apic_mapping": {
+            "hosts": apic.url,
+            "username": "admin",
+            "password": apic.PASSWORD,
+            "segments": "default,side",
+            "domains": "uni/phys-lab",
+        }
+        | more,
+        "apic_segment_default": border
+        | {"encapsulation": "vlan-100", "domain": "uni/l3dom-out"},
+        "apic_segment_side": border | {"port": "1/3"},
+    }
+
+
+class ConformanceTest(testing.DriverConformance):
+    driver = apic_mapping.ApicMappingDriver
+    refuses = ("source_nat", "floating_addresses", "segment_rename")
+
+    def options(self):
+        self.apic = self.useFixture(Apic())
+        return options_for(self.apic)
+
+    def check_backend(self):
+        self.assertEqual([], self.apic.missing_targets())
+
+
+class ApicTestCase(base.PluginTestCase):
+    def setUp(self):
+        super().setUp()
+        self.patch(client, "THROTTLED_SECONDS", (0.01, 0.01))
+        self.use(Apic())
+
+    def use(self, apic, **more):
+        self.apic = self.useFixture(apic)
+        chain = {"policy_drivers": "implicit_policy,resource_mapping,apic_mapping"}
+        self.start(group_policy=chain, **options_for(apic, **more))
+
+
+class MappingTest(ApicTestCase):
+    def test_one_l3out_with_one_address_sent_once(self):
+        segment = self.segment(external_routes=[base.ROUTE])
+        for given in ({}, {"external_segments": {segment["id"]: []}}):
+            self.apic.posts.clear()
+            policy = self.create("l3_policy", **given)
+            self.assertEqual(1, len(self.apic.find("l3extOut")))
+            self.assertEqual(
+                ["203.0.113.2/24"],
+                [one["addr"] for one in self.apic.find("l3extRsPathL3OutAtt").values()],
+            )
+            self.assertEqual(
+                ({}, 1),
+                (
+                    self.apic.find("l3extIp"),
+                    "".join(self.apic.posts).count("203.0.113.2/"),
+                ),
+            )
+            self.update("l3_policy", policy, external_segments={})
+            self.assertEqual({}, self.apic.find("l3extOut"))
+            self.delete("l3_policy", policy)
+
+    def test_contracts_have_the_hierarchy_applied_and_reply_filters(self):
+        self.apply(
+            "policy_rule_sets:\n  parent: {allow: tcp/80, child_policy_rule_sets: "
+            "child, shared: true}\n  child: {allow: [tcp/80, tcp/23]}"
+        )
+        id = self.one("policy_rule_set", name="child")["id"]
+        entries = {
+            dn.split("/")[2].removeprefix(f"flt-{id}-"): tuple(
+                one[key] for key in ("prot", "sFromPort", "dToPort", "tcpRules")
+            )
+            for dn, one in self.apic.find("vzEntry").items()
+            if id in dn
+        }
+        self.assertEqual(
+            {"in": ("6", "0", "80", ""), "out": ("6", "80", "0", "est")}, entries
+        )
+        self.assertEqual(
+            ["parent"],
+            [
+                one["nameAlias"]
+                for dn, one in self.apic.find("vzBrCP").items()
+                if "tn-common/" in dn
+            ],
+        )
+        self.cli("set", "rule_set", "parent", "policy_rules=")
+        self.assertEqual({}, self.apic.find("vzFilter"))
+
+    def test_what_the_fabric_cannot_do_shows_in_plan(self):
+        for change, words in (
+            (
+                THREE_TIER.replace(NO_NAT, "port_address_translation: true"),
+                "translates no addresses",
+            ),
+            (
+                THREE_TIER
+                + "nat_pools: {p: {external_segment: default, ip_pool: 192.0.2.0/28}}",
+                "no NAT pools",
+            ),
+            (
+                THREE_TIER + "l3_policies: {second: {ip_pool: 172.20.0.0/16}}",
+                "one L3 policy",
+            ),
+            (
+                THREE_TIER.replace("external_policies:", "external_policies:\n  twin:"),
+                "would overlap",
+            ),
+            (
+                THREE_TIER.replace("  default:", "  unknown:"),
+                "not in [apic_mapping] segments",
+            ),
+        ):
+            self.assertIn(words, self.cli("plan", self.write(change), status=1).err)
+        self.assertEqual([], self.apic.requests)
+
+    def test_drift_is_mended_and_foreign_objects_stay(self):
+        self.apply(THREE_TIER)
+        tenant = next(dn for dn in self.apic.find("fvTenant") if "common" not in dn)
+        for dn in (tenant, "uni/tn-common"):
+            theirs = {"vzFilter": {"attributes": {"name": "theirs"}}}
+            self.apic.post(
+                dn, {"fvTenant": {"attributes": {"name": dn[7:]}, "children": [theirs]}}
+            )
+        next(iter(self.apic.find("fvCtx").values()))["pcEnfPref"] = "unenforced"
+        del self.apic.tree[next(iter(self.apic.find("fvRsProv")))]
+        found = self.cli("audit", status=1).out
+        self.assertEqual(
+            [1, 1, 0],
+            [
+                found.count(words)
+                for words in ("wrong pcEnfPref", "is missing", "theirs")
+            ],
+        )
+        self.cli("audit", "--repair")
+        self.cli("audit")
+        subnet = next(iter(self.apic.find("fvSubnet").values()))
+        before = dict(subnet)
+        subnet.update(annotation="", scope="private")
+        self.assertIn("lacks our mark", self.cli("audit", "--repair", status=1).out)
+        self.assertEqual(
+            "private", next(iter(self.apic.find("fvSubnet").values()))["scope"]
+        )
+        subnet.update(before)
+        self.apply("project: shop", "--prune")
+        self.assertEqual(
+            {
+                "uni",
+                *(
+                    dn + end
+                    for dn in (tenant, "uni/tn-common")
+                    for end in ("", "/flt-theirs")
+                ),
+            },
+            set(self.apic.tree),
+        )
+
+
+class ClientTest(ApicTestCase):
+    def test_the_token_is_reused_refreshed_and_replaced(self):
+        def logins_and_refreshes():
+            self.group()
+            return [
+                self.apic.requests.count(path) for path in ("aaaLogin", "aaaRefresh")
+            ]
+
+        self.assertEqual([[1, 0], [1, 0]], [logins_and_refreshes() for _ in range(2)])
+        self.apic.tokens.clear()
+        self.apic.token_seconds = 0
+        logins, refreshes = logins_and_refreshes()
+        self.assertEqual((2, True), (logins, refreshes > 0))
+
+    def test_failover_paging_and_splitting(self):
+        self.patch(client, "PAGE_SIZE", 7)
+        self.patch(difference, "LARGEST_BODY", 2000)
+        apic = self.useFixture(Apic())
+        self.restart(
+            **options_for(
+                apic, hosts=f"http://127.0.0.1:{programs.free_port()},{apic.url}"
+            )
+        )
+        self.apply(THREE_TIER)
+        self.assertEqual(
+            ([], [], 3),
+            (self.plugin.audit(), apic.missing_targets(), len(apic.find("fvAEPg"))),
+        )
+        self.assertGreater(len(apic.posts), 4)
+        self.assertLess(max(map(len, apic.posts)), 3000)
+
+    def test_tls_is_verified_and_no_secret_is_shown(self):
+        certificate, key = programs.certificate(self.directory)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
+        self.use(Apic(tls))
+        self.assertIn("not trusted", self.create("policy_rule_set")["status_details"])
+        self.use(Apic(tls), ca_file=certificate, password="wrong-word")
+        error = self.refused(
+            exceptions.GroupPolicyDriverError, "password is incorrect", self.group
+        )
+        self.assertNotIn("wrong-word", f"{error} {self.log.output}")
+        self.use(Apic(tls), ca_file=certificate)
+        self.assertEqual("ACTIVE", self.group()["status"])
+        self.refused(
+            exceptions.ConfigurationError,
+            "needs username",
+            self.use,
+            Apic(),
+            username="",
+        )
+
+
+class RandomChangesTest(ApicTestCase):
+    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in range(3)]
+
+    def test_faults_and_history_leave_no_trace(self):
+        rng, faults = random.Random(self.seed), random.Random(self.seed)
+        self.apic.fault = lambda: faults.choice(
+            [*[None] * 8, "expire", "lose the answer", 503, 429, 500, 200]
+        )
+        for _ in range(5):
+            file = policies.generate(rng.random(), dual_stack=True)
+            for segment in file["external_segments"].values():
+                segment["port_address_translation"] = False
+            file["l3_policies"]["inner"]["external_segments"] = list(
+                file["external_segments"].keys() & {"side"}
+            )
+            for external, name in zip(
+                file["external_policies"].values(), ("default", "side"), strict=False
+            ):
+                external["external_segments"] = list(
+                    file["external_segments"].keys() & {name}
+                )
+            self.assertNotIn(
+                "nothing was stored", self.apply(file, "--prune", status=None).err
+            )
+            for subnet in self.list("subnet", name=f"ptg_{rng.choice('abc')}"):
+                with contextlib.suppress(exceptions.IpAddressInUse):
+                    self.update(
+                        "subnet",
+                        subnet,
+                        gateway_ip=subnet["allocation_pools"][-1]["end"],
+                    )
+        programs.eventually(self.plugin.sync, "delivery")
+        self.apic.fault = lambda: None
+        fresh = self.useFixture(Apic())
+        self.restart(**options_for(fresh))
+        self.plugin.audit(repair=True)
+        self.assertEqual((fresh.tree, []), (self.apic.tree, fresh.missing_targets()))
+        self.assertGreater(len(fresh.tree), 20)
+        self.restart()
+        self.apply("project: random", "--prune")
+        self.assertEqual(["uni", "uni/tn-common"], list(self.apic.tree))

@@ -1,0 +1,92 @@
+"""A throwaway OVN control plane, on unix sockets."""
+
+import json
+import os
+import pathlib
+import signal
+import subprocess
+
+import fixtures
+
+from tests.support import programs
+
+
+class Central(fixtures.Fixture):
+    def __init__(self, *, northd=False, remote=()):
+        super().__init__()
+        self._northd, self._remote = northd, remote
+
+    def _setUp(self):
+        self.home = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
+        self._environment = os.environ | {
+            "OVS_RUNDIR": str(self.home),
+            "OVN_RUNDIR": str(self.home),
+            "OVN_NB_DB": f"unix:{self.home}/nb.sock",
+            "OVN_SB_DB": f"unix:{self.home}/sb.sock",
+        }
+        programs.require("ovn-northd")
+        self.start()
+        if self._northd:
+            self._serve("sb")
+            self._spawn("ovn-northd")
+
+    @property
+    def options(self):
+        return {
+            "nb_connection": self._environment["OVN_NB_DB"],
+            "gateway_chassis": "one,two",
+        }
+
+    def _spawn(self, program, *arguments):
+        process = subprocess.Popen(
+            [programs.require(program), *arguments, "-vconsole:off", "-vsyslog:off"],
+            env=self._environment,
+        )
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def _serve(self, name, *more):
+        file, socket = self.home / f"{name}.db", self.home / f"{name}.sock"
+        if not file.exists():
+            self.run(
+                "ovsdb-tool", "create", file, f"/usr/share/ovn/ovn-{name}.ovsschema"
+            )
+        socket.unlink(missing_ok=True)
+        process = self._spawn("ovsdb-server", file, f"--remote=punix:{socket}", *more)
+        programs.eventually(socket.exists)
+        return process
+
+    def start(self):
+        self.server = self._serve("nb", *self._remote)
+        self.nbctl("init")
+
+    def stop(self, *, wipe=False):
+        self.server.kill()
+        self.server.wait()
+        if wipe:
+            (self.home / "nb.db").unlink()
+
+    def freeze(self, frozen=True):
+        self.server.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
+
+    def run(self, program, *arguments):
+        return subprocess.run(
+            [programs.require(program), *arguments],
+            env=self._environment,
+            capture_output=True,
+            text=True,
+            check=True,
+            timeout=60,
+        )
+
+    def nbctl(self, *arguments):
+        return self.run("ovn-nbctl", *arguments).stdout
+
+    def column(self, table, name):
+        return [
+            row[0]
+            for row in json.loads(
+                self.nbctl("--format=json", f"--columns={name}", "list", table)
+            )["data"]
+        ]

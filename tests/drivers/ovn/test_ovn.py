@@ -1,0 +1,312 @@
+import itertools
+import random
+import threading
+
+from gbp_lite import Traffic, exceptions, testing
+from gbp_lite.drivers import ovn_mapping
+from gbp_lite.drivers.ovn_mapping import difference
+from gbp_lite.reach import ends, why
+from gbp_lite.testing import story
+from tests.drivers.ovn.central import Central
+from tests.support import base, policies, programs
+
+load_tests = base.load_tests
+
+
+class ConformanceTest(testing.DriverConformance):
+    driver = ovn_mapping.OvnMappingDriver
+
+    def options(self):
+        return {"ovn_mapping": self.useFixture(Central()).options}
+
+
+class OvnTestCase(base.PluginTestCase):
+    northd = False
+
+    def setUp(self):
+        super().setUp()
+        self.use(Central(northd=self.northd))
+
+    def use(self, central, **options):
+        self.central = self.useFixture(central)
+        chain = {"policy_drivers": "implicit_policy,resource_mapping,ovn_mapping"}
+        self.start(group_policy=chain, ovn_mapping=central.options | options)
+
+    def assertInStep(self):
+        programs.eventually(self.plugin.sync, "delivery")
+        self.assertEqual([], self.plugin.audit())
+
+
+class DriverTest(OvnTestCase):
+    def test_router_ports_change_in_place(self):
+        self.cli("apply", base.THREE_TIER)
+        before = self.central.column("Logical_Router_Port", "_uuid")
+        self.assertEqual(["203.0.113.2"], self.central.column("NAT", "external_ip"))
+        self.cli(
+            "set",
+            "port",
+            "gw_default",
+            "fixed_ips=203.0.113.9",
+            "mac_address=02:00:00:00:00:09",
+        )
+        self.cli("set", "subnet", "ptg_db", "gateway_ip=10.0.1.254")
+        self.assertEqual(["203.0.113.9"], self.central.column("NAT", "external_ip"))
+        self.assertLessEqual(
+            {"203.0.113.9/24", "10.0.1.254/24"},
+            set(self.central.column("Logical_Router_Port", "networks")),
+        )
+        self.assertIn(
+            "02:00:00:00:00:09", self.central.column("Logical_Router_Port", "mac")
+        )
+        self.assertCountEqual(
+            before, self.central.column("Logical_Router_Port", "_uuid")
+        )
+
+    def test_a_new_target_costs_one_port_and_is_born_denied(self):
+        self.cli("apply", base.THREE_TIER)
+        looked_at, real = [], difference.Editor.ensure
+        self.patch(
+            difference.Editor,
+            "ensure",
+            lambda editor, row: (looked_at.append(row), real(editor, row))[1],
+        )
+        port_id = self.target(self.one("policy_target_group", name="db"))["port_id"]
+        self.assertEqual(
+            [port_id], [row.scope for row in looked_at if row.scope != "base"]
+        )
+        uuid = self.central.nbctl(
+            "get", "Logical_Switch_Port", port_id, "_uuid"
+        ).strip()
+        (record,) = [
+            line
+            for line in (self.central.home / "nb.db").read_text().splitlines()
+            if uuid in line
+        ]
+        self.assertEqual(
+            4, record.count(uuid), "the port, its switch, its group and the deny group"
+        )
+
+    def test_drift_is_mended_and_foreign_rows_stay(self):
+        self.cli("apply", base.THREE_TIER)
+        nbctl, port = self.central.nbctl, self.one("port", name="pt_db-1")
+        nbctl("ls-add", "theirs", "--", "lsp-add", port["network_id"], "guest")
+        group = next(
+            name
+            for name in self.central.column("Port_Group", "name")
+            if "deny" not in name
+        )
+        for damage, words in (
+            (["lsp-set-port-security", port["id"]], "wrong port_security"),
+            (["pg-del", "gbp_lite_deny"], "is missing"),
+            (["pg-set-ports", group, "guest"], "not its own"),
+            (["lr-del", self.one("l3_policy")["id"]], "Logical_Router"),
+        ):
+            nbctl(*damage)
+            self.assertIn(words, self.cli("audit", status=1).out)
+            self.cli("audit", "--repair")
+            self.assertInStep()
+        self.apply("project: shop", "--prune")
+        self.assertCountEqual(
+            ["theirs", port["network_id"]],
+            self.central.column("Logical_Switch", "name"),
+        )
+        self.assertEqual(
+            (["guest"], []),
+            (
+                self.central.column("Logical_Switch_Port", "name"),
+                self.central.column("Logical_Router", "name"),
+            ),
+        )
+
+    def test_an_outage_and_a_wipe_during_a_stream_of_changes(self):
+        self.use(Central(), timeout=0.3)
+        tale = story.Story(self.fixture, ())
+        steps = itertools.chain(tale.build(), tale.change())
+        list(itertools.islice(steps, 12))
+        self.central.stop()
+        list(itertools.islice(steps, 6))
+        self.assertTrue(self.list("policy_target_group", status="BUILD"))
+        self.assertIn(
+            "OVN does not answer",
+            self.cli("drivers", "-f", "json").json[-1]["last_error"],
+        )
+        self.central.start()
+        self.assertInStep()
+        self.central.stop(wipe=True)
+        self.central.start()
+        list(steps)
+        programs.eventually(self.plugin.sync, "delivery")
+        self.plugin.audit(repair=True)
+        self.assertInStep()
+
+    def test_a_frozen_server_holds_nobody_up(self):
+        self.use(Central(), timeout=0.3)
+        for _ in ("before connecting", "while connected"):
+            self.central.freeze()
+            self.assertEqual("BUILD", self.group()["status"])
+            self.central.freeze(False)
+            self.assertInStep()
+
+    def test_a_write_that_was_overtaken_cannot_commit(self):
+        self.group()
+        northbound = self.fixture.drivers["ovn_mapping"]._northbound
+        token, staged = northbound.begin(), threading.Event()
+        real = difference.Editor.remove
+
+        def slowly(*args, **kwargs):
+            if not staged.is_set():
+                staged.set()
+                self.central.nbctl(
+                    "set",
+                    "Address_Set",
+                    "gbp_lite_fence",
+                    'external_ids:"gbp:token"=newer',
+                )
+            return real(*args, **kwargs)
+
+        self.patch(difference.Editor, "remove", slowly)
+        self.refused(
+            exceptions.RetryLater,
+            "overtaken",
+            northbound.converge,
+            token,
+            [],
+            None,
+            True,
+        )
+        self.assertInStep()
+
+    def test_tcp_tls_and_several_addresses(self):
+        certificate, key = programs.certificate(self.directory)
+        files = {
+            "nb_private_key": key,
+            "nb_certificate": certificate,
+            "nb_ca_cert": certificate,
+        }
+        for scheme, options in (("tcp", {}), ("ssl", files)):
+            port = programs.free_port()
+            remote = [
+                f"--remote=p{scheme}:{port}:127.0.0.1",
+                "-p",
+                key,
+                "-c",
+                certificate,
+                "-C",
+                certificate,
+            ]
+            self.use(
+                Central(remote=remote),
+                nb_connection=f"unix:{self.directory}/absent,{scheme}:127.0.0.1:{port}",
+                **options,
+            )
+            self.group()
+            self.assertInStep()
+            self.assertEqual(1, len(self.central.column("Logical_Router", "name")))
+
+    def test_refusals(self):
+        self.use(Central(), gateway_chassis="")
+        self.assertIn(
+            "gateway_chassis", self.cli("plan", base.THREE_TIER, status=1).err
+        )
+        self.refused(
+            exceptions.ConfigurationError,
+            "nb_private_key",
+            self.use,
+            Central(),
+            nb_connection="ssl:127.0.0.1:1",
+        )
+
+
+class TraceTest(OvnTestCase):
+    northd = True
+    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in range(4)]
+
+    def trace(self, source, destination, version, packet):
+        """Whether the first packet arrives. Each end is a port or an address."""
+        inner = source if isinstance(source, dict) else destination
+        interface = self.one(
+            "port",
+            fixed_ips=[inner["fixed_ips"][0]["subnet_id"]],
+            device_owner="network:router_interface",
+        )
+        sender, receiver = (
+            end["fixed_ips"][version == 6]["ip_address"]
+            if isinstance(end, dict)
+            else end
+            for end in (source, destination)
+        )
+        if inner is source:
+            is_near = (
+                isinstance(destination, dict)
+                and destination["fixed_ips"][0]["subnet_id"]
+                == source["fixed_ips"][0]["subnet_id"]
+            )
+            start = (
+                source["id"],
+                source["mac_address"],
+                (destination if is_near else interface)["mac_address"],
+            )
+        else:
+            # From the router's side of the target's switch, where the ACLs are.
+            start = (
+                interface["id"],
+                interface["mac_address"],
+                destination["mac_address"],
+            )
+        protocol, port = packet
+        upper = (
+            f"{protocol}.dst == {port}"
+            if port
+            else f"icmp{version}.type == {8 if version == 4 else 128}"
+            if protocol == "icmp"
+            else f"ip.proto == {protocol}"
+        )
+        flow = 'inport == "{}" && eth.src == {} && eth.dst == {}'.format(*start)
+        flow += f" && ip{version}.src == {sender} && ip{version}.dst == {receiver}"
+        flow += f" && ip.ttl == 64 && {upper}"
+        done = self.central.run(
+            "ovn-trace", "--minimal", *["--ct=new"] * 4, inner["network_id"], flow
+        )
+        self.assertNotIn("error parsing", done.stdout + done.stderr)
+        self.assertNotIn("WARN", done.stderr)
+        wanted = (
+            f'output("{destination["id"]}")'
+            if isinstance(destination, dict)
+            else 'output("localnet-'
+        )
+        return sender, receiver, wanted in done.stdout
+
+    def test_ovn_trace_agrees_with_why(self):
+        self.apply(policies.generate(self.seed, targets=True, dual_stack=True))
+        self.central.nbctl("--timeout=30", "--wait=sb", "sync")
+        ports, rng = (
+            self.list("port", device_owner="gbp:policy_target"),
+            random.Random(self.seed),
+        )
+        cases = {True: [], False: []}
+        with self.service.snapshot() as store:
+            for pair in itertools.permutations([*ports, *policies.OUTSIDE[::2]], 2):
+                texts = [
+                    end["fixed_ips"][0]["ip_address"] if isinstance(end, dict) else end
+                    for end in pair
+                ]
+                found = [ends.find(store, "random", text) for text in texts]
+                for packet in (
+                    rng.sample(policies.PACKETS, 3)
+                    if any(end.group_id for end in found)
+                    else ()
+                ):
+                    cases[
+                        why.why(
+                            store, *found, Traffic.parse(policies.entry(packet))
+                        ).verdict
+                        == "allowed"
+                    ].append((pair, packet))
+        for allowed, found in cases.items():
+            for pair, packet in rng.sample(found, min(len(found), 20)):
+                is_dual = all(
+                    isinstance(end, dict) and len(end["fixed_ips"]) == 2 for end in pair
+                )
+                for version in (4, 6) if is_dual else (4,):
+                    *addresses, passes = self.trace(*pair, version, packet)
+                    self.assertEqual(allowed, passes, (addresses, packet))
