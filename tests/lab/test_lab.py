@@ -56,10 +56,8 @@ class LabTest(Lab):
         self.assertIn(
             ": 0 disagreements", self.lab(base.THREE_TIER, "--backend", "ovn")
         )
-        script = (
-            "ovs-vsctl --db=unix:/run/lab/chassis2/db.sock get interface underlay "
-            "statistics:rx_packets\n"
-        )
+        script = "cat /sys/class/net/underlay/statistics/rx_packets"
+        script = f"ip netns exec chassis2 {script}"
         shown = self.lab(
             base.EXPLICIT,
             "--backend",
@@ -144,7 +142,7 @@ class LabTest(Lab):
 
 
 class RandomPolicyTest(Lab):
-    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in range(5)]
+    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in policies.LIVELY]
 
     def test_packets_agree_with_why(self):
         self.assertIn(

@@ -6,6 +6,8 @@ import random
 from hypothesis import strategies as st
 
 SEEDS = st.integers(0, 2**32)
+# Seeds whose policies open traffic both between groups and to the outside.
+LIVELY = (8, 10, 14, 16, 18)
 PACKETS = [
     *(
         (protocol, port)

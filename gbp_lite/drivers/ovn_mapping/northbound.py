@@ -198,8 +198,12 @@ class Northbound:
                 raise exceptions.RetryLater(
                     "another writer has overtaken this one in OVN"
                 )
-            fence.verify("external_ids")
-            return [finding for step in some if (finding := step(editor))]
+            findings = [finding for step in some if (finding := step(editor))]
+            if findings and repair:
+                fence.verify("external_ids")
+                # The library sends a check only for a row that is also written.
+                fence.external_ids = dict(fence.external_ids)
+            return findings
 
         starts = range(0, len(steps), _ROWS_AT_ONCE)
         return [

@@ -221,9 +221,8 @@ class ClientTest(ApicTestCase):
         self.refused(
             exceptions.ConfigurationError,
             "needs username",
-            self.use,
-            Apic(),
-            username="",
+            self.restart,
+            **options_for(self.apic, username=""),
         )
 
 

@@ -2,6 +2,8 @@ import itertools
 import random
 import threading
 
+from testtools import content
+
 from gbp_lite import Traffic, exceptions, testing
 from gbp_lite.drivers import ovn_mapping
 from gbp_lite.drivers.ovn_mapping import difference
@@ -211,15 +213,14 @@ class DriverTest(OvnTestCase):
         self.refused(
             exceptions.ConfigurationError,
             "nb_private_key",
-            self.use,
-            Central(),
-            nb_connection="ssl:127.0.0.1:1",
+            self.restart,
+            ovn_mapping={"nb_connection": "ssl:127.0.0.1:1"},
         )
 
 
 class TraceTest(OvnTestCase):
     northd = True
-    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in range(4)]
+    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in policies.LIVELY]
 
     def trace(self, source, destination, version, packet):
         """Whether the first packet arrives. Each end is a port or an address."""
@@ -265,7 +266,12 @@ class TraceTest(OvnTestCase):
         flow += f" && ip{version}.src == {sender} && ip{version}.dst == {receiver}"
         flow += f" && ip.ttl == 64 && {upper}"
         done = self.central.run(
-            "ovn-trace", "--minimal", *["--ct=new"] * 4, inner["network_id"], flow
+            "ovn-trace",
+            "--minimal",
+            "--no-friendly-names",
+            *["--ct=new"] * 4,
+            inner["network_id"],
+            flow,
         )
         self.assertNotIn("error parsing", done.stdout + done.stderr)
         self.assertNotIn("WARN", done.stderr)
@@ -274,6 +280,7 @@ class TraceTest(OvnTestCase):
             if isinstance(destination, dict)
             else 'output("localnet-'
         )
+        self.addDetail("trace", content.text_content(done.stdout))
         return sender, receiver, wanted in done.stdout
 
     def test_ovn_trace_agrees_with_why(self):
@@ -303,6 +310,7 @@ class TraceTest(OvnTestCase):
                         == "allowed"
                     ].append((pair, packet))
         for allowed, found in cases.items():
+            self.assertTrue(found)
             for pair, packet in rng.sample(found, min(len(found), 20)):
                 is_dual = all(
                     isinstance(end, dict) and len(end["fixed_ips"]) == 2 for end in pair
