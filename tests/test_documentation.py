@@ -24,7 +24,12 @@ def blocks(path, language):
 class DocumentationTest(base.TestCase):
     scenarios = [
         (name, {"page": base.ROOT / name})
-        for name in ("README.rst", "docs/commands.rst", "docs/python-api.rst")
+        for name in (
+            "README.rst",
+            "docs/commands.rst",
+            "docs/python-api.rst",
+            "docs/writing-a-driver.rst",
+        )
     ]
 
     def test_the_examples_run(self):

@@ -181,7 +181,9 @@ class Agent:
                 try:
                     server.tend(check_process=check_process)
                 except (system.HostError, OSError) as error:
-                    self._note(id, [str(error)])
+                    # Noting it again would put off the router's retry.
+                    if id not in self._errors:
+                        self._note(id, [str(error)])
 
     def _report(self) -> None:
         report = self._position or 0, dict(self._errors)

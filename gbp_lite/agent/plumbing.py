@@ -149,7 +149,13 @@ class Plumbing:
     def departed(self, state: State) -> list[str]:
         """The addresses that are about to lose their owner."""
         wanted = self._neighbours()
-        leaving = [key[0] for key in state.neighbours if key not in wanted]
+        in_use = set(wanted.values())
+        # If the old MAC is still in use, the address has gone to another port.
+        leaving = [
+            key[0]
+            for key, mac in state.neighbours.items()
+            if key not in wanted or (wanted[key] != mac and mac in in_use)
+        ]
         for name in self.bridges.keys() & state.links.keys():
             leaving += [
                 one.partition("/")[0] for one in self._surplus(name, state.links[name])

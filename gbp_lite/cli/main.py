@@ -1,10 +1,12 @@
 """Runs a command, and turns its errors into a line and an exit status."""
 
+import gc
 import importlib
 import os
 import signal
 import sys
 import traceback
+import types
 from collections.abc import Sequence
 
 from gbp_lite import exceptions
@@ -22,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        module = importlib.import_module(f"gbp_lite.cli.{args.module}")
+        module = _load(args.module, is_whole_process=argv is None)
         status: int = getattr(module, args.function)(args)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -46,6 +48,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("gbp-lite: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
     return status
+
+
+def _load(name: str, *, is_whole_process: bool) -> types.ModuleType:
+    """Importing makes no garbage, and looking for some takes a tenth of a second."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"gbp_lite.cli.{name}")
+    finally:
+        if is_whole_process:
+            gc.freeze()
+        gc.enable()
 
 
 def _explain(error: Exception) -> str:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from gbp_lite.core.contexts import ChangeContext, DriverContext
 from gbp_lite.core.driver import PolicyDriver
@@ -21,8 +22,13 @@ class ConvergingDriver(PolicyDriver):
     Since it works from what is stored now, repeats and late calls do no harm.
     """
 
-    def __init__(self) -> None:
-        self.__batch = _Batch()
+    __batch: _Batch
+
+    def __new__(cls) -> Self:
+        # Here, so that a subclass's __init__ need not call ours.
+        driver = super().__new__(cls)
+        driver.__batch = _Batch()
+        return driver
 
     def converge(
         self,

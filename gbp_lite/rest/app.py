@@ -102,6 +102,8 @@ class _Endpoint:
             raise exceptions.HTTPBadRequest(
                 f"a query may have {_MOST_PARAMETERS:,} parameters"
             )
+        if request.query_string and route.method != "GET":
+            raise exceptions.HTTPBadRequest(f"{route.method} takes no query parameters")
         body = route.handler(call)
         response.status = route.status
         response.text = None if body is None else json.dumps(body)

@@ -78,7 +78,8 @@ def _overrides(path: str, known: Mapping[str, str]) -> dict[str, str]:
 class Authoriser:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         rules = {name: check for name, check, _ in _defaults()}
-        if conf.oslo_policy.policy_file:
+        self.is_customised = bool(conf.oslo_policy.policy_file)
+        if self.is_customised:
             rules |= _overrides(conf.oslo_policy.policy_file, rules)
         # With our options it would search for a policy.yaml, and might find a
         # file of group policy.

@@ -54,7 +54,7 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
     filters = {name: wanted for name, wanted in query.items() if name not in PAGING}
     fields = query.get("fields")
     found = call.api.responses.list(
-        call.actor, kind.name, filters, fields and [*fields, "id"], page
+        call.actor, kind.name, filters, fields and [*fields, *kind.columns], page
     )
 
     def link(relation: str, marker: Resource) -> dict[str, str]:
@@ -70,8 +70,14 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
     more, earlier = (page.marker, is_full) if page.reverse else (is_full, page.marker)
     links = [link("next", found[-1])] if found and more else []
     links += [link("previous", found[0])] if found and earlier else []
-    for resource in found if fields and "id" not in fields else ():
-        del resource["id"]
+    if call.api.authoriser.is_customised:
+        found = [
+            one
+            for one in found
+            if call.api.authoriser.allows(f"get_{kind.name}", call.identity, one)
+        ]
+    if fields:
+        found = [{name: one[name] for name in one if name in fields} for one in found]
     return {kind.plural: found} | ({f"{kind.plural}_links": links} if links else {})
 
 
@@ -96,6 +102,15 @@ def _unwrapped(body: Any, key: str) -> Any:
     return body[key]
 
 
+def _permitted(kind: Kind, call: Call, attributes: Any) -> Any:
+    """The rule again, now with the project that the body names."""
+    if isinstance(attributes, dict) and (
+        named := attributes.get("project_id") or attributes.get("tenant_id")
+    ):
+        call.authorise(f"create_{kind.name}", {"project_id": named})
+    return attributes
+
+
 def create(kind: Kind, call: Call) -> dict[str, Any]:
     call.authorise(f"create_{kind.name}")
     service, respond, body = (
@@ -104,7 +119,9 @@ def create(kind: Kind, call: Call) -> dict[str, Any]:
         call.body(),
     )
     if not (isinstance(body, dict) and kind.plural in body):
-        made = service.create(call.actor, kind.name, _unwrapped(body, kind.name))
+        made = service.create(
+            call.actor, kind.name, _permitted(kind, call, _unwrapped(body, kind.name))
+        )
         return {kind.name: respond(call.actor, kind.name, made)}
     items, most = _unwrapped(body, kind.plural), service.conf.api.max_page_size
     if not (isinstance(items, list) and 0 < len(items) <= most):
@@ -117,7 +134,10 @@ def create(kind: Kind, call: Call) -> dict[str, Any]:
         for one in items
     ]
     every = service.write(
-        lambda work: [work.create(call.actor, kind.name, one) for one in items]
+        lambda work: [
+            work.create(call.actor, kind.name, _permitted(kind, call, one))
+            for one in items
+        ]
     )
     return {kind.plural: [respond(call.actor, kind.name, one) for one in every]}
 

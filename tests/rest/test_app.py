@@ -260,6 +260,31 @@ class AccessTest(ApiTestCase):
             json={"external_segment": {}},
         )
         self.ask("root", "GET", "/v2.0/ports", 403)
+        self.write(
+            """{get_router: "not 'x':%(name)s", create_router: "project_id:%(project_id)s"}""",
+            "rules.yaml",
+        )
+        self.serve(f"[oslo_policy]\npolicy_file = {rules}")
+        self.ask(
+            "root",
+            "POST",
+            "/v2.0/routers",
+            403,
+            json={"router": {"project_id": "other"}},
+        )
+        self.ask(
+            "root",
+            "POST",
+            "/v2.0/routers",
+            201,
+            json={"routers": [{"name": "x"}, {"name": "y"}]},
+        )
+        self.assertEqual(
+            [{"name": "y"}],
+            self.ask("root", "GET", "/v2.0/routers", 200, params={"fields": "name"})[
+                "routers"
+            ],
+        )
         self.serve(
             f"[oslo_policy]\npolicy_file = {base.ROOT}/etc/api-policy.yaml.sample"
         )
@@ -471,6 +496,7 @@ class WireTest(ApiTestCase):
         ):
             self.ask("mia", "GET", "/v2.0/routers", 400, query_string=query)
         self.ask("mia", "GET", "/v2.0/routers/%00", 404)
+        self.ask("mia", "DELETE", "/v2.0/routers/x", 400, query_string="dry_run=1")
         self.ask("mia", "PATCH", "/v2.0/routers", 405)
         self.ask("mia", "GET", "/nowhere", 404)
 

@@ -24,7 +24,9 @@ SCENARIOS = [(name, {"database": name}) for name in ("sqlite", "mariadb", "postg
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, *, durable=False):
+        """Unless ``durable``, data survives the server's crash but not the machine's."""
+        self.durable = durable
         self.port = programs.free_port()
         self.directory = tempfile.mkdtemp(prefix="gbp-lite-db-")
         self.process = None
@@ -64,9 +66,7 @@ class Server:
 
 class MariaDB(Server):
     abrupt_signal = signal.SIGKILL
-    # Survives a crash of the server, though not of the machine.
     _OPTIONS = (
-        "--innodb-flush-log-at-trx-commit=2",
         "--innodb-log-file-size=16M",
         "--innodb-file-per-table=0",
     )
@@ -95,6 +95,7 @@ class MariaDB(Server):
             f"--tmpdir={self.directory}",
             f"--socket={self.directory}/socket",
             f"--port={self.port}",
+            f"--innodb-flush-log-at-trx-commit={1 if self.durable else 2}",
             "--bind-address=127.0.0.1",
             *self._OPTIONS,
         ]
@@ -124,7 +125,7 @@ class PostgreSQL(Server):
         place = ["-D", self.directory, "-k", self.directory]
         return [
             programs.require("postgres"),
-            "-F",
+            f"--fsync={self.durable}",
             "-h",
             "127.0.0.1",
             "-p",

@@ -6,7 +6,9 @@ from typing import Any
 
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
 
-OWNER, SCOPE, _PARENT = "gbp:owner", "gbp:scope", "gbp:parent"
+OWNER, SCOPE = "gbp:owner", "gbp:scope"
+# Where a row was put, so that it can be taken out without a search.
+_PARENT, _GROUPS = "gbp:parent", "gbp:groups"
 
 # In the order in which they can be deleted, with the columns that hold children.
 TABLES = {
@@ -56,6 +58,8 @@ class Editor:
 
     def _columns(self, row: Row) -> dict[str, Any]:
         marks = {OWNER: self._owner, SCOPE: row.scope}
+        if row.port_groups:
+            marks[_GROUPS] = " ".join(one.key for one in row.port_groups)
         if row.parent:
             holder, column = row.parent
             marks[_PARENT] = f"{holder.table} {holder.uuid(self._owner)} {column}"
@@ -102,12 +106,20 @@ class Editor:
                     self._tables[row.ref.table], id, persist_uuid=True
                 )
                 self._new.add(id)
+            else:
+                self._leave_old_groups(row, found)
             for name, value in columns.items():
                 setattr(found, name, value)
             # In the same transaction, so a port is never outside the deny group.
             for ref, column in holders:
                 self.find(ref).addvalue(column, found)
         return f"{row.ref.table} for {row.ref.key} {problem}"
+
+    def _leave_old_groups(self, row: Row, found: Any) -> None:
+        for key in found.external_ids.get(_GROUPS, "").split():
+            group = Ref("Port_Group", key)
+            if group not in row.port_groups and self.find(group) is not None:
+                self.find(group).delvalue("ports", found)
 
     def remove(self, key: Key, doomed: set[uuid.UUID]) -> str | None:
         table, id = key

@@ -29,18 +29,18 @@ class _Replica(connection.OvsdbIdl):  # type: ignore[misc]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.scopes: dict[tuple[str, str], set[Key]] = collections.defaultdict(set)
+        self._scope_of: dict[Key, tuple[str, str]] = {}
         super().__init__(*args, **kwargs)
 
     def notify(self, event: str, row: Any, updates: Any = None) -> None:
-        marks = row.external_ids
-        if SCOPE in marks:
-            scope, key = (marks.get(OWNER), marks[SCOPE]), (row._table.name, row.uuid)
-            if event != "delete":
-                self.scopes[scope].add(key)
-                return
-            self.scopes[scope].discard(key)
-            if not self.scopes[scope]:
-                del self.scopes[scope]
+        marks, key = row.external_ids, (row._table.name, row.uuid)
+        if old := self._scope_of.pop(key, None):
+            self.scopes[old].discard(key)
+            if not self.scopes[old]:
+                del self.scopes[old]
+        if event != "delete" and SCOPE in marks:
+            scope = self._scope_of[key] = marks.get(OWNER), marks[SCOPE]
+            self.scopes[scope].add(key)
 
 
 class _Command:

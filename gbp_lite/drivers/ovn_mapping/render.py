@@ -250,11 +250,12 @@ class Renderer:
         self, policy: Resource, segment: Resource, port: Resource, subnet: Resource
     ) -> Iterator[Row]:
         id, address = policy["id"], port["fixed_ips"][0]["ip_address"]
+        routes: dict[str, str] = {}
         for route in segment["external_routes"]:
-            to, via = (
-                route["destination"],
-                route["nexthop"] or subnet["gateway_ip"] or "",
+            routes.setdefault(
+                route["destination"], route["nexthop"] or subnet["gateway_ip"] or ""
             )
+        for to, via in routes.items():
             columns = {
                 "ip_prefix": to,
                 "nexthop": via,

@@ -88,6 +88,27 @@ class DriverTest(OvnTestCase):
             4, record.count(uuid), "the port, its switch, its group and the deny group"
         )
 
+    def test_a_port_and_a_network_that_are_used_again(self):
+        network = self.create("network")
+        one, other = (
+            self.create("l3_policy", ip_pool=f"172.2{n}.0.0/16") for n in (0, 1)
+        )
+        old = self.create("l2_policy", network_id=network["id"], l3_policy_id=one["id"])
+        with self.plugin.transaction(self.admin):
+            self.delete("l2_policy", old)
+            new = self.create(
+                "l2_policy", network_id=network["id"], l3_policy_id=other["id"]
+            )
+            first, second = (self.group(l2_policy_id=new["id"]) for _ in range(2))
+        port = self.create("port", network_id=network["id"])
+        target = self.target(first, port_id=port["id"])
+        with self.plugin.transaction(self.admin):
+            self.delete("policy_target", target)
+            self.update("port", port, fixed_ips=[{"subnet_id": second["subnets"][0]}])
+            self.target(second, port_id=port["id"])
+        self.update("l3_policy", one, description="x")
+        self.assertInStep()
+
     def test_drift_is_mended_and_foreign_rows_stay(self):
         self.cli("apply", base.THREE_TIER)
         nbctl, port = self.central.nbctl, self.one("port", name="pt_db-1")

@@ -1,0 +1,1 @@
+"""Measurements of speed. ``tox -e bench`` runs them and prints one table."""

@@ -1,0 +1,27 @@
+import argparse
+import pathlib
+import tempfile
+
+from benchmarks import faces, host, operations
+
+USUAL = {
+    "operations": operations.measure,
+    "fill": operations.fill,
+    "start-up": faces.start_up,
+    "agent": host.measure,
+    "ovn": faces.ovn,
+    "rest": faces.rest,
+}
+PARTS = USUAL | {"huge": operations.huge}
+
+parser = argparse.ArgumentParser(prog="tox -e bench --")
+parser.add_argument(
+    "parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all but huge"
+)
+chosen = parser.parse_args().parts or USUAL
+if unknown := set(chosen) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+for part in chosen:
+    with tempfile.TemporaryDirectory(prefix="gbp-lite-bench-") as directory:
+        for name, figure in PARTS[part](pathlib.Path(directory)):
+            print(f"{name:46}{figure}", flush=True)
