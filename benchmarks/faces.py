@@ -96,7 +96,11 @@ def rest(directory):
                 )
                 show = (
                     "GET",
-                    f"policy_targets/{_ask(connection, *create)['policy_target']['id']}",
+        more = (
+            "[group_policy]\npolicy_drivers = "
+            "implicit_policy,resource_mapping,"
+        )
+        more += "ovn_mapping\n[ovn_mapping]\n"
                 )
                 rates = [
                     _rate(address, clients, *request)

@@ -61,6 +61,9 @@ def configuration(group: Group, link: str, lease_seconds: int) -> list[str]:
         f"interface={link}",
         *(f"server={one}" for one in group.name_servers),
     ]
+    if not group.name_servers:
+        # Else it refuses even the IPv6 half of a look-up of a local name.
+        settings.append("local=/#/")
     for subnet in served(group).values():
         network = addresses.network(subnet["cidr"])
         settings.append(

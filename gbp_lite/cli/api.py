@@ -44,6 +44,13 @@ def serve_command(args: argparse.Namespace) -> int:
 def _first_start(conf: cfg.ConfigOpts, openrc: str | None, url: str) -> None:
     file, path = users.UsersFile(conf.api.users_file), pathlib.Path(openrc or "openrc")
     if conf.api.auth_strategy != "local" or file.path.exists():
+        if path.is_file() and f"{url.rstrip('/')}/v3" not in path.read_text(
+            errors="replace"
+        ):
+            session.warn(
+                f"{path} does not lead to this server; set its OS_AUTH_URL to "
+                f"{url.rstrip('/')}/v3"
+            )
         if openrc and not path.exists():
             raise exceptions.ConfigurationError(
                 "--openrc is written only when the first local user is made; "

@@ -66,6 +66,8 @@ def attach_command(args: argparse.Namespace) -> int:
     with session.opened(args) as service:
         plug = _plug(args, service)
         plug.attach(workload)
+    if plug.member.plugged:
+        session.warn(f"this replaces the earlier attachment of {args.name}")
     device = f"the tap device {plug.tap}" if args.tap else workload.interface
     output.paragraph(
         f"Attached {args.name} as {device}: MAC {plug.member.mac}, address "
@@ -77,8 +79,13 @@ def attach_command(args: argparse.Namespace) -> int:
 
 def detach_command(args: argparse.Namespace) -> int:
     with session.opened(args) as service:
-        _plug(args, service).detach()
-    output.paragraph(f"Detached {args.name}.")
+        plug = _plug(args, service)
+        plug.detach()
+    output.paragraph(
+        f"Detached {args.name}."
+        if plug.member.plugged
+        else f"{args.name} was not attached."
+    )
     return 0
 
 

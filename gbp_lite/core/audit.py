@@ -8,7 +8,7 @@ from gbp_lite import exceptions
 from gbp_lite.core import request
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
-from gbp_lite.db import leases, runs
+from gbp_lite.db import agents, leases, runs
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds
 from gbp_lite.model.addresses import Span
@@ -34,7 +34,24 @@ def audit(service: Service, repair: bool) -> list[Finding]:
     findings = []
     for check in (_expired_holds, _books, _double_uses, _orphans):
         findings += _run(service, check, repair)
-    return findings + list(_drivers(service, repair))
+    return [*findings, *_drivers(service, repair), *service.read(_agent_errors)]
+
+
+def _agent_errors(store: Store) -> list[Finding]:
+    report = agents.latest(store.transaction)
+    failing = (
+        store.list("l3_policy", {"id": list(report.errors)}, ["id", "name"])
+        if report
+        else []
+    )
+    return [
+        Finding(
+            "agent",
+            f"{kinds.L3_POLICY.describe(one)}: {report.errors[one['id']]}",
+            False,
+        )
+        for one in failing
+    ]
 
 
 def reap(service: Service) -> list[Finding]:

@@ -54,6 +54,10 @@ def _version_of(attribute: str) -> Attribute:
 
 
 _SHARED = Attribute("shared", BOOLEAN, False)
+# Clients send it unasked, and show DOWN without it.
+_ALWAYS_UP = Attribute(
+    "admin_state_up", BOOLEAN, True, READ, derive=lambda _: True, constant=True
+)
 _CONTRACTS = (
     Attribute(
         "provided_policy_rule_sets", RuleSets("policy_rule_set", shared=True), []
@@ -72,6 +76,7 @@ NETWORK = Kind(
     "network",
     [
         _SHARED,
+        _ALWAYS_UP,
         Attribute("mtu", Integer(1280, 65535), 1500, CREATE),
         Attribute("router:external", BOOLEAN, False, CREATE),
         _referrers("subnets", "subnet", "network_id"),
@@ -114,6 +119,7 @@ ROUTER = Kind(
     "router",
     "router",
     [
+        _ALWAYS_UP,
         Attribute("routes", ListOf(Record(_ROUTE)), [], DRIVER),
         Attribute("external_gateways", ListOf(_GATEWAY), [], DRIVER),
         Attribute(

@@ -46,6 +46,7 @@ class Attribute:
     :param default: a value, or a function of the rest of the resource. An
         attribute whose default is None may be null.
     :param hidden: drivers see it, and callers do not.
+    :param constant: a request may give its default, and nothing else.
     :param derive: computes it from the stored attributes.
     """
 
@@ -57,6 +58,7 @@ class Attribute:
     nullable: bool | None = None
     hidden: bool = False
     indexed: bool = False
+    constant: bool = False
     derive: Callable[[Resource], Any] | None = None
 
     @property
@@ -170,6 +172,10 @@ class Kind:
             if key in self.unsupported:
                 if value and str(value).lower() != "false":
                     raise self._bad(f"{key} is not supported")
+                continue
+            if key in self.attributes and self.attributes[key].constant:
+                if str(value).lower() != str(self.attributes[key].default).lower():
+                    raise self._bad(f"{key} can only be {self.attributes[key].default}")
                 continue
             name = "project_id" if key == "tenant_id" else key
             attribute = self._writable(name, access)

@@ -36,6 +36,10 @@ def read(
             raise exceptions.HTTPBadRequest(
                 f"expected ATTRIBUTE=VALUE, not {quote(assignment)}"
             )
+        if attribute is None and key in ("allow", "targets"):
+            raise exceptions.HTTPBadRequest(
+                f"{key} stands for other resources, so change it in the policy file"
+            )
         if attribute is None:
             changeable = [
                 name for name, one in known.items() if one.access & Access.UPDATE

@@ -153,9 +153,13 @@ def _answer_error(
         status, name = 500, "HTTPInternalServerError"
         message = f"see {request.context.request_id} in the server's log"
     response.status = status
-    response.text = json.dumps(
-        {"NeutronError": {"type": name, "message": message, "detail": ""}}
-    )
+    body: dict[str, Any] = {
+        "NeutronError": {"type": name, "message": message, "detail": ""}
+    }
+    if request.path.startswith("/v3"):
+        # What a client expects of Keystone.
+        body["error"] = {"code": status, "title": name, "message": message}
+    response.text = json.dumps(body)
 
 
 def _falcon_app(api: Api) -> WSGIApplication:

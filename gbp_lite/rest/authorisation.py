@@ -103,4 +103,6 @@ class Authoriser:
 
     def require(self, rule: str, identity: Identity, target: Mapping[str, Any]) -> None:
         if not self.allows(rule, identity, target):
-            raise exceptions.PolicyNotAuthorized(f"the rule {rule} does not allow this")
+            raise exceptions.PolicyNotAuthorized(
+                f"your role may not do this (access rule {rule})"
+            )

@@ -250,6 +250,22 @@ class DhcpTest(host.HostTestCase):
                 target=look_up, args=["www.example.com"], daemon=True
             ).start()
             self.assertIn(b"\7example\3com", upstream.recv(500))
+        self.set(
+            "subnet", self.one("subnet", cidr="10.0.0.0/24")["id"], "dns_nameservers="
+        )
+        with system.inside(host.netns("a1")):
+            self.assertNotIn(
+                "REFUSED",
+                system.run(
+                    "busybox", "nslookup", "-type=mx", "a2", "10.0.0.1", ok=(0, 1)
+                ),
+            )
+        self.assertIn("10.0.0.3", look_up("a2"))
+        self.set(
+            "subnet",
+            self.one("subnet", cidr="10.0.0.0/24")["id"],
+            f"dns_nameservers={host.OUTSIDE}",
+        )
         self.set("group", "a", "consumes=")
         for protocol in ("udp", "tcp"):
             self.assertPasses("a1", "outside", 53, protocol)

@@ -134,6 +134,7 @@ class ReconcilingTest(host.HostTestCase):
             "failed on L3 policy 'p7': the host has no bridge br-late", failed
         )
         self.assertEqual(1, len(failed.splitlines()))
+        self.assertIn("agent: L3 policy 'p7'", self.plugin.audit()[0])
         programs.eventually(
             lambda: self.agent_log.read_text().count("will be retried") >= 2
         )

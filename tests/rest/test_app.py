@@ -261,7 +261,7 @@ class AccessTest(ApiTestCase):
         )
         self.ask("root", "GET", "/v2.0/ports", 403)
         self.write(
-            """{get_router: "not 'x':%(name)s", create_router: "project_id:%(project_id)s"}""",
+            "get_router: not 'x':%(name)s\ncreate_router: project_id:%(project_id)s",
             "rules.yaml",
         )
         self.serve(f"[oslo_policy]\npolicy_file = {rules}")

@@ -88,6 +88,25 @@ class ClientsTest(ServerTestCase):
         served.run("gbp", "purge", "default")
         self.assertNothingLeft()
 
+    def test_the_openstack_client_makes_networks(self):
+        served = self.serve()
+        for command in (
+            "network create n",
+            "router create r",
+            "subnet create s --network n --subnet-range 10.9.0.0/24",
+            "port create p --network n",
+        ):
+            served.run("openstack", *command.split())
+        self.assertEqual("10.9.0.2", self.one("port")["fixed_ips"][0]["ip_address"])
+        self.assertIn(
+            "can only be True",
+            served.run("openstack", "router", "set", "r", "--disable", status=1),
+        )
+        self.assertIn(
+            "password is wrong",
+            served.run("openstack", "--os-password", "bad", "port", "list", status=1),
+        )
+
     def test_the_manuals_first_steps(self):
         clients = os.path.dirname(api.client("gbp"))
         page = (base.ROOT / "docs/rest.rst").read_text()

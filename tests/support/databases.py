@@ -25,7 +25,7 @@ SCENARIOS = [(name, {"database": name}) for name in ("sqlite", "mariadb", "postg
 
 class Server:
     def __init__(self, *, durable=False):
-        """Unless ``durable``, data survives the server's crash but not the machine's."""
+        """Unless ``durable``, data does not survive a crash of the machine."""
         self.durable = durable
         self.port = programs.free_port()
         self.directory = tempfile.mkdtemp(prefix="gbp-lite-db-")
