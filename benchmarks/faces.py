@@ -94,14 +94,8 @@ def rest(directory):
                     "policy_targets",
                     {"policy_target": {"policy_target_group_id": group["id"]}},
                 )
-                show = (
-                    "GET",
-        more = (
-            "[group_policy]\npolicy_drivers = "
-            "implicit_policy,resource_mapping,"
-        )
-        more += "ovn_mapping\n[ovn_mapping]\n"
-                )
+                target = _ask(connection, *create)["policy_target"]
+                show = "GET", f"policy_targets/{target['id']}"
                 rates = [
                     _rate(address, clients, *request)
                     for request in (show, create)
