@@ -8,7 +8,7 @@ import sys
 import time
 
 from benchmarks import common
-from tests.drivers.ovn.central import Central
+from tests.drivers.ovn_mapping.central import Central
 from tests.support import base, databases
 
 SECONDS = 2

@@ -9,7 +9,7 @@ from gbp_lite.drivers import ovn_mapping
 from gbp_lite.drivers.ovn_mapping import difference
 from gbp_lite.reach import ends, why
 from gbp_lite.testing import story
-from tests.drivers.ovn.central import Central
+from tests.drivers.ovn_mapping.central import Central
 from tests.support import base, policies, programs
 
 load_tests = base.load_tests

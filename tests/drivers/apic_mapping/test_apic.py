@@ -5,7 +5,7 @@ import ssl
 from gbp_lite import exceptions, testing
 from gbp_lite.drivers import apic_mapping
 from gbp_lite.drivers.apic_mapping import client, difference
-from tests.drivers.apic.simulator import Apic
+from tests.drivers.apic_mapping.simulator import Apic
 from tests.support import base, policies, programs
 
 load_tests = base.load_tests
