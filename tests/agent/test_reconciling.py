@@ -4,7 +4,7 @@ import sys
 
 import sqlalchemy as sa
 
-from gbp_lite.agent import desired, kernel, system
+from gbp_lite.agent import desired, kernel, ruleset, system
 from gbp_lite.db import changelog
 from gbp_lite.reach.affected import Affected
 from gbp_lite.testing import story
@@ -181,6 +181,30 @@ class WithoutKernelTest(base.PluginTestCase):
             )
             self.assertNotIn(bystander, named)
             before = after
+
+    def test_a_packets_path_does_not_grow_with_the_policy(self):
+        lengths = []
+        for size in (3, 30):
+            groups = {
+                f"g{n}": {"provides": "s", "consumes": "s", "targets": f"t{n}"}
+                for n in range(size)
+            }
+            self.apply(
+                {
+                    "policy_rule_sets": {"s": {"allow": "tcp/80"}},
+                    "policy_target_groups": groups,
+                }
+            )
+            router = desired.load(self.service, self.one("l3_policy")["id"])
+            tables = ruleset.render(router, {one.port_id for one in router.members})
+            lengths.append(
+                {
+                    (name, title.rstrip("0123456789"), len(rules))
+                    for name, table in tables.items()
+                    for title, rules in table.chains.items()
+                }
+            )
+        self.assertEqual(*lengths)
 
     def test_it_says_what_is_missing(self):
         self.patch(system, "_find", lambda program: program != "nft")

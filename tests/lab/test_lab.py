@@ -18,6 +18,32 @@ real = ruleset.Table.text
 ruleset.Table.text = lambda *args: real(*args).replace({!r}, {!r})
 sys.exit(main())
 """
+SEGMENTS = """
+external_segments:
+  one: {cidr: 203.0.113.0/24, external_routes: {destination: 0.0.0.0/0}}
+  two: {cidr: 198.51.100.0/24, port_address_translation: true}
+  six:
+    cidr: 2001:db8:1::/64
+    port_address_translation: true
+    external_routes: {destination: "::/0", nexthop: "2001:db8:1::1"}
+nat_pools:
+  one: {external_segment: one, ip_pool: 100.64.0.0/28}
+  two: {external_segment: two, ip_pool: 198.51.100.16/28}
+  six: {external_segment: six, ip_pool: "2001:db8:1::100/120"}
+network_service_policies:
+  public: {network_service_params: {type: ip_pool, name: x, value: nat_pool}}
+l3_policies:
+  default:
+    ip_version: 46
+    ip_pool: [10.0.0.0/16, "fd00::/48"]
+    external_segments: [one, two, six]
+policy_rule_sets: {in: {allow: [tcp/80, udp/80, icmp]}, out: {allow: udp/123}}
+policy_target_groups:
+  web: {provides: in, targets: web-1, network_service_policy: public}
+  clock: {consumes: out}
+external_policies:
+  world: {external_segments: [one, two, six], consumes: in, provides: out}
+"""
 
 
 class Lab(base.TestCase):
@@ -47,6 +73,16 @@ class LabTest(Lab):
         )
         self.assertIn("0 disagreements", self.lab(base.EXPLICIT, "--dhcp"))
         self.assertEqual([], list(self.directory.iterdir()))
+
+    def test_several_segments_and_ipv6_outside(self):
+        pairs = json.loads(self.lab(self.write(SEGMENTS), "-f", "json"))
+        inbound = {
+            one["from"]: one["passed"]
+            for one in pairs
+            if one["to"] == "web-1" and one["passed"]
+        }
+        self.assertEqual([["icmp", "tcp/80", "udp/80"]] * 3, list(inbound.values()))
+        self.assertEqual(1, sum(":" in address for address in inbound))
 
     def test_the_examples_on_ovn(self):
         for program in ovn.PROGRAMS:
