@@ -14,6 +14,9 @@ from tests.support import programs
 class Central(fixtures.Fixture):
     def __init__(self, *, northd=False, remote=()):
         super().__init__()
+        # Not in _setUp, where a skip would count as an error.
+        for program in ("ovn-northd", "ovn-nbctl", "ovn-trace", "ovsdb-server"):
+            programs.require(program)
         self._northd, self._remote = northd, remote
 
     def _setUp(self):
@@ -24,7 +27,6 @@ class Central(fixtures.Fixture):
             "OVN_NB_DB": f"unix:{self.home}/nb.sock",
             "OVN_SB_DB": f"unix:{self.home}/sb.sock",
         }
-        programs.require("ovn-northd")
         self.start()
         if self._northd:
             self._serve("sb")
