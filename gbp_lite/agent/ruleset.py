@@ -157,7 +157,7 @@ class _Routed:
             self._numbers[group.id].append(number)
             rules = self._table.chains[f"from{number}"] = [f"meta mark {number} accept"]
             if servers := self._own(group.name_servers):
-                to_them = f"ct reply {self._ip} saddr {_braced(servers)}"
+                to_them = f"ct original {self._ip} daddr {_braced(servers)}"
                 rules += [
                     f"{to_them} {self._match(one)}accept"
                     for one in traffic.NAME_SERVICE
@@ -266,6 +266,12 @@ class _Routed:
             f"type ifname . {address} : {address}",
             [f"{name} . {fixed} : {floating}" for name, floating, fixed in pairs],
         )
+        # A target would drop a packet from its own address.
+        looped = {f"{fixed} . {fixed}": floating for _, floating, fixed in pairs}
+        sets["map looped"] = (
+            f"type {address} . {address} : {address}",
+            [f"{ends} : {floating}" for ends, floating in looped.items()],
+        )
         inward = [_hook("nat", "prerouting", -100), f"dnat to {ip} daddr map @fixed"]
         if self._version == 4:
             # A renewal is sent to the gateway's address, which may have moved.
@@ -275,6 +281,7 @@ class _Routed:
         outward = [
             _hook("nat", "postrouting", 100),
             f"snat to oifname . {ip} saddr map @floating",
+            f"snat to {ip} saddr . {ip} daddr map @looped",
             *(
                 f"oifname {name} {ip} saddr @pool snat to {one.source_nat}"
                 for name, one in uplinks.items()

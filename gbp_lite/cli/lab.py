@@ -81,14 +81,16 @@ def _shell(built: lab.Lab) -> None:
 def _by_pair(results: Sequence[Result]) -> list[dict[str, Any]]:
     pairs = collections.defaultdict(list)
     for result in results:
-        pairs[
-            result.source, result.destination, addresses.version(result.probe.source)
-        ].append(result)
+        pairs[result.source, result.destination, result.probe.destination].append(
+            result
+        )
     return [
         {
             "from": source.name,
             "to": destination.name,
-            "ip_version": version,
+            "address": address,
+            "floating": address not in destination.addresses,
+            "ip_version": addresses.version(address),
             "probes": len(found),
             "predicted": [str(one.traffic) for one in found if one.predicted],
             "passed": [
@@ -98,7 +100,7 @@ def _by_pair(results: Sequence[Result]) -> list[dict[str, Any]]:
                 f"{one.traffic} {one.outcome}" for one in found if not one.agrees
             ],
         }
-        for (source, destination, version), found in pairs.items()
+        for (source, destination, address), found in pairs.items()
     ]
 
 
@@ -119,7 +121,9 @@ def _print_table(results: Sequence[Result]) -> None:
     rows = [
         [
             pair["from"],
-            pair["to"] + (" (IPv6)" if pair["ip_version"] == 6 else ""),
+            pair["to"]
+            + (" (floating)" if pair["floating"] else "")
+            + (" (IPv6)" if pair["ip_version"] == 6 else ""),
             brief(pair["predicted"], pair["probes"]),
             brief(pair["passed"], pair["probes"]),
             "WRONG: " + ", ".join(pair["disagreements"])

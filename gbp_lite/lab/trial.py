@@ -11,8 +11,7 @@ from gbp_lite.db.store import Resources, Store
 from gbp_lite.lab import probes
 from gbp_lite.lab.probes import Outcome, Probe
 from gbp_lite.lab.world import Host
-from gbp_lite.model import addresses
-from gbp_lite.model.schema import Filters
+from gbp_lite.model.schema import Filters, Lookup
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.why import Verdict, why
 
@@ -62,48 +61,53 @@ def _packets(
     return [Traffic("icmp"), *(one for one in found if one != _NEVER)]
 
 
-def _pairs(hosts: Sequence[Host]) -> Iterator[tuple[Host, Host, str, str]]:
-    for source, destination in itertools.permutations(hosts, 2):
+def _ways(
+    routers: Sequence[Router], source: Host, destination: Host
+) -> Iterator[tuple[str, str, str]]:
+    """The sender, the address that it sends to, and the receiver behind that."""
+    floating = [
+        pair
+        for router in routers
+        if router.id == source.router_id == destination.router_id
+        for uplink in router.uplinks
+        if source.segment_id in (None, uplink.segment["id"])
+        for pair in uplink.floating.items()
+    ]
+    for version in (4, 6):
+        sender, receiver = source.address(version), destination.address(version)
+        if sender and receiver:
+            public = [one for one, fixed in floating if fixed == receiver]
+            only_public = source is destination or (public and source.is_outside)
+            direct = [] if only_public else [receiver]
+            yield from ((sender, one, receiver) for one in (*direct, *public))
+
+
+def _pairs(hosts: Sequence[Host]) -> Iterator[tuple[Host, Host]]:
+    for source, destination in itertools.product(hosts, repeat=2):
         outsiders = source.is_outside + destination.is_outside
         if outsiders == 0 or (
             outsiders == 1 and source.router_id == destination.router_id
         ):
-            for version in (4, 6):
-                found = [
-                    [one for one in host.addresses if addresses.version(one) == version]
-                    for host in (source, destination)
-                ]
-                if all(found):
-                    yield source, destination, found[0][0], found[1][0]
+            yield source, destination
 
 
 def _planned(
-    service: Service, routers: Sequence[Router], hosts: Sequence[Host]
+    lookup: Lookup, routers: Sequence[Router], source: Host, destination: Host
 ) -> Iterator[Result]:
-    with service.snapshot() as store:
-        lookup = _Remembering(store)
-        for source, destination, sender, receiver in _pairs(hosts):
-            end = dataclasses.replace(destination.end, address=receiver)
-            for traffic in _packets(routers, source, destination):
-                port = traffic.ports[0] if traffic.ports else 0
-                sent_to = source.floating.get(receiver, receiver)
-                probe = Probe(
-                    source.namespace,
-                    sender,
-                    sent_to,
-                    str(traffic.protocol),
-                    port,
-                    destination.namespace,
-                    receiver,
-                )
-                answer = why(lookup, source.end, end, traffic)
-                yield Result(
-                    source,
-                    destination,
-                    traffic,
-                    probe,
-                    answer.verdict is Verdict.ALLOWED,
-                )
+    for sender, sent_to, receiver in _ways(routers, source, destination):
+        end = dataclasses.replace(destination.end, address=sent_to)
+        for traffic in _packets(routers, source, destination):
+            probe = Probe(
+                source.namespace,
+                sender,
+                sent_to,
+                str(traffic.protocol),
+                traffic.ports[0] if traffic.ports else 0,
+                destination.namespace,
+                receiver,
+            )
+            allowed = why(lookup, source.end, end, traffic).verdict is Verdict.ALLOWED
+            yield Result(source, destination, traffic, probe, allowed)
 
 
 class _Remembering:
@@ -152,7 +156,11 @@ def _require_listeners(planned: Sequence[Result]) -> None:
 def run(
     service: Service, routers: Sequence[Router], hosts: Sequence[Host]
 ) -> list[Result]:
-    planned = list(_planned(service, routers, hosts))
+    with service.snapshot() as store:
+        lookup = _Remembering(store)
+        planned = [
+            one for pair in _pairs(hosts) for one in _planned(lookup, routers, *pair)
+        ]
     _require_listeners(planned)
     # What should pass goes first and gets more time. That also finds the
     # neighbours, so a leak would show within the short time that the rest get.

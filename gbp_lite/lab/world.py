@@ -6,7 +6,7 @@ import pathlib
 from collections.abc import Callable, Iterator
 
 from gbp_lite.agent import desired, dnsmasq_files, system
-from gbp_lite.agent.desired import Router, Uplink
+from gbp_lite.agent.desired import Group, Member, Router, Uplink
 from gbp_lite.agent.plug import Workload
 from gbp_lite.core.service import Service
 from gbp_lite.model import addresses
@@ -42,12 +42,16 @@ class Host:
     addresses: tuple[str, ...]
     router_id: str
     end: End = dataclasses.field(compare=False)
-    # For an outside host: the floating address of each fixed one.
-    floating: dict[str, str] = dataclasses.field(default_factory=dict, compare=False)
+    # The segment that an outside host is behind.
+    segment_id: str | None = None
 
     @property
     def is_outside(self) -> bool:
-        return self.end.group_id is None
+        return self.segment_id is not None
+
+    def address(self, version: int) -> str | None:
+        own = (one for one in self.addresses if addresses.version(one) == version)
+        return next(own, None)
 
 
 def bridge(index: int) -> str:
@@ -70,62 +74,35 @@ def attach_targets(
     dhcp: bool,
 ) -> list[Host]:
     targets = {one["port_id"]: one for one in service.list("policy_target")}
-    hosts = []
+    hosts, clients = [], []
+    for router, group, member in _chosen(routers):
+        target, namespace = targets[member.port_id], _namespace(member.name)
+        served = dnsmasq_files.clients(group) if dhcp else {}
+        leased = [one for one, mac in served.items() if mac == member.mac]
+        attach(target["id"], Workload(namespace, dhcp=bool(leased)))
+        held = member.addresses
+        if leased:
+            held = leased + [one for one in held if addresses.version(one) == 6]
+            clients.append(namespace)
+        end = End(member.name, group.id, target)
+        hosts.append(Host(member.name, namespace, tuple(held), router.id, end))
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        list(pool.map(_take_lease, clients))
+    return hosts
+
+
+def _chosen(routers: list[Router]) -> Iterator[tuple[Router, Group, Member]]:
     for router in routers:
         for group in router.groups:
-            for member in [one for one in group.members if one.enabled][
-                :_TARGETS_OF_A_GROUP
-            ]:
-                target, namespace = targets[member.port_id], _namespace(member.name)
-                leased = (
-                    [
-                        one
-                        for one, mac in dnsmasq_files.clients(group).items()
-                        if mac == member.mac
-                    ]
-                    if dhcp
-                    else []
-                )
-                attach(target["id"], Workload(namespace, dhcp=bool(leased)))
-                held = leased + [
-                    one
-                    for one in member.addresses
-                    if not leased or addresses.version(one) == 6
-                ]
-                hosts.append(
-                    (
-                        Host(
-                            member.name,
-                            namespace,
-                            tuple(held),
-                            router.id,
-                            End(member.name, group.id, target),
-                        ),
-                        leased,
-                    )
-                )
-    with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        list(pool.map(_take_lease, [host for host, leased in hosts if leased]))
-    return [host for host, _ in hosts]
+            enabled = [one for one in group.members if one.enabled]
+            yield from ((router, group, one) for one in enabled[:_TARGETS_OF_A_GROUP])
 
 
-def _take_lease(host: Host) -> None:
+def _take_lease(namespace: pathlib.Path) -> None:
     environment = {"IP": system.path_of("ip"), "PATH": "/usr/bin:/bin"}
-    with system.inside(host.namespace):
-        system.run(
-            "busybox",
-            "udhcpc",
-            "-i",
-            "eth0",
-            "-nqf",
-            "-T",
-            "1",
-            "-t",
-            "10",
-            "-s",
-            str(DIRECTORY / "udhcpc"),
-            environment=environment,
-        )
+    command = f"udhcpc -i eth0 -nqf -T 1 -t 10 -s {DIRECTORY}/udhcpc"
+    with system.inside(namespace):
+        system.run("busybox", *command.split(), environment=environment)
 
 
 def build_outside(
@@ -204,7 +181,6 @@ def _stand_ins(
         for id, cidrs in router.reach.outside.items()
     }
     zones = [zone.spans for zone in outside.zones(covered)]
-    floating = {fixed: one for one, fixed in uplink.floating.items()}
     for spans in (
         *zones,
         addresses.subtract(usable, (span for zone in zones for span in zone)),
@@ -218,7 +194,7 @@ def _stand_ins(
                 (address,),
                 router.id,
                 End(address, address=address),
-                floating,
+                uplink.segment["id"],
             )
 
 

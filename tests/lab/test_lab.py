@@ -37,13 +37,23 @@ l3_policies:
     ip_version: 46
     ip_pool: [10.0.0.0/16, "fd00::/48"]
     external_segments: [one, two, six]
-policy_rule_sets: {in: {allow: [tcp/80, udp/80, icmp]}, out: {allow: udp/123}}
+policy_rule_sets:
+  in: {allow: [tcp/80, udp/80, icmp]}
+  out: {allow: [udp/53, tcp/80]}
+  api: {allow: tcp/81}
 policy_target_groups:
-  web: {provides: in, targets: web-1, network_service_policy: public}
-  clock: {consumes: out}
+  web: {provides: [in, api], targets: web-1, network_service_policy: public}
+  app: {consumes: [out, api], targets: app-1}
 external_policies:
   world: {external_segments: [one, two, six], consumes: in, provides: out}
 """
+
+
+def require_ovn():
+    for program in ovn.PROGRAMS:
+        programs.require(program)
+    if not os.access("/dev/net/tun", os.W_OK):
+        programs.unavailable("/dev/net/tun cannot be opened")
 
 
 class Lab(base.TestCase):
@@ -74,21 +84,8 @@ class LabTest(Lab):
         self.assertIn("0 disagreements", self.lab(base.EXPLICIT, "--dhcp"))
         self.assertEqual([], list(self.directory.iterdir()))
 
-    def test_several_segments_and_ipv6_outside(self):
-        pairs = json.loads(self.lab(self.write(SEGMENTS), "-f", "json"))
-        inbound = {
-            one["from"]: one["passed"]
-            for one in pairs
-            if one["to"] == "web-1" and one["passed"]
-        }
-        self.assertEqual([["icmp", "tcp/80", "udp/80"]] * 3, list(inbound.values()))
-        self.assertEqual(1, sum(":" in address for address in inbound))
-
     def test_the_examples_on_ovn(self):
-        for program in ovn.PROGRAMS:
-            programs.require(program)
-        if not os.access("/dev/net/tun", os.W_OK):
-            programs.unavailable("/dev/net/tun cannot be opened")
+        require_ovn()
         self.assertIn(
             ": 0 disagreements", self.lab(base.THREE_TIER, "--backend", "ovn")
         )
@@ -175,6 +172,34 @@ class LabTest(Lab):
                     not any(os.path.exists(f"/proc/{pid}/ns/net") for pid in pids)
                 )
             )
+
+
+class SegmentsTest(Lab):
+    scenarios = [(name, {"backend": name}) for name in ("linux", "ovn")]
+
+    def test_floating_addresses_from_outside_inside_and_their_own_target(self):
+        if self.backend == "ovn":
+            require_ovn()
+        pairs = json.loads(
+            self.lab(
+                *(self.write(SEGMENTS), "--backend", self.backend, "-f", "json"),
+                env=os.environ | {"OS_RESOURCE_MAPPING__DNS_NAMESERVERS": "100.64.0.1"},
+            )
+        )
+        passed = {
+            (one["from"], one["address"]): one["passed"]
+            for one in pairs
+            if one["floating"]
+        }
+        floating = ("100.64.0.1", "198.51.100.16", "2001:db8:1::100")
+        # Not tcp/80, which app may open to the outside, and the outside to web.
+        self.assertEqual(
+            [["tcp/53", "tcp/81", "udp/53"], ["tcp/81"], ["tcp/81"]],
+            [passed.pop(("app-1", address)) for address in floating],
+        )
+        for address in floating:
+            self.assertIn("udp/81", passed.pop(("web-1", address)))
+        self.assertEqual([["icmp", "tcp/80", "udp/80"]] * 3, list(passed.values()))
 
 
 class RandomPolicyTest(Lab):

@@ -57,6 +57,20 @@ class _Command:
         """Nothing is read back."""
 
 
+def _expulsions(rows: Sequence[Row]) -> list[Step]:
+    """Steps that leave in each port group only those of ``rows`` that belong."""
+    members: dict[Ref, list[Ref]] = {
+        row.ref: [] for row in rows if row.ref.table == "Port_Group"
+    }
+    for row in rows:
+        for group in row.port_groups:
+            members[group].append(row.ref)
+    return [
+        functools.partial(Editor.expel_strangers, group=group, members=own)
+        for group, own in members.items()
+    ]
+
+
 class Northbound:
     def __init__(self, options: Any) -> None:
         self._options = options
@@ -168,27 +182,18 @@ class Northbound:
             self._run(lambda replica, _: self._marked(replica, scopes)) - wanted,
             key=lambda key: order.index(key[0]),
         )
-        doomed = {id for _, id in stale}
-        # What closes traffic goes before what opens it.
-        steps: list[Step] = [
-            functools.partial(Editor.remove, key=key, doomed=doomed) for key in stale
+        remove = functools.partial(Editor.remove, doomed={id for _, id in stale})
+        sets = [key for key in stale if key[0] == "Address_Set"]
+        others = [key for key in stale if key[0] != "Address_Set"]
+        # What closes traffic goes before what opens it. Address sets go last, when
+        # no match names them: one that does not parse is ignored, even a drop.
+        phases: list[Sequence[Step]] = [
+            [functools.partial(remove, key=key) for key in others],
+            _expulsions(rows) if scopes is None else [],
+            [functools.partial(Editor.ensure, row=row) for row in rows],
+            [functools.partial(remove, key=key) for key in sets],
         ]
-        findings = self._take(token, steps, repair)
-        if scopes is None:
-            members: dict[Ref, list[Ref]] = {
-                row.ref: [] for row in rows if row.ref.table == "Port_Group"
-            }
-            for row in rows:
-                for group in row.port_groups:
-                    members[group].append(row.ref)
-            steps = [
-                functools.partial(Editor.expel_strangers, group=group, members=own)
-                for group, own in members.items()
-            ]
-            findings += self._take(token, steps, repair)
-        return findings + self._take(
-            token, [functools.partial(Editor.ensure, row=row) for row in rows], repair
-        )
+        return [one for steps in phases for one in self._take(token, steps, repair)]
 
     def _take(self, token: str, steps: Sequence[Step], repair: bool) -> list[str]:
         def take(some: Sequence[Step], replica: Any, staged: Any) -> list[str]:

@@ -32,3 +32,15 @@ class Row:
     columns: dict[str, Any]
     parent: tuple[Ref, str] | None = None
     port_groups: tuple[Ref, ...] = ()
+
+
+def router(l3_policy_id: str) -> Ref:
+    return Ref("Logical_Router", l3_policy_id)
+
+
+def switch(network_id: str) -> Ref:
+    return Ref("Logical_Switch", network_id)
+
+
+def port_group(group_id: str) -> Ref:
+    return Ref("Port_Group", group_id)

@@ -85,6 +85,15 @@ class Central(fixtures.Fixture):
     def nbctl(self, *arguments):
         return self.run("ovn-nbctl", *arguments).stdout
 
+    def trace(self, switch, *conditions):
+        """Where a connection's first packet goes. What does not parse is no drop."""
+        flow = " && ".join([*conditions, "ip.ttl == 64"])
+        flags = ["--minimal", "--no-friendly-names", *["--ct=new"] * 6]
+        done = self.run("ovn-trace", *flags, switch, flow)
+        assert "error parsing" not in done.stdout + done.stderr, done
+        assert "WARN" not in done.stderr, done
+        return done.stdout
+
     def column(self, table, name):
         return [
             row[0]

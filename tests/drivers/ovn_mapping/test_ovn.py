@@ -109,6 +109,21 @@ class DriverTest(OvnTestCase):
         self.update("l3_policy", one, description="x")
         self.assertInStep()
 
+    def test_the_last_floating_address_takes_its_rows_along(self):
+        segment = self.segment()
+        self.create(
+            "nat_pool", external_segment_id=segment["id"], ip_pool="203.0.113.16/28"
+        )
+        public = self.create(
+            "network_service_policy", network_service_params=base.FLOATING
+        )
+        target = self.target(self.group(network_service_policy_id=public["id"]))
+        self.assertEqual(2, len(self.central.column("NAT", "type")))
+        self.delete("policy_target", target)
+        self.assertInStep()
+        self.assertEqual([], self.central.column("NAT", "type"))
+        self.assertEqual(["gbp_lite_fence"], self.central.column("Address_Set", "name"))
+
     def test_drift_is_mended_and_foreign_rows_stay(self):
         self.cli("apply", base.THREE_TIER)
         nbctl, port = self.central.nbctl, self.one("port", name="pt_db-1")
@@ -239,6 +254,43 @@ class DriverTest(OvnTestCase):
         )
 
 
+class ForgeryTest(OvnTestCase):
+    northd = True
+
+    def arrives(self, source, target, port):
+        gateway = self.one("port", device_owner="network:router_gateway")
+        target = self.one("port", name=f"pt_{target}")
+        output = self.central.trace(
+            gateway["network_id"],
+            f'inport == "localnet-{self.one("external_segment")["id"]}"',
+            f"eth.src == 02:00:00:00:00:01 && eth.dst == {gateway['mac_address']}",
+            f"ip4.src == {source} && ip4.dst == {target['fixed_ips'][0]['ip_address']}",
+            f"tcp.dst == {port}",
+        )
+        return f'output("{target["id"]}")' in output
+
+    def test_the_outside_cannot_pass_for_the_inside(self):
+        self.cli("apply", base.THREE_TIER)
+        self.admin.project_id = "shop"
+        segment_id = self.one("external_segment")["id"]
+        self.create(
+            "nat_pool", external_segment_id=segment_id, ip_pool="203.0.113.16/28"
+        )
+        public = self.create(
+            "network_service_policy", network_service_params=base.FLOATING
+        )
+        db = self.one("policy_target_group", name="db")
+        self.update("policy_target_group", db, network_service_policy_id=public["id"])
+        self.central.nbctl("--timeout=30", "--wait=sb", "sync")
+        self.assertTrue(self.arrives("192.0.2.1", "web-1", 80))
+        for source in (
+            *self.addresses(self.one("policy_target", name="app-1")),
+            *self.one("l3_policy")["external_segments"][segment_id],
+            self.one("floatingip")["floating_ip_address"],
+        ):
+            self.assertFalse(self.arrives(source, "db-1", 5432), source)
+
+
 class TraceTest(OvnTestCase):
     northd = True
     scenarios = [(f"seed {seed}", {"seed": seed}) for seed in policies.LIVELY]
@@ -283,26 +335,19 @@ class TraceTest(OvnTestCase):
             if protocol == "icmp"
             else f"ip.proto == {protocol}"
         )
-        flow = 'inport == "{}" && eth.src == {} && eth.dst == {}'.format(*start)
-        flow += f" && ip{version}.src == {sender} && ip{version}.dst == {receiver}"
-        flow += f" && ip.ttl == 64 && {upper}"
-        done = self.central.run(
-            "ovn-trace",
-            "--minimal",
-            "--no-friendly-names",
-            *["--ct=new"] * 4,
+        output = self.central.trace(
             inner["network_id"],
-            flow,
+            'inport == "{}" && eth.src == {} && eth.dst == {}'.format(*start),
+            f"ip{version}.src == {sender} && ip{version}.dst == {receiver}",
+            upper,
         )
-        self.assertNotIn("error parsing", done.stdout + done.stderr)
-        self.assertNotIn("WARN", done.stderr)
         wanted = (
             f'output("{destination["id"]}")'
             if isinstance(destination, dict)
             else 'output("localnet-'
         )
-        self.addDetail("trace", content.text_content(done.stdout))
-        return sender, receiver, wanted in done.stdout
+        self.addDetail("trace", content.text_content(output))
+        return sender, receiver, wanted in output
 
     def test_ovn_trace_agrees_with_why(self):
         self.apply(policies.generate(self.seed, targets=True, dual_stack=True))
