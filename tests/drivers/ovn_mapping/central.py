@@ -101,3 +101,35 @@ class Central(fixtures.Fixture):
                 self.nbctl("--format=json", f"--columns={name}", "list", table)
             )["data"]
         ]
+
+
+class Cluster(Central):
+    """A northbound database of three servers."""
+
+    def start(self):
+        self.servers = {}
+        for name in ("a", "b", "c"):
+            file, raft = self.home / f"{name}.db", f"unix:{self.home}/{name}.raft"
+            if self.servers:
+                how = ["join-cluster", file, "OVN_Northbound", raft]
+                self.run("ovsdb-tool", *how, f"unix:{self.home}/a.raft")
+            else:
+                schema = "/usr/share/ovn/ovn-nb.ovsschema"
+                self.run("ovsdb-tool", "create-cluster", file, schema, raft)
+            self.servers[name] = self._serve(name, f"--unixctl={self.home}/{name}.ctl")
+            programs.eventually(
+                lambda name=name: "cluster member" in self._status(name)
+            )
+        remotes = [f"unix:{self.home}/{name}.sock" for name in self.servers]
+        self._environment["OVN_NB_DB"] = ",".join(remotes)
+        self.nbctl("init")
+
+    def _status(self, name):
+        control = self.home / f"{name}.ctl"
+        programs.eventually(control.exists)
+        command = ["-t", control, "cluster/status", "OVN_Northbound"]
+        return self.run("ovs-appctl", *command).stdout
+
+    def kill_the_leader(self):
+        (leader,) = [one for one in self.servers if "Role: leader" in self._status(one)]
+        self.servers.pop(leader).kill()

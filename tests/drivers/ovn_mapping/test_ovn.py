@@ -9,7 +9,7 @@ from gbp_lite.drivers import ovn_mapping
 from gbp_lite.drivers.ovn_mapping import difference
 from gbp_lite.reach import ends, why
 from gbp_lite.testing import story
-from tests.drivers.ovn_mapping.central import Central
+from tests.drivers.ovn_mapping.central import Central, Cluster
 from tests.support import base, policies, programs
 
 load_tests = base.load_tests
@@ -176,6 +176,20 @@ class DriverTest(OvnTestCase):
         programs.eventually(self.plugin.sync, "delivery")
         self.plugin.audit(repair=True)
         self.assertInStep()
+
+    def test_a_cluster_loses_its_leader_during_a_stream_of_changes(self):
+        self.use(Cluster(), timeout=1)
+        tale = story.Story(self.fixture, ())
+        steps = itertools.chain(tale.build(), tale.change())
+        list(itertools.islice(steps, 12))
+        self.assertInStep()
+        self.central.kill_the_leader()
+        list(steps)
+        self.assertInStep()
+        self.assertCountEqual(
+            [one["id"] for one in self.list("l3_policy")],
+            self.central.column("Logical_Router", "name"),
+        )
 
     def test_a_frozen_server_holds_nobody_up(self):
         self.use(Central(), timeout=0.3)
