@@ -19,6 +19,7 @@ LOG = log.getLogger(__name__)
 _RELEASE_SECONDS = 0.5
 _MOST_RELEASES = 4
 _HEALTHY_SECONDS = 30
+_CHECK_SECONDS = 1
 
 
 class Server:
@@ -37,7 +38,7 @@ class Server:
         self._link = layout.link(layout.BRIDGE, group.port_id)
         self._lease_seconds = lease_seconds
         self._restarts = BackOff()
-        self._started_at = 0.0
+        self._started_at = self._check_at = 0.0
         # Leases that no port has any more, and how often each has been released.
         self._unwanted: dict[tuple[str, str], int] = {}
         self._release_at = 0.0
@@ -78,14 +79,15 @@ class Server:
         self._started_at, self._unwanted = time.monotonic(), {}
         self._store(leased)
 
-    def tend(self, *, check_process: bool) -> None:
+    def tend(self) -> None:
         """Called often, between passes."""
         if self._dnsmasq.has_news() or (
             self._unwanted and time.monotonic() >= self._release_at
         ):
             self._follow_spool()
-        if not check_process:
+        if time.monotonic() < self._check_at:
             return
+        self._check_at = time.monotonic() + _CHECK_SECONDS
         if self._dnsmasq.pid():
             if time.monotonic() - self._started_at > _HEALTHY_SECONDS:
                 self._restarts.reset()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import socket
 from typing import Any
 
 from gbp_lite.agent import system
@@ -63,6 +64,15 @@ def _route(item: dict[str, Any]) -> Route:
 
 def links() -> dict[str, Link]:
     return {item["ifname"]: _link(item) for item in system.query("address show")[0]}
+
+
+def link(name: str) -> Link | None:
+    """On a host with many links, much quicker than listing them."""
+    try:
+        socket.if_nametoindex(name)
+    except OSError:
+        return None
+    return _link(system.query(f"address show dev {name}")[0][0])
 
 
 def read() -> State:

@@ -23,7 +23,7 @@ from gbp_lite.reach.affected import Affected
 LOG = log.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
-_PROCESS_CHECK_SECONDS = 1.0
+_TEND_SECONDS = 0.25
 # Past this many changes, looking at every router is quicker than reading them.
 _MOST_CHANGES = 2000
 
@@ -47,7 +47,7 @@ class Agent:
         self._changed: set[str] = set()
         # The rest of a full pass. Changes go ahead of it.
         self._unchecked: list[str] = []
-        self._full_pass_at = self._process_check_at = 0.0
+        self._full_pass_at = self._tend_at = 0.0
 
     def run(self, stop: threading.Event) -> None:
         """Leaves everything as it is when it ends, so that traffic goes on."""
@@ -173,13 +173,13 @@ class Agent:
                 self._service.delivery.wake()
 
     def _tend_servers(self) -> None:
-        check_process = time.monotonic() >= self._process_check_at
-        if check_process:
-            self._process_check_at = time.monotonic() + _PROCESS_CHECK_SECONDS
+        if time.monotonic() < self._tend_at:
+            return
+        self._tend_at = time.monotonic() + _TEND_SECONDS
         for id, keeper in self._keepers.items():
             for server in keeper.servers.values():
                 try:
-                    server.tend(check_process=check_process)
+                    server.tend()
                 except (system.HostError, OSError) as error:
                     # Noting it again would put off the router's retry.
                     if id not in self._errors:

@@ -74,18 +74,14 @@ class Plug(abc.ABC):
                 f"{workload.namespace} is not a network namespace; `ip netns add "
                 "NAME` makes one"
             )
-        if any(
-            map(
-                workload.namespace.samefile,
-                [pathlib.Path("/proc/thread-self/ns/net"), *routers],
-            )
-        ):
+        host = pathlib.Path("/proc/thread-self/ns/net")
+        if any(map(workload.namespace.samefile, [host, *routers])):
             raise system.HostError(
                 "a workload needs a network namespace of its own, not the host's or "
                 "a router's"
             )
         with system.inside(workload.namespace):
-            present = kernel.links().get(workload.interface)
+            present = kernel.link(workload.interface)
         if present and present.alias != self.member.port_id:
             raise system.HostError(
                 f"the workload already has an {workload.interface}; choose another "
@@ -98,34 +94,15 @@ class Plug(abc.ABC):
         """Make a veth whose end on our side is as ``ours`` says. With ``ipv6_via``,
         all IPv6 goes through that address, even to neighbours."""
         assert workload.namespace
-        theirs = [
-            "name",
-            workload.interface,
-            "address",
-            self.member.mac,
-            "netns",
-            str(workload.namespace),
-        ]
-        system.run(
-            "ip",
-            "link",
-            "add",
-            *ours,
-            "type",
-            "veth",
-            "peer",
-            *theirs,
-            "mtu",
-            str(self.mtu),
-        )
+        theirs = ["name", workload.interface, "address", self.member.mac]
+        self._add_veth(ours, [*theirs, "netns", str(workload.namespace)])
         with system.inside(workload.namespace):
-            system.batch(
-                list(
-                    self._configuration(
-                        workload, ipv6_via, _FIRST_METRIC + len(kernel.links())
-                    )
-                )
-            )
+            metric = _FIRST_METRIC + len(kernel.links())
+            system.batch(list(self._configuration(workload, ipv6_via, metric)))
+
+    def _add_veth(self, ours: list[str], theirs: list[str]) -> None:
+        peer = ["peer", *theirs, "mtu", str(self.mtu)]
+        system.run("ip", "link", "add", *ours, "type", "veth", *peer)
 
     def _configuration(
         self, workload: Workload, ipv6_via: str | None, metric: int

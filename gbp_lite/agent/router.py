@@ -31,6 +31,9 @@ class RouterKeeper:
         self.servers: dict[str, dhcp.Server] = {}
         self.plugged: set[str] = set()
         self.done: list[str] = []
+        # No pass has been cut short since connections were last checked. That is
+        # the dearest step, so it is skipped if nothing has changed either.
+        self._is_settled = False
         self._options = conf.agent
         self._database = database
         self._namespace = place.namespace(l3_policy_id)
@@ -45,6 +48,7 @@ class RouterKeeper:
     def ensure(self, router: Router) -> list[str]:
         """Returns the problems that did not stop the rest from being set up."""
         self.done = []
+        was_settled, self._is_settled = self._is_settled, False
         self._files.mkdir(exist_ok=True)
         if not system.is_namespace(self._namespace):
             # A dnsmasq would keep a deleted namespace, and its links, alive.
@@ -74,13 +78,15 @@ class RouterKeeper:
             for step in (plumbing.addresses, plumbing.routes, plumbing.port_settings):
                 state = kernel.read() if self._ip(step(state)) else state
             self._ip(plumbing.forwarding(kernel.static_macs()), "bridge")
-            self.done += connections.forget_stale_translations(router)
+            if self.done or not was_settled:
+                self.done += connections.forget_stale_translations(router)
+            self._is_settled = True
         problems += self._serve(router)
         with system.inside(self._namespace):
             self._ip(plumbing.port_states(state))
         return problems
 
-    def _host_bridge(self, uplink: Uplink, links: dict[str, kernel.Link]) -> str:
+    def _host_bridge(self, uplink: Uplink) -> str:
         segment, bridges = uplink.segment, self._options.external_bridges
         keys = (
             segment["id"],
@@ -92,7 +98,7 @@ class RouterKeeper:
             raise system.HostError(
                 f"segment {segment['name']!r} has no bridge in [agent] external_bridges"
             )
-        if name not in links or links[name].kind != "bridge":
+        if (found := kernel.link(name)) is None or found.kind != "bridge":
             raise system.HostError(
                 f"the host has no bridge {name} for segment {segment['name']!r}"
             )
@@ -100,24 +106,20 @@ class RouterKeeper:
 
     def _join_host_bridges(self, router: Router) -> list[str]:
         problems = []
-        links = kernel.links() if router.uplinks else {}
         for uplink in router.uplinks:
             name = layout.link(layout.HOST_UPLINK, uplink.port_id)
+            change = f"link set dev {name}"
+            if (link := kernel.link(name)) is None:
+                raise system.HostError(f"the host's end of an uplink, {name}, is gone")
             try:
-                bridge = self._host_bridge(uplink, links)
+                bridge = self._host_bridge(uplink)
             except system.HostError as error:
                 problems.append(str(error))
-                self._ip(
-                    [f"link set dev {name} down nomaster"] if links[name].is_up else []
-                )
+                self._ip([f"{change} down nomaster"] if link.is_up else [])
                 continue
-            if links[name].master != bridge or not links[name].is_up:
-                self._ip(
-                    [
-                        f"link set dev {name} addrgenmode none",
-                        f"link set dev {name} mtu {uplink.mtu} master {bridge} up",
-                    ]
-                )
+            if link.master != bridge or not link.is_up:
+                join = f"mtu {uplink.mtu} master {bridge} up"
+                self._ip([f"{change} addrgenmode none", f"{change} {join}"])
         return problems
 
     def _serve(self, router: Router) -> list[str]:

@@ -25,19 +25,7 @@ class RouterPlug(Plug):
             self._add_interface(workload, ours, plumbing.LINK_LOCAL_GATEWAY)
             return
         veth = layout.link(layout.HOST_PORT, self.member.port_id)
-        system.run(
-            "ip",
-            "link",
-            "add",
-            *ours,
-            "type",
-            "veth",
-            "peer",
-            "name",
-            veth,
-            "mtu",
-            str(self.mtu),
-        )
+        self._add_veth(ours, ["name", veth])
         self._make_tap(veth)
 
     def attach(self, workload: Workload) -> None:
@@ -99,7 +87,7 @@ class RouterPlug(Plug):
         if not self._service.get("port", self.member.port_id, ["plugged"])["plugged"]:
             return False
         with system.inside(self._router):
-            link = kernel.links().get(self._link)
+            link = kernel.link(self._link)
         return bool(link and link.master and link.is_up == self.member.enabled)
 
     def _await_agent(self, known_error: str | None) -> None:
@@ -117,11 +105,8 @@ class RouterPlug(Plug):
     def _unplug(self) -> None:
         if system.is_namespace(self._router):
             with system.inside(self._router):
-                system.batch(
-                    [f"link delete dev {self._link}"]
-                    if self._link in kernel.links()
-                    else []
-                )
+                if kernel.link(self._link):
+                    system.run("ip", "link", "delete", "dev", self._link)
         remove_idle_taps(self._layout)
 
     def detach(self) -> None:
