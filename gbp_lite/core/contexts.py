@@ -52,8 +52,15 @@ class Editor(Protocol):
     def seal(self, attributes: Sequence[str]) -> None: ...
 
 
+def _listed(fields: Collection[str] | None) -> Collection[str] | None:
+    return [fields] if isinstance(fields, str) else fields
+
+
 class DriverContext:
-    """Access to all resources, as admin. ``flush`` and ``audit`` get one."""
+    """Access to all resources, as admin. ``flush`` and ``audit`` get one.
+
+    To a driver, ``status`` and ``status_details`` are always None.
+    """
 
     def __init__(self, operations: Operations, actor: Actor) -> None:
         self._operations = operations
@@ -66,7 +73,7 @@ class DriverContext:
 
         Name ``fields`` to avoid loading long back-references.
         """
-        return self._operations.get(kind, id, fields)
+        return self._operations.get(kind, id, _listed(fields))
 
     def list(
         self,
@@ -75,7 +82,9 @@ class DriverContext:
         fields: Collection[str] | None = None,
     ) -> Resources:
         """Written resources of all projects that match ``{attribute: [values]}``."""
-        return self._operations.list(kind, filters, fields)
+        if isinstance(filters, Mapping) and "status" in filters:
+            raise Misuse("a driver cannot filter by status, which follows from drivers")
+        return self._operations.list(kind, filters, _listed(fields))
 
     def create(self, kind: str, attributes: Mapping[str, Any]) -> Resource:
         """Create a resource. In precommit it is marked implicit."""
@@ -104,15 +113,15 @@ class DriverData:
 
     def __init__(self, operations: Operations, driver: str, resource_id: str) -> None:
         self.driver = driver
+        self.resource_id = resource_id
         self._operations = operations
-        self._resource_id = resource_id
         self._loaded: dict[str, Any] = {}
         self._value: dict[str, Any] | None = None
 
     @property
     def value(self) -> dict[str, Any]:
         if self._value is None:
-            self._loaded = self._operations.driver_data(self.driver, self._resource_id)
+            self._loaded = self._operations.driver_data(self.driver, self.resource_id)
             self._value = clone(self._loaded)
         return self._value
 
@@ -205,7 +214,9 @@ class ChangeContext(DriverContext):
 
     def set(self, attribute: str, value: Any) -> None:
         """Change the draft. It triggers no hook, and only works in precommit."""
-        self._draft().set(attribute, value)
+        editor = self._draft()
+        self._require_untouched_copy(besides=attribute)
+        editor.set(attribute, value)
         if self._current is not None:
             self._current.update(clone(self._subject.current))
 
@@ -233,7 +244,12 @@ class ChangeContext(DriverContext):
     def _end_precommit(self) -> None:
         self._editor = None
         self._data.check()
-        if self._current is not None and self._current != self._subject.current:
+        self._require_untouched_copy()
+
+    def _require_untouched_copy(self, besides: str = "") -> None:
+        blank = {besides: None}
+        copy, draft = self._current, self._subject.current
+        if copy is not None and copy | blank != draft | blank:
             raise Misuse(
                 "context.current is a copy; change the draft with "
                 "context.set(attribute, value)"

@@ -1,5 +1,6 @@
 """The core's own options."""
 
+import contextlib
 import copy
 from collections.abc import Sequence
 
@@ -94,7 +95,10 @@ SECTIONS: Sections = (
 
 def register(conf: cfg.ConfigOpts) -> None:
     for section, options in SECTIONS:
-        conf.register_opts(list(options), group=section)
+        for option in options:
+            # A host service may have its own, such as Neutron's quota_port.
+            with contextlib.suppress(cfg.DuplicateOptError):
+                conf.register_opt(option, group=section)
 
 
 def list_opts() -> Sections:

@@ -1,9 +1,10 @@
 """The Python face."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from oslo_config import cfg
 from oslo_context.context import RequestContext
@@ -20,6 +21,18 @@ from gbp_lite.model import kinds, values
 from gbp_lite.model.schema import Filters, Resource
 
 Lines = list[str]
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _dooming(method: _Method) -> _Method:
+    """Even a call that is refused for its arguments dooms a transaction."""
+
+    @functools.wraps(method)
+    def call(self: "Plugin", *args: Any, **named: Any) -> Any:
+        with self._service.doomed_by_errors():
+            return method(self, *args, **named)
+
+    return cast(_Method, call)
 
 
 class Plugin:
@@ -54,9 +67,10 @@ class Plugin:
         return cls(config.load(paths), drivers=drivers)
 
     def close(self) -> None:
-        """Stop delivering, and close drivers and connections."""
+        """Stop delivering, and close drivers and connections. Later calls fail."""
         self._service.close()
 
+    @_dooming
     def create(
         self, context: RequestContext, kind: str, attributes: Mapping[str, Any]
     ) -> Resource:
@@ -65,6 +79,7 @@ class Plugin:
             actor, kind, self._service.create(actor, kind, attributes)
         )
 
+    @_dooming
     def get(
         self,
         context: RequestContext,
@@ -74,6 +89,7 @@ class Plugin:
     ) -> Resource:
         return self._responses.get(_actor(context), kind, id, fields)
 
+    @_dooming
     def list(
         self,
         context: RequestContext,
@@ -109,6 +125,7 @@ class Plugin:
             _actor(context), kind, filters, fields, None if page == Page() else page
         )
 
+    @_dooming
     def update(
         self, context: RequestContext, kind: str, id: str, attributes: Mapping[str, Any]
     ) -> Resource:
@@ -117,6 +134,7 @@ class Plugin:
             actor, kind, self._service.update(actor, kind, id, attributes)
         )
 
+    @_dooming
     def delete(self, context: RequestContext, kind: str, id: str) -> None:
         self._service.delete(_actor(context), kind, id)
 
@@ -127,11 +145,13 @@ class Plugin:
         with self._service.transaction():
             yield
 
+    @_dooming
     def sync(self) -> bool:
         """Try now to deliver all that is pending. True if nothing is left."""
         self._outside_transaction("sync")
         return not any(standing.backlog for standing in self._service.delivery.sync())
 
+    @_dooming
     def audit(self, repair: bool = False) -> Lines:
         """What is wrong in the database and the backends, a line for each."""
         self._outside_transaction("audit")
@@ -196,4 +216,4 @@ def _neutron_spellings(kind: str, plural: str) -> dict[str, Callable[..., Any]]:
 for _kind in kinds.KINDS.values():
     for _name, _method in _neutron_spellings(_kind.name, _kind.plural).items():
         _method.__name__ = _method.__qualname__ = _name
-        setattr(Plugin, _name, _method)
+        setattr(Plugin, _name, _dooming(_method))

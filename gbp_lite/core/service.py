@@ -76,6 +76,11 @@ class Service:
     def in_transaction(self) -> bool:
         return self._bound.work is not None
 
+    def doomed_by_errors(self) -> contextlib.AbstractContextManager[None]:
+        """Dooms the thread's transaction, if it has one."""
+        work = self._bound.work
+        return work.doomed_by_errors() if work else contextlib.nullcontext()
+
     @contextlib.contextmanager
     def snapshot(self) -> Iterator[Store]:
         """Join the thread's transaction or snapshot, or take a new snapshot."""

@@ -75,6 +75,7 @@ class Database:
         self._lock_timeout: float = conf.group_policy.lock_timeout
         # Threads queue here, since SQLite makes waiters poll.
         self._writer = threading.Lock()
+        self._is_closed = False
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.url = url = parse_url(
             connection or conf.database.connection or DEFAULT_CONNECTION
@@ -166,6 +167,8 @@ class Database:
 
     @contextlib.contextmanager
     def connect(self) -> Iterator[Transaction]:
+        if self._is_closed:
+            raise exceptions.DatabaseError("the plugin has been closed")
         try:
             connection = self.engine.connect()
         except FAILURES as error:
@@ -215,6 +218,7 @@ class Database:
             raise explained from error
 
     def close(self) -> None:
+        self._is_closed = True
         self.engine.dispose()
         if self._scratch:
             self._scratch.cleanup()

@@ -58,11 +58,10 @@ class Local(Strategy):
     def log_in(
         self, request: falcon.Request, name: str, password: str, project: str | None
     ) -> tuple[str, Identity]:
-        attempt = self._throttle.begin(request.remote_addr, name)
-        user = self._file.verify(name, password)
-        if user is None:
-            raise _refused("the user name or the password is wrong")
-        self._throttle.forgive(attempt)
+        with self._throttle.attempt(request.remote_addr, name):
+            user = self._file.verify(name, password)
+            if user is None:
+                raise _refused("the user name or the password is wrong")
         if project not in (None, user.project) and user.role != "admin":
             raise _refused("the user is not in that project")
         identity = Identity(name, project or user.project, user.roles)

@@ -1,8 +1,10 @@
 """Limits failed logins, within one process."""
 
 import collections
+import contextlib
 import threading
 import time
+from collections.abc import Iterator
 
 import falcon
 
@@ -10,33 +12,49 @@ WINDOW_SECONDS = 60
 MOST_FOR_A_USER = 5
 MOST_FOR_AN_ADDRESS = 30
 
+# The client's address, and the user's name.
+_Key = tuple[str, str]
+
 
 class Throttle:
     """Counts by the client's address, so that a stranger cannot lock a user out."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._attempts: collections.deque[tuple[float, str, str]] = collections.deque()
+        self._changed = threading.Condition()
+        self._failed: collections.deque[tuple[float, _Key]] = collections.deque()
+        self._running: list[_Key] = []
 
-    def begin(self, address: str, user: str) -> tuple[float, str, str]:
-        """It counts as failed until it is forgiven, however many run at once."""
-        attempt = time.monotonic(), address, user
-        with self._lock:
-            while self._attempts and self._attempts[0][0] < attempt[0] - WINDOW_SECONDS:
-                self._attempts.popleft()
-            users = [one[2] for one in self._attempts if one[1] == address]
-            if (
-                len(users) >= MOST_FOR_AN_ADDRESS
-                or users.count(user) >= MOST_FOR_A_USER
-            ):
-                raise falcon.HTTPTooManyRequests(
-                    description=f"too many failed logins; wait {WINDOW_SECONDS} s",
-                    retry_after=WINDOW_SECONDS,
-                )
-            self._attempts.append(attempt)
-        return attempt
+    @contextlib.contextmanager
+    def attempt(self, address: str, user: str) -> Iterator[None]:
+        """An exception counts as a failure. An attempt waits while those that are
+        running could yet reach the limit, so running many at once gains nothing."""
+        key = address, user
+        with self._changed:
+            while _at_limit(key, self._failures() + self._running):
+                if _at_limit(key, self._failures()):
+                    raise falcon.HTTPTooManyRequests(
+                        description=f"too many failed logins; wait {WINDOW_SECONDS} s",
+                        retry_after=WINDOW_SECONDS,
+                    )
+                self._changed.wait()
+            self._running.append(key)
+        failed = True
+        try:
+            yield
+            failed = False
+        finally:
+            with self._changed:
+                self._running.remove(key)
+                if failed:
+                    self._failed.append((time.monotonic(), key))
+                self._changed.notify_all()
 
-    def forgive(self, attempt: tuple[float, str, str]) -> None:
-        with self._lock:
-            if attempt in self._attempts:
-                self._attempts.remove(attempt)
+    def _failures(self) -> list[_Key]:
+        while self._failed and self._failed[0][0] < time.monotonic() - WINDOW_SECONDS:
+            self._failed.popleft()
+        return [key for _, key in self._failed]
+
+
+def _at_limit(key: _Key, counted: list[_Key]) -> bool:
+    from_there = sum(address == key[0] for address, _ in counted)
+    return from_there >= MOST_FOR_AN_ADDRESS or counted.count(key) >= MOST_FOR_A_USER

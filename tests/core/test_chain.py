@@ -167,6 +167,8 @@ class PrecommitTest(base.PluginTestCase):
             (lambda c: c.set("routers", []), "come before that one"),
             (lambda c: c.set("nmae", "x"), "driver 'mine' failed"),
             (lambda c: c.current.update(name="x"), "is a copy"),
+            (lambda c: (c.current.update(name="x"), c.set("shared", False)), "a copy"),
+            (lambda c: c.list("port", {"status": "BUILD"}), "cannot filter by status"),
             (lambda c: c.data.update(x=object()), "JSON"),
             (
                 lambda c: {}["vlan"],

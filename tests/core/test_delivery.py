@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import sqlalchemy as sa
@@ -147,6 +148,50 @@ class DeliveryTest(base.EveryDatabase):
         self.delete("external_policy", policy)
         self.assertInStep()
 
+    def test_rule_sets_go_parent_first_unless_each_was_the_others(self):
+        for swapped in (False, True):
+            child = self.create("policy_rule_set", "child")
+            parent = self.create(
+                "policy_rule_set", "parent", child_policy_rule_sets=[child["id"]]
+            )
+            self.backend.fail(exceptions.RetryLater("down"))
+            if swapped:
+                self.update("policy_rule_set", parent, child_policy_rule_sets=[])
+                self.update(
+                    "policy_rule_set", child, child_policy_rule_sets=[parent["id"]]
+                )
+            for one in (child, parent):
+                self.delete("policy_rule_set", one)
+            self.backend.recover()
+            self.assertTrue(self.plugin.sync())
+            if not swapped:
+                self.assertInStep()
+
+    def test_a_cancelled_task_is_a_failure_like_any_other(self):
+        self.backend.fail(asyncio.CancelledError(), operation="create")
+        self.refused(
+            exceptions.GroupPolicyDriverError, "CancelledError", self.create, "router"
+        )
+
+    def test_data_outlives_a_failed_flush(self):
+        made, errors = [], [OSError("once")]
+
+        class Batching(PolicyDriver):
+            def postcommit(self, context):
+                if not context.data:
+                    made.append(context.current["name"])
+                    context.data["made"] = True
+
+            def flush(self, context):
+                if errors:
+                    raise errors.pop()
+
+        self.start({"backend": Batching})
+        with self.plugin.transaction(self.admin):
+            for name in "ab":
+                self.create("router", name)
+        self.assertEqual((["a", "b"], []), (made, errors))
+
     def test_a_failed_flush_is_pinned_on_the_change_at_fault(self):
         class Batching(Backend):
             def __init__(self):
@@ -237,6 +282,25 @@ class DeliveryTest(base.EveryDatabase):
         )
         self.assertEqual(order.stored(self.everything()), self.backend.state())
 
+    def test_a_hook_is_a_caller_like_any_other_to_another_plugin(self):
+        other = self.useFixture(testing.PluginFixture(self.drivers))
+        other.drivers["backend"].fail(OSError("boom"), operation="create")
+        self.backend.trouble = lambda context: other.plugin.create(
+            other.context, "router", {}
+        )
+        self.refused(exceptions.GroupPolicyDriverError, "boom", self.create, "router")
+
+    def test_a_write_from_audit_does_not_wait_for_its_own_claim(self):
+        class Mending(Backend):
+            def audit(self, context, repair):
+                context.create("router", {})
+
+        self.start({"backend": Mending}, group_policy={"postcommit_wait": 86400})
+        thread = threading.Thread(target=self.plugin.audit, args=[True], daemon=True)
+        thread.start()
+        programs.eventually(lambda: not thread.is_alive())
+        self.assertInStep()
+
     def test_trimming_spares_what_a_driver_has_not_read(self):
         repairs = []
 
@@ -261,3 +325,70 @@ class DeliveryTest(base.EveryDatabase):
         self.restart({"backend": Repairing})
         self.assertInStep()
         self.assertEqual([True], repairs)
+
+
+class SlowDriverTest(base.PluginTestCase):
+    options = {"group_policy": {"postcommit_wait": 0, "delivery_lease": 0.2}}
+
+    def setUp(self):
+        super().setUp()
+        self.release = threading.Event()
+        self.addCleanup(self.release.set)
+
+    def await_status(self, name, status):
+        def reached():
+            self.plugin.sync()
+            return self.list("router", name=name, status=status)
+
+        return programs.eventually(reached)[0]
+
+    def test_a_call_that_hangs_holds_up_only_its_own_and_counts_in_the_end(self):
+        calls, release = [], self.release
+
+        class Slow(PolicyDriver):
+            def create_router_postcommit(self, context):
+                if context.current["name"] == "slow":
+                    calls.append(context)
+                    release.wait()
+                    context.data["done"] = True
+
+            def update_router_precommit(self, context):
+                assert context.data == {"done": True}
+
+        self.start({"backend": Slow})
+        for name in ("slow", "other"):
+            self.create("router", name)
+        self.await_status("other", "ACTIVE")
+        slow = self.await_status("slow", "BUILD")
+        self.assertIn("longer than delivery_lease", slow["status_details"])
+        release.set()
+        self.await_status("slow", "ACTIVE")
+        self.update("router", slow, name="its data is there")
+        self.assertEqual(2, len(calls))
+
+    def test_calls_that_always_outlast_the_lease_still_get_through(self):
+        release = self.release
+
+        class Slow(PolicyDriver):
+            def postcommit(self, context):
+                release.wait(0.5)
+
+        self.start({"backend": Slow})
+        self.create("router", "slow")
+        self.await_status("slow", "ACTIVE")
+
+    def test_a_batch_that_is_too_much_for_one_lease_shrinks(self):
+        release, batch = self.release, threading.local()
+
+        class Slow(PolicyDriver):
+            def postcommit(self, context):
+                batch.size = getattr(batch, "size", 0) + 1
+
+            def flush(self, context):
+                release.wait(None if vars(batch).pop("size") > 8 else 0)
+
+        self.start({"backend": Slow})
+        with self.plugin.transaction(self.admin):
+            for index in range(20):
+                self.create("router", str(index))
+        self.await_status("19", "ACTIVE")

@@ -165,6 +165,18 @@ class SharingTest(base.PluginTestCase):
             network_id=self.one("network", by=BOB)["id"],
         )
 
+    def test_a_private_groups_name_never_shows_on_a_shared_network(self):
+        def seen():
+            return [one["name"] for one in self.list("subnet", BOB)]
+
+        group = self.group("secret")
+        for kind in ("l3_policy", "l2_policy"):
+            self.update(kind, self.one(kind), shared=True)
+        self.assertEqual(["ptg"], seen())
+        for shared, name in ((True, "ptg_secret"), (False, "ptg")):
+            self.update("policy_target_group", group, shared=shared)
+            self.assertEqual([name], seen())
+
     def test_a_target_in_a_shared_group(self):
         group = self.group(shared=True)
         self.group("secret", l2_policy_id=group["l2_policy_id"])

@@ -111,6 +111,7 @@ class SurfaceTest(base.PluginTestCase):
 
     def test_two_plugins_share_nothing_and_a_hosts_conf_serves(self):
         conf = cfg.ConfigOpts()
+        conf.register_opt(cfg.IntOpt("quota_port", default=500), "quotas")
         conf(
             [
                 "--config-file",
@@ -192,14 +193,24 @@ class TransactionTest(base.EveryDatabase):
         self.assertEqual([(1, 1), (2, 1), (3, 2)], self.revisions())
 
     def test_an_error_dooms_it_even_if_caught(self):
-        def attempt():
+        def attempt(mistake):
             with self.plugin.transaction(self.admin):
                 self.group()
                 with contextlib.suppress(exceptions.HTTPBadRequest):
-                    self.create("port")
+                    mistake()
 
-        self.refused(exceptions.TransactionAborted, "network_id is required", attempt)
+        for words, mistake in {
+            "network_id is required": lambda: self.create("port"),
+            "unknown kind": lambda: self.get("prot", "x"),
+            "limit": lambda: self.plugin.list(self.admin, "port", limit="x"),
+            "expected a body": lambda: self.plugin.create_router(self.admin, {}),
+        }.items():
+            self.refused(exceptions.TransactionAborted, words, attempt, mistake)
         self.assertNothingLeft()
+
+    def test_a_closed_plugin_refuses_calls(self):
+        self.plugin.close()
+        self.refused(exceptions.DatabaseError, "has been closed", self.group)
 
     def test_a_reader_sees_one_snapshot(self):
         with (

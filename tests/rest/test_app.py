@@ -1,3 +1,4 @@
+import concurrent.futures
 import contextlib
 import http.server
 import io
@@ -226,6 +227,17 @@ class AccessTest(ApiTestCase):
             ],
         )
         self.assertEqual(429, [self.log_in(str(n)).status_code for n in range(30)][-1])
+
+    def test_logins_at_once_are_limited_only_if_they_fail(self):
+        with concurrent.futures.ThreadPoolExecutor(8) as pool:
+            for given, expected in (
+                ((), [201] * 8),
+                (("wrong",), [401] * 5 + [429] * 3),
+            ):
+                tries = [pool.submit(self.log_in, "mia", *given) for _ in range(8)]
+                self.assertCountEqual(
+                    expected, [one.result().status_code for one in tries]
+                )
 
     def test_noauth_is_for_loopback_only(self):
         self.serve("auth_strategy = noauth")

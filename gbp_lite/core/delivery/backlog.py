@@ -65,10 +65,11 @@ class Backlog:
         """A change that the driver must take before this one."""
         if entry.operation == "delete":
             for other in self._needing.get(entry.resource_id, {}).values():
-                # A later delete counts if it superseded an earlier change.
-                # Only within one kind could that form a circle.
-                later_delete = other.operation == "delete" and other.kind != entry.kind
-                if other.id < entry.id or later_delete:
+                if other.id < entry.id:
+                    return other
+                # A later delete counts if it superseded an earlier change, unless
+                # the two would then wait for each other.
+                if other.operation == "delete" and not self._leads(entry, other):
                     return other
             return None
         for id in (entry.resource_id, *entry.needs):
@@ -76,6 +77,16 @@ class Backlog:
             if first.id < entry.id:
                 return first
         return None
+
+    def _leads(self, start: Held, goal: Held) -> bool:
+        """Whether one needs the other, maybe through more. Only a kind's own can."""
+        seen, waiting = set(), list(start.needs if start.kind == goal.kind else ())
+        while waiting:
+            if (id := waiting.pop()) not in seen:
+                seen.add(id)
+                for held in self._of.get(id, {}).values():
+                    waiting += held.needs
+        return goal.resource_id in seen
 
     def wait(self, entry: Held, message: str) -> None:
         entry.retry_at, entry.message = cursors.WHEN_UNBLOCKED, message

@@ -10,6 +10,7 @@ from gbp_lite.core import request
 from gbp_lite.core.chain import Link
 from gbp_lite.core.contexts import ChangeContext, DriverContext, DriverData, Operations
 from gbp_lite.core.delivery.backlog import Backlog
+from gbp_lite.core.delivery.stragglers import Stragglers
 from gbp_lite.db import driver_data
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.cursors import Held
@@ -32,18 +33,23 @@ class Batch:
         self,
         link: Link,
         operations: Operations,
+        stragglers: Stragglers,
         backlog: Backlog,
         position: int,
         now: float,
     ) -> None:
         self.position = position
         self.called: list[Change] = []
+        # The change that the driver is busy with, if it is just one.
+        self.calling: Change | None = None
         self._link = link
+        self._stragglers = stragglers
         self._operations = operations
         self._backlog = backlog
         self._clock_offset = now - time.monotonic()
         self._request = request.internal(link.name)
-        self._data: dict[str, DriverData] = {}
+        # By change id.
+        self._data: dict[int, DriverData] = {}
         self._handled: list[Change] = []
         self._gone: list[str] = []
 
@@ -72,22 +78,36 @@ class Batch:
                 f"of {kinds.KINDS[blocker.kind].label} {blocker.resource_id}",
             )
             return
-        key = change.operation, change.kind, "postcommit"
-        try:
-            if hook := self._link.hooks.get(key):
-                hook(self._context(change))
-                self._data[change.resource_id].check()
-        except (Exception, SystemExit) as error:
-            self._back_off([entry], "_".join(key), error)
-            return
+        if late := self._stragglers.late_result(change.id):
+            self._data[change.id] = late
+        else:
+            key = change.operation, change.kind, "postcommit"
+            if error := self._call(key, change):
+                self._back_off([entry], "_".join(key), error)
+                return
+            self.called.append(change)
         self._backlog.remove(entry)
-        self.called.append(change)
         if change.operation == "delete":
             self._gone.append(change.resource_id)
 
-    def _context(self, change: Change) -> ChangeContext:
+    def _call(self, key: tuple[str, str, str], change: Change) -> BaseException | None:
+        if self._stragglers.must_wait(change.id):
+            return exceptions.RetryLater("its calls take longer than delivery_lease")
         data = DriverData(self._operations, self._link.name, change.resource_id)
-        self._data[change.resource_id] = data
+        self._data[change.id] = data
+        self.calling = change
+        try:
+            if hook := self._link.hooks.get(key):
+                hook(self._context(change, data))
+                data.check()
+        # Even SystemExit or a cancelled task must not end the deliverer's thread.
+        except BaseException as error:
+            return error
+        finally:
+            self.calling = None
+        return None
+
+    def _context(self, change: Change, data: DriverData) -> ChangeContext:
         return ChangeContext(
             self._operations,
             request.Actor.driver(self._request, change.current["project_id"]),
@@ -99,13 +119,26 @@ class Batch:
             editor=None,
         )
 
+    @property
+    def needs_flush(self) -> bool:
+        return bool(self.called) and self._link.defines("flush")
+
     def flush(self) -> BaseException | None:
+        self.calling = self.called[0] if len(self.called) == 1 else None
         try:
-            if self.called and self._link.defines("flush"):
+            if self.needs_flush:
                 self._link.driver.flush(driver_context(self._link, self._operations))
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             return error
+        finally:
+            self.calling = None
         return None
+
+    def finish_late(self) -> None:
+        """The driver has taken these, but only the claim's holder may record that."""
+        self._stragglers.finish_late(
+            {one.id: self._data[one.id] for one in self.called}
+        )
 
     def fail(self, backlog: Backlog, error: BaseException) -> None:
         """Hold all that a failed flush covered. ``backlog`` is from before the run."""
@@ -118,6 +151,8 @@ class Batch:
                 refused.append(entry)
             elif outcome := previous.get(change.id):
                 backlog.adopt(entry, outcome)
+            else:
+                backlog.remove(entry)  # A late call had delivered it.
         self._back_off(refused, "flush", error)
 
     def _back_off(
@@ -132,10 +167,13 @@ class Batch:
             self._backlog.back_off(entry, now, message, failed=failed)
 
     def record(self, transaction: Transaction) -> None:
-        name = self._link.name
-        self._backlog.save(transaction, name)
-        for id, data in self._data.items():
+        self._backlog.save(transaction, self._link.name)
+        self.save_data(transaction)
+        driver_data.forget(transaction, self._gone, self._link.name)
+
+    def save_data(self, transaction: Transaction) -> None:
+        for data in self._data.values():
             if data.changed and data.is_json():
-                stored = driver_data.load(transaction, name, id)
-                driver_data.save(transaction, name, id, data.merged_into(stored))
-        driver_data.forget(transaction, self._gone, name)
+                key = data.driver, data.resource_id
+                stored = driver_data.load(transaction, *key)
+                driver_data.save(transaction, *key, data.merged_into(stored))

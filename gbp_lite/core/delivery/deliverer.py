@@ -14,12 +14,13 @@ from gbp_lite.core.contexts import Operations
 from gbp_lite.core.delivery import joining
 from gbp_lite.core.delivery.backlog import Backlog
 from gbp_lite.core.delivery.batch import Batch, driver_context
+from gbp_lite.core.delivery.stragglers import Stragglers
 from gbp_lite.db import changelog, cursors
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Database, Transaction
 
 POLL_SECONDS = 0.05
-_LARGEST_BATCH = 1000
+_FIRST_BATCH, _LARGEST_BATCH = 100, 1000
 
 
 class Deliverer:
@@ -32,6 +33,7 @@ class Deliverer:
         database: Database,
         operations: Operations,
         lease: float,
+        stragglers: Stragglers,
     ) -> None:
         self.stop = threading.Event()
         self._link = link
@@ -43,7 +45,9 @@ class Deliverer:
         self._lease = lease
         self._token = str(uuid.uuid4())
         self._claimed_at = math.inf
-        self._limit = _LARGEST_BATCH
+        self._stragglers = stragglers
+        self._batch: Batch | None = None
+        self._limit = _FIRST_BATCH
         self._retries_next = False
         self._last_moved: dict[str, tuple[int, float]] = {}
 
@@ -51,6 +55,12 @@ class Deliverer:
     def overdue(self) -> bool:
         """Whether its claim has run out, so that another may take over."""
         return time.monotonic() - self._claimed_at > self._lease
+
+    def abandon(self, thread: threading.Thread) -> None:
+        """Give up on it while ``thread``, which runs it, is stuck in the driver."""
+        self.stop.set()
+        if self._batch and (change := self._batch.calling):
+            self._stragglers.leave_behind(change.id, thread)
 
     def look(self) -> float | None:
         """Seconds until there may be work: 0 for now, None for nothing pending."""
@@ -66,6 +76,7 @@ class Deliverer:
             elif mine.needs_repair and not waits:
                 waits.append(0)
             if not waits:
+                self._stragglers.clear()
                 return None
             return max(
                 min(waits), 0 if self._may_claim(transaction, mine) else POLL_SECONDS
@@ -103,30 +114,39 @@ class Deliverer:
             cursor = cursors.read(transaction)[self._name]
             if not self._may_claim(transaction, cursor):
                 return
+            if cursor.claim:
+                # The last deliverer's batch may have been too much for one lease.
+                self._limit = 1
             position = cursor.position
             backlog = Backlog(cursors.held(transaction, self._name))
             changes = self._next(transaction, position)
         while changes:
-            batch = Batch(
-                self._link, self._operations, backlog, position, transaction.now
+            began = time.monotonic()
+            batch = self._batch = Batch(
+                self._link,
+                self._operations,
+                self._stragglers,
+                backlog,
+                position,
+                transaction.now,
             )
             batch.run(changes, self._must_stop)
-            if self.overdue and not self._renew():
+            if batch.needs_flush and self.overdue and not self._renew():
                 return
             error = batch.flush()
+            # Twice as much must still fit in one lease.
+            if time.monotonic() - began < self._lease * 0.4:
+                self._limit = min(self._limit * 2, _LARGEST_BATCH)
             with self._database.write() as transaction:
                 if not self._is_mine(transaction):
+                    if not error:
+                        batch.finish_late()
                     return
-                self._limit = min(self._limit * 2, _LARGEST_BATCH)
                 if error:
                     backlog = Backlog(cursors.held(transaction, self._name))
-                if (
-                    error
-                    and len(batch.called) > 1
-                    and not isinstance(error, exceptions.RetryLater)
-                ):
-                    # Halve the batch, until the change at fault stands alone.
+                if _needs_halving(batch, error):
                     self._limit = len(batch.called) // 2
+                    batch.save_data(transaction)
                 else:
                     if error:
                         batch.fail(backlog, error)
@@ -222,6 +242,12 @@ class Deliverer:
             with self._database.write() as transaction:
                 if self._is_mine(transaction):
                     self._release(transaction)
+
+
+def _needs_halving(batch: Batch, error: BaseException | None) -> bool:
+    """A failed flush is repeated in halves, until the change at fault is alone."""
+    is_outage = isinstance(error, exceptions.RetryLater)
+    return bool(error) and not is_outage and len(batch.called) > 1
 
 
 def run_audit(link: Link, operations: Operations, repair: bool) -> list[str]:

@@ -15,6 +15,7 @@ from gbp_lite.core.chain import Chain, Link
 from gbp_lite.core.contexts import Operations
 from gbp_lite.core.delivery import joining, workers
 from gbp_lite.core.delivery.deliverer import POLL_SECONDS, Deliverer, run_audit
+from gbp_lite.core.delivery.stragglers import Stragglers
 from gbp_lite.db import changelog, cursors
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Database, Transaction
@@ -49,18 +50,13 @@ class Standing:
     oldest: Change | None = None
 
     def problems(self, most: int) -> list[str]:
-        if self.refusals or not self.oldest:
+        if self.refusals:
             return [str(refusal) for refusal in self.refusals[:most]]
-        return [
-            str(
-                Refusal(
-                    self.driver,
-                    self.oldest,
-                    False,
-                    f"driver {self.driver!r} has not answered",
-                )
-            )
-        ]
+        driver = f"driver {self.driver!r}"
+        if self.oldest:
+            silence = f"{driver} has not answered"
+            return [str(Refusal(self.driver, self.oldest, False, silence))]
+        return [f"{driver} has yet to catch up; `gbp-lite audit` may show why"]
 
 
 class Dispatcher:
@@ -79,16 +75,25 @@ class Dispatcher:
         self._joined = not self.drivers
         self._progress = threading.Condition()
         self._moves = 0
+        self._delivering = workers.Delivering()
         self._workers = [
             workers.Worker(
-                link.name, functools.partial(self._deliverer, link), self._moved
+                link.name,
+                functools.partial(self._deliverer, link, Stragglers()),
+                self._moved,
+                self._delivering,
             )
             for link in chain.postcommit
         ]
 
-    def _deliverer(self, link: Link) -> Deliverer:
+    def _deliverer(self, link: Link, stragglers: Stragglers) -> Deliverer:
         return Deliverer(
-            link, self.drivers, self._database, self._operations, self._lease
+            link,
+            self.drivers,
+            self._database,
+            self._operations,
+            self._lease,
+            stragglers,
         )
 
     def _moved(self) -> None:
@@ -125,7 +130,7 @@ class Dispatcher:
         """Wait until every driver has had a first go at these changes."""
         if not (self.drivers and changes):
             return []
-        if workers.in_worker() or not self.wait_seconds:
+        if self._delivering.is_set or not self.wait_seconds:
             self.wake()
             return []
         refusals: list[Refusal] = []
@@ -205,7 +210,8 @@ class Dispatcher:
         if link.name not in self.drivers:
             return run_audit(link, self._operations, repair)
         self.join()
-        return self._deliverer(link).audit(repair)
+        with self._delivering.during():
+            return self._deliverer(link, Stragglers()).audit(repair)
 
     def close(self) -> None:
         for worker in self._workers:

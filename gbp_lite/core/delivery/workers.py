@@ -1,8 +1,9 @@
 """The threads that run deliverers, so that no caller is stuck in a hook."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from oslo_log import log
 
@@ -14,13 +15,21 @@ LOG = log.getLogger(__name__)
 _LONGEST_SLEEP_SECONDS = 1.0
 _AFTER_ERROR_SECONDS = 1.0
 # A thread that hangs in a hook cannot be ended, only left behind.
-_MOST_THREADS = 4
-
-_local = threading.local()
+_MOST_THREADS = 32
 
 
-def in_worker() -> bool:
-    return getattr(_local, "is_worker", False)
+class Delivering(threading.local):
+    """Whether this thread is in a driver's call, and so must not wait for one."""
+
+    is_set = False
+
+    @contextlib.contextmanager
+    def during(self) -> Iterator[None]:
+        before, self.is_set = self.is_set, True
+        try:
+            yield
+        finally:
+            self.is_set = before
 
 
 class Worker:
@@ -31,10 +40,12 @@ class Worker:
         name: str,
         new_deliverer: Callable[[], Deliverer],
         moved: Callable[[], None],
+        delivering: Delivering,
     ) -> None:
         self._name = name
         self._new_deliverer = new_deliverer
         self._moved = moved
+        self._delivering = delivering
         self._lock = threading.Lock()
         self._woken = threading.Event()
         self._deliverer: Deliverer | None = None
@@ -56,7 +67,7 @@ class Worker:
                 if len(self._threads) >= _MOST_THREADS:
                     return
                 LOG.warning("Driver %r hangs; delivering from a new thread", self._name)
-                self._deliverer.stop.set()
+                self._deliverer.abandon(self._threads[-1])
             self._deliverer = self._new_deliverer()
             thread = threading.Thread(
                 target=self._run,
@@ -68,7 +79,7 @@ class Worker:
             thread.start()
 
     def _run(self, deliverer: Deliverer) -> None:
-        _local.is_worker = True
+        self._delivering.is_set = True
         try:
             while not deliverer.stop.is_set():
                 self._woken.clear()

@@ -54,6 +54,7 @@ _MAPPED_FROM = {
     "policy_target_group": ("l2_policy_id", "subnets", "network_service_policy_id"),
     "policy_target": ("policy_target_group_id", "port_id", "fixed_ips"),
     "external_policy": ("shared",),
+    "network": ("shared",),
     "port": ("fixed_ips",),
     "subnet": ("gateway_ip",),
 }
@@ -83,6 +84,7 @@ class ResourceMappingDriver(PolicyDriver):
             ("delete", "policy_target"): targets.delete,
             ("create", "external_policy"): _check_external_policy,
             ("update", "external_policy"): _check_external_policy,
+            ("update", "network"): groups.update_network,
             ("update", "port"): ports.update_port,
             ("delete", "port"): ports.delete_port,
             ("update", "subnet"): ports.update_subnet,

@@ -61,7 +61,7 @@ def _pools(context: DriverContext, group: Resource) -> list[list[Resource]]:
 
 
 def _allocate(
-    context: DriverContext, pools: Sequence[Resource], attributes: Resource
+    context: ChangeContext, pools: Sequence[Resource], attributes: Resource
 ) -> str:
     for pool in pools:
         if address := context.free_address(pool["subnet_id"], pool["ip_pool"]):
@@ -73,14 +73,19 @@ def _allocate(
                 "floating_ip_address": address,
             }
             return str(context.create("floatingip", attributes | place)["id"])
+    project_id = attributes.get("project_id", context.current["project_id"])
+    shown = [
+        pool["ip_pool"]
+        for pool in pools
+        if pool["shared"] or pool["project_id"] == project_id
+    ]
     raise exceptions.IpAddressGenerationFailure(
-        "no floating address is free in "
-        f"{' or '.join(pool['ip_pool'] for pool in pools)}"
+        f"no floating address is free in {' or '.join(shown) or 'any NAT pool'}"
     )
 
 
 def _serve_ports(
-    context: DriverContext,
+    context: ChangeContext,
     group: Resource,
     port_ids: Sequence[str],
     segments: list[list[Resource]],

@@ -6,6 +6,8 @@ from gbp_lite import ChangeContext, exceptions
 from gbp_lite.drivers.resource_mapping import common, floating
 from gbp_lite.drivers.resource_mapping.common import Resource
 
+_PREFIX = "ptg"
+
 
 def _parent(context: ChangeContext, kind: str, label: str) -> Resource:
     if not context.current[f"{kind}_id"]:
@@ -14,7 +16,7 @@ def _parent(context: ChangeContext, kind: str, label: str) -> Resource:
             "before resource_mapping in policy_drivers"
         )
     return context.get(
-        kind, context.current[f"{kind}_id"], ["project_id", "network_id", "shared"]
+        kind, context.current[f"{kind}_id"], ["project_id", "network_id"]
     )
 
 
@@ -70,9 +72,7 @@ def create(context: ChangeContext, name_servers: Sequence[str]) -> None:
         )
     if not group["subnets"]:
         family = common.l3_policy_of(context, group)["ip_version"]
-        # Everybody sees the subnets of a shared network, and their names.
-        is_exposed = l2_policy["shared"] and not group["shared"]
-        name = "ptg" if is_exposed else common.derived_name("ptg", group)
+        name = _subnet_name(context, group, l2_policy["network_id"])
         subnets = [
             context.create(
                 "subnet",
@@ -102,6 +102,32 @@ def update(context: ChangeContext) -> None:
         _attach(context, added)
     if common.changed(context, "network_service_policy_id"):
         floating.serve_group(context)
+    if common.changed(context, "shared"):
+        _rename_subnets(context, group)
+
+
+def update_network(context: ChangeContext) -> None:
+    if common.changed(context, "shared"):
+        on_network = {"subnets": context.current["subnets"]}
+        fields = ["name", "shared", "subnets"]
+        for group in context.list("policy_target_group", on_network, fields):
+            _rename_subnets(context, group)
+
+
+def _subnet_name(context: ChangeContext, group: Resource, network_id: str) -> str:
+    """Everybody sees the subnets of a shared network, and their names."""
+    is_exposed = context.get("network", network_id, ["shared"])["shared"]
+    if is_exposed and not group["shared"]:
+        return _PREFIX
+    return common.derived_name(_PREFIX, group)
+
+
+def _rename_subnets(context: ChangeContext, group: Resource) -> None:
+    ours = {"id": group["subnets"], "implicit": [True]}
+    for subnet in context.list("subnet", ours, ["id", "name", "network_id"]):
+        if subnet["name"].partition("_")[0] == _PREFIX:
+            name = _subnet_name(context, group, subnet["network_id"])
+            context.update("subnet", subnet["id"], {"name": name})
 
 
 def _attach(context: ChangeContext, subnet_ids: Sequence[str]) -> None:
