@@ -22,9 +22,11 @@ from gbp_lite.model.text import counted, printable
 from gbp_lite.policyfile import check, export, json_schema, reader, run
 from gbp_lite.policyfile.document import Mistakes
 from gbp_lite.policyfile.run import Step
+from gbp_lite.reach.matrix import Difference
 
 _MOST_NAMES = 12
 _MOST_ADDRESSES = 40
+_MOST_CIDRS = 2
 _PAST = {"create": "created", "update": "updated", "delete": "deleted"}
 
 
@@ -105,25 +107,13 @@ def plan_command(args: argparse.Namespace) -> int:
         )
     if args.format == "json":
         shown = _as_json(document.project, outcome)
-        shown["traffic"] = [
-            {
-                "from": one.source,
-                "to": one.destination,
-                "open": list(map(str, one.opens)),
-                "close": list(map(str, one.closes)),
-            }
-            for one in outcome.traffic
-        ]
+        shown["traffic"] = [one.as_json() for one in outcome.traffic]
         output.print_json(shown)
     else:
         future = {operation: f"to {operation}" for operation in _PAST}
         _print_steps(outcome.steps, future, most=None)
-        for one in outcome.traffic:
-            for sign, entries in (("-", one.closes), ("+", one.opens)):
-                for entry in entries:
-                    print(
-                        printable(f"{sign} {one.source} -> {one.destination} {entry}")
-                    )
+        for difference in outcome.traffic:
+            _print_difference(difference)
         if outcome.steps:
             print("" if outcome.traffic else "No traffic opens or closes.\n")
         _print_unpruned(outcome)
@@ -132,6 +122,21 @@ def plan_command(args: argparse.Namespace) -> int:
             f"{_tally(outcome.steps, future)}."
         )
     return 3 if args.detailed_exitcode and outcome.steps else 0
+
+
+def _print_difference(difference: Difference) -> None:
+    pair = f"{difference.source} -> {difference.destination}"
+    widest = sorted(difference.cidrs, key=lambda cidr: int(cidr.partition("/")[2]))
+    where = f" for {_some(widest, _MOST_CIDRS)}" if widest else ""
+    for sign, entries in (("-", difference.closes), ("+", difference.opens)):
+        for entry in entries:
+            print(printable(f"{sign} {pair} {entry}{where}"))
+
+
+def _some(names: Sequence[str], most: int | None) -> str:
+    shown = names[:most]
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
 def _as_json(project_id: str, outcome: run.Outcome) -> dict[str, Any]:
@@ -181,18 +186,9 @@ def _print_steps(
     rows = []
     for (_, implicit, _, operation, kind), names in sorted(grouped.items()):
         # A plan names all that it would update or delete.
-        shown = names[: _MOST_NAMES if operation == "create" or implicit else most]
-        more = (
-            f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else ""
-        )
-        rows.append(
-            [
-                words[operation],
-                kinds.KINDS[kind].label,
-                "implicit" if implicit else "file",
-                ", ".join(shown) + more,
-            ]
-        )
+        shown = _some(names, _MOST_NAMES if operation == "create" or implicit else most)
+        origin = "implicit" if implicit else "file"
+        rows.append([words[operation], kinds.KINDS[kind].label, origin, shown])
     if rows:
         output.table(["change", "kind", "origin", "names"], rows)
         print()
@@ -269,13 +265,13 @@ def check_command(args: argparse.Namespace) -> int:
 
 def export_command(args: argparse.Namespace) -> int:
     with session.opened(args) as service, service.snapshot() as store:
-        document, unpinned = export.export(
+        document, losses = export.export(
             store, service.conf, session.project(args, store)
         )
-    if unpinned:
+    if losses:
         session.warn(
-            f"left out the fixed_ips of {', '.join(unpinned[:_MOST_NAMES])}, as "
-            "implicit subnets may come out differently"
+            "left out, as implicit subnets and ports are made anew: "
+            + _some(losses, _MOST_NAMES)
         )
     if args.format == "json":
         output.print_json(document)

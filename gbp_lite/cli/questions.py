@@ -15,12 +15,15 @@ from gbp_lite.reach.why import Verdict, why
 
 
 def why_command(args: argparse.Namespace) -> int:
-    traffic = Traffic.parse(args.traffic)
+    try:
+        traffic = Traffic.parse(args.traffic)
+    except exceptions.BadRequest as error:
+        session.warn(str(error))
+        return 2
     with session.opened(args) as service, service.snapshot() as store:
         project_id = session.project(args, store)
-        source, destination = (
-            ends.find(store, project_id, text)
-            for text in (args.source, args.destination)
+        source, destination = ends.both(
+            store, project_id, args.source, args.destination
         )
         answer = why(store, source, destination, traffic)
     if args.format == "json":

@@ -66,6 +66,20 @@ class Lifecycle(View):
             self.failure = self.failure or error
             raise
 
+    @contextlib.contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A refusal undoes the block, and leaves the transaction usable."""
+        position, deleted = self.log.flush(), len(self._deleted)
+        try:
+            with self.store.transaction.savepoint():
+                yield
+        except (exceptions.BadRequest, exceptions.Conflict):
+            self.store.forget()
+            self.log.rewind(position)
+            del self._deleted[deleted:]
+            self.failure = None
+            raise
+
     def require_usable(self) -> None:
         if not self._open:
             raise Misuse("a precommit context cannot be used after its transaction")

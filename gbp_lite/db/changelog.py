@@ -80,17 +80,22 @@ class Writer:
             }
         )
         if len(self._pending) >= _BUFFERED:
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> int:
+        """Returns the position to ``rewind`` to, if what follows is rolled back."""
         if self._pending:
             self._transaction.execute(_INSERT, self._pending)
             self._pending = []
+        return self.next
+
+    def rewind(self, position: int) -> None:
+        self.next, self._pending = position, []
 
     def finish(self) -> None:
         """A transaction without changes leaves the revision as it was."""
         if self.ids:
-            self._flush()
+            self.flush()
             state = {"revision": self.revision, "last_change": self.next - 1}
             self._transaction.execute(_SET_STATE, state)
 

@@ -65,6 +65,20 @@ class Transaction:
         except FAILURES as error:
             raise self._database.explain(error) from error
 
+    @contextlib.contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """They do not nest."""
+        self.execute(sa.text("SAVEPOINT step"))
+        try:
+            yield
+        except exceptions.DatabaseError:
+            raise  # The whole transaction may be gone.
+        except exceptions.GroupPolicyError:
+            self.execute(sa.text("ROLLBACK TO SAVEPOINT step"))
+            self.execute(sa.text("RELEASE SAVEPOINT step"))
+            raise
+        self.execute(sa.text("RELEASE SAVEPOINT step"))
+
     def _read_state(self, statement: sa.Executable) -> None:
         self.revision, self.last_change, self.trimmed_to, now = self.rows(statement)[0]
         self.now = float(now)

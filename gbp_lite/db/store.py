@@ -43,6 +43,9 @@ class Store:
             self._cache.clear()
         self._cache[kind.name, resource["id"]] = resource
 
+    def forget(self) -> None:
+        self._cache.clear()
+
     def row(self, kind: Kind, id: str, viewer: str | None = None) -> Resource:
         """A resource's own columns, not to be modified."""
         if not isinstance(id, str):

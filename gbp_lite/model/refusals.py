@@ -26,9 +26,29 @@ def l3_policy(policy: Resource, original: Resource | None, lookup: Lookup) -> No
         for segment_id in policy["external_segments"]
     ]
     _fits_segments(policy, segments)
+    on_segments = {"external_segment_id": list(policy["external_segments"])}
+    for pool in lookup.list("nat_pool", on_segments, ["ip_pool"]) if segments else ():
+        _apart(policy, pool, f"ip_pool {policy['ip_pool']} overlaps a NAT pool")
     for segment in segments:
         for address in policy["external_segments"][segment["id"]]:
             _external_address(policy, segment, address, lookup)
+
+
+def _apart(policy: Resource, nat_pool: Resource, problem: str) -> None:
+    if any(
+        _overlap(one, nat_pool["ip_pool"]) for one in addresses.pool(policy["ip_pool"])
+    ):
+        raise exceptions.ExternalSegmentSubnetOverlapsWithL3PIpPool(
+            f"{problem} on the segment"
+        )
+
+
+def _usable(prefix: str | addresses.Network) -> None:
+    for unusable in addresses.UNUSABLE:
+        if _overlap(prefix, unusable):
+            raise exceptions.HTTPBadRequest(
+                f"ip_pool {prefix} overlaps {unusable}, which hosts cannot use"
+            )
 
 
 def _pool(policy: Resource) -> None:
@@ -49,11 +69,7 @@ def _pool(policy: Resource) -> None:
             raise exceptions.InvalidIpPoolPrefixLength(
                 f"ip_pool {prefix} is the whole address space"
             )
-        for unusable in addresses.UNUSABLE:
-            if _overlap(prefix, unusable):
-                raise exceptions.HTTPBadRequest(
-                    f"ip_pool {prefix} overlaps {unusable}, which hosts cannot use"
-                )
+        _usable(prefix)
         if prefix.num_addresses < 4:
             raise exceptions.InvalidIpPoolSize(
                 f"ip_pool {prefix} has fewer than 4 addresses"
@@ -163,6 +179,10 @@ def nat_pool(pool: Resource, original: Resource | None, lookup: Lookup) -> None:
             f"ip_pool {pool['ip_pool']} is not of the same IP version as its "
             f"segment's {segment['cidr']}"
         )
+    _usable(pool["ip_pool"])
+    plugged = {"external_segments": [pool["external_segment_id"]]}
+    for policy in lookup.list("l3_policy", plugged, ["ip_pool"]):
+        _apart(policy, pool, f"{pool['ip_pool']} overlaps the pool of an L3 policy")
     on_segment = {"external_segment_id": [pool["external_segment_id"]]}
     for other in lookup.list("nat_pool", on_segment, ["id", "ip_pool"]):
         if other["id"] != pool["id"] and _overlap(other["ip_pool"], pool["ip_pool"]):

@@ -4,7 +4,7 @@ import itertools
 
 from gbp_lite import exceptions
 from gbp_lite.model import addresses
-from gbp_lite.model.schema import Lookup, Resource
+from gbp_lite.model.schema import Resource
 
 ROUTER_INTERFACE = "network:router_interface"
 ROUTER_GATEWAY = "network:router_gateway"
@@ -41,7 +41,7 @@ def _gateway(subnet: Resource) -> list[addresses.Span]:
     return [addresses.point(subnet["gateway_ip"])] if subnet["gateway_ip"] else []
 
 
-def check(subnet: Resource, original: Resource | None, lookup: Lookup) -> None:
+def check(subnet: Resource, *_: object) -> None:
     cidr = subnet["cidr"]
 
     def require(holds: bool, message: str) -> None:

@@ -10,11 +10,14 @@ from gbp_lite.model.text import quote
 
 _ALL_PORTS = (1, 65535)
 _PORTS_PER_PROTOCOL = 1 << 16
+# Far likelier meant as ports, so as protocols these are written ip/22.
+_LIKE_PORTS = {"20", "21", "22", "23", "25", "43", "49", "53", "67", "68", "69", "80"}
+_LIKE_PORTS |= {"110", "111", "119", "123", "135", "139", "143", "161", "162", "179"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Traffic:
-    """Such as ``tcp/80``, ``udp/5000-5010``, ``icmp``, ``47`` or ``any``.
+    """Such as ``tcp/80``, ``udp/5000-5010``, ``icmp``, ``ip/47`` or ``any``.
 
     ``protocol`` is a name, a number as text, or None for any. ``ports`` is an
     inclusive range, or None for all. ``icmp`` covers ICMPv6.
@@ -29,6 +32,11 @@ class Traffic:
         parts = [part.strip().lower() for part in str(text).split("/")]
         if parts == ["any"]:
             return cls()
+        if len(parts) == 1 and parts[0] in _LIKE_PORTS:
+            forms = f"tcp/{parts[0]} for the port, or ip/{parts[0]} for the protocol"
+            raise _unreadable(text, f"write {forms}")
+        if len(parts) == 2 and parts[0] == "ip" and parts[1].isdigit():
+            del parts[0]
         if len(parts) == 2 and parts[1] in values.PROTOCOLS_WITH_PORTS:
             parts.reverse()
         if len(parts) > 2 or (len(parts) == 1 and not re.fullmatch(r"\w+", parts[0])):
@@ -44,6 +52,8 @@ class Traffic:
         return of_classifier({"protocol": protocol, "port_range": port_range})
 
     def __str__(self) -> str:
+        if self.protocol in _LIKE_PORTS:
+            return f"ip/{self.protocol}"
         if self.ports is None:
             return self.protocol or "any"
         low, high = self.ports

@@ -1,6 +1,7 @@
 """Makes a project match a document, inside one open transaction."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,19 +14,22 @@ from gbp_lite.core.request import Actor
 from gbp_lite.model import kinds
 from gbp_lite.model.references import OnDelete
 from gbp_lite.model.schema import Access, Kind, Resource
-from gbp_lite.policyfile import defaults
+from gbp_lite.policyfile import defaults, resets
+from gbp_lite.policyfile.attempts import Attempts, OnRefusal
 from gbp_lite.policyfile.document import (
     Document,
     Entry,
     Mistake,
     Mistakes,
     file_key,
+    names_in,
     substitute,
 )
 from gbp_lite.policyfile.matching import Matching
 
 SEGMENTS = "external_segments"
 CHILDREN = "child_policy_rule_sets"
+_STILL_SHARED = (exceptions.InvalidSharedAttributeUpdate,)
 _ON_SEGMENTS = (kinds.L3_POLICY, kinds.EXTERNAL_POLICY)
 
 
@@ -38,6 +42,7 @@ class Application:
         document: Document,
         *,
         prune: bool,
+        on_refusal: OnRefusal = OnRefusal.FAIL,
     ) -> None:
         self._work = work
         self._store = work.store
@@ -48,30 +53,65 @@ class Application:
         self._doomed = self._matching.doomed
         self.ids = self._matching.ids
         self.unpruned = self._matching.unpruned
+        # Only what is already stored can be in the way of the usual order.
+        has_history = self._matching.stored or self._doomed or self.unpruned
+        self._attempts = Attempts(work, on_refusal if has_history else OnRefusal.FAIL)
+        self._waiting = {kind: dict(found) for kind, found in document.entries.items()}
 
     def run(self, advance: Callable[[], None] = lambda: None) -> None:
         """``advance`` is called after each entry."""
         old_default = defaults.segment_ids(
             self._conf, self._store, self._document.project
         )
+        # Going backwards too unravels a chain, such as addresses that each move up.
+        for backwards in itertools.cycle((False, True)):
+            before = self._progress()
+            self._attempts.refusals.clear()
+            self._round(old_default, advance, backwards)
+            is_stuck = self._progress() == before and not backwards
+            if is_stuck and self._attempts.refusals:
+                raise self._explained(self._attempts.refusals[0])
+            if is_stuck or not (self._attempts.refusals or any(self._waiting.values())):
+                return
+
+    def _progress(self) -> tuple[int, int]:
+        return self._work.log.next, sum(map(len, self._waiting.values()))
+
+    def _round(
+        self, old_default: list[str], advance: Callable[[], None], backwards: bool
+    ) -> None:
+        """Try once all that is left to do."""
         # Making room first lets a renamed entry keep its pool or its address.
         self._prune_unused()
         for kind in kinds.KINDS.values():
             if kind is kinds.L3_POLICY:
                 self._follow_default_segment([])
-            notes = {}
-            for entry in sorted(
-                self._document.entries[kind.name].values(), key=self._order
-            ):
-                with _blamed_on(entry):
-                    notes.update(self._apply(entry))
-                advance()
+            notes: dict[str, Any] = {}
+            waiting = self._waiting[kind.name]
+            for entry in sorted(waiting.values(), key=self._order, reverse=backwards):
+                if self._is_ready(entry):
+                    # Others may still need what an ``allow`` list once shared.
+                    harmless = _STILL_SHARED if entry.is_implied else ()
+                    with self._attempts.step(harmless), _blamed_on(entry):
+                        notes.update(self._apply(entry))
+                        del waiting[entry.name]
+                        advance()
             self._store.annotate(kind, "applied", notes)
         for kind in reversed(kinds.KINDS.values()):
             if kind is kinds.NAT_POOL and old_default:
                 self._follow_default_segment(old_default)
             for id in [id for id, its_kind in self._doomed.items() if its_kind is kind]:
                 self._prune(kind, id)
+
+    def _is_ready(self, entry: Entry) -> bool:
+        return not self._attempts.defers or all(
+            name in self.ids for name in names_in(entry.attributes)
+        )
+
+    def _explained(self, error: exceptions.GroupPolicyError) -> Exception:
+        if isinstance(error, Mistakes):
+            return Mistakes([*error.mistakes, *self._matching.possible_renames()])
+        return error
 
     def _order(self, entry: Entry) -> tuple[bool, bool, bool, str]:
         """By name, not by place in the file, except where some must go first."""
@@ -112,18 +152,18 @@ class Application:
             # An earlier step has changed it on the side.
             stored = self._store.get(kind.name, stored["id"], (*kind.stored, "applied"))
         before = stored["applied"] or {"made": False, "given": []}
-        resets = {
+        cleared = {
             name: self._default(kind, name, stored)
-            for name in before["given"]
+            for name in (*before["given"], *entry.emptied)
             if name not in given and name in kind.attributes
         }
-        if altered := kind.differences(resets | given, stored):
+        if altered := kind.differences(cleared | given, stored):
             for name in altered:
                 if not kind.attributes[name].access & Access.UPDATE:
                     raise exceptions.HTTPBadRequest(
                         f"{file_key(name)} cannot be changed in place; delete it "
-                        "first, "
-                        "after what uses it, or apply the file without it using --prune"
+                        "first, after what uses it, or apply the file without it "
+                        "using --prune"
                     )
             self._work.update(self._actor, kind.name, stored["id"], altered)
         note = {"made": before["made"], "given": sorted(given)}
@@ -142,34 +182,9 @@ class Application:
         return bool(group["subnets"] and (stored["applied"] or {}).get("made"))
 
     def _default(self, kind: Kind, name: str, stored: Resource) -> Any:
-        """The value for an attribute that the file no longer gives."""
         if name == SEGMENTS:
             return _segments(kind, self._default_segment())
-        # Not naming an address means that any will do, as does not naming
-        # what a driver made.
-        if name in (
-            "fixed_ips",
-            "mac_address",
-            "floating_ip_address",
-        ) or self._is_filled_in(kind, name, stored):
-            return stored[name]
-        return self._work.rules.defaults.get(kind.name, {}).get(
-            name
-        ) or kind.attributes[name].initial(stored)
-
-    def _is_filled_in(self, kind: Kind, name: str, stored: Resource) -> bool:
-        reference = kind.references.get(name)
-        if reference is None or reference.target not in (
-            "l2_policy",
-            "l3_policy",
-            *(one.name for one in kinds.MAPPED),
-        ):
-            return False
-        target = kinds.KINDS[reference.target]
-        return any(
-            self._store.row(target, id)["implicit"]
-            for id in reference.ids(stored[name])
-        )
+        return resets.value(self._work, kind, name, stored)
 
     def _default_segment(self) -> list[str]:
         return defaults.segment_ids(
@@ -180,31 +195,24 @@ class Application:
         """Move what never named a segment along with the default one."""
         new = self._default_segment()
         for kind in _ON_SEGMENTS if new != old else ():
-            entries = self._document.entries[kind.name].values()
-            naming = {
-                self.ids.get(one.key) for one in entries if SEGMENTS in one.attributes
-            }
-            own = {"project_id": [self._document.project]}
-            for row in self._store.list(
-                kind.name, own, ["id", "implicit", "applied", SEGMENTS]
-            ):
-                never_named = (
-                    SEGMENTS not in row["applied"]["given"]
-                    if row["applied"]
-                    else row["implicit"]
-                )
-                if (
-                    never_named
-                    and row["id"] not in naming
-                    and list(row[SEGMENTS]) == old
-                    and row["id"] not in self._doomed
-                ):
-                    self._work.update(
-                        self._actor,
-                        kind.name,
-                        row["id"],
-                        {SEGMENTS: _segments(kind, new)},
-                    )
+            for id in self._never_named_a_segment(kind, old):
+                with self._attempts.step():
+                    moved = {SEGMENTS: _segments(kind, new)}
+                    self._work.update(self._actor, kind.name, id, moved)
+
+    def _never_named_a_segment(self, kind: Kind, now_on: list[str]) -> Iterator[str]:
+        entries = self._document.entries[kind.name].values()
+        naming = {
+            self.ids.get(one.key) for one in entries if SEGMENTS in one.attributes
+        }
+        own = {"project_id": [self._document.project]}
+        fields = ["id", "implicit", "applied", SEGMENTS]
+        for row in self._store.list(kind.name, own, fields):
+            id, note = row["id"], row["applied"]
+            follows = SEGMENTS not in note["given"] if note else row["implicit"]
+            stays = id not in naming and id not in self._doomed
+            if follows and stays and list(row[SEGMENTS]) == now_on:
+                yield id
 
     def _prune_unused(self) -> None:
         for id, kind in sorted(
@@ -217,15 +225,17 @@ class Application:
             ):
                 self._prune(kind, id)
             elif kind is kinds.POLICY_RULE_SET:
-                self._work.update(self._actor, kind.name, id, {CHILDREN: []})
+                with self._attempts.step():
+                    self._work.update(self._actor, kind.name, id, {CHILDREN: []})
 
     def _prune(self, kind: Kind, id: str) -> None:
-        if self._store.list(kind.name, {"id": [id]}, ["id"]):
+        with self._attempts.step():
             try:
-                self._work.delete(self._actor, kind.name, id)
+                if self._store.list(kind.name, {"id": [id]}, ["id"]):
+                    self._work.delete(self._actor, kind.name, id)
             except exceptions.ResourceInUse as error:
                 raise type(error)(f"cannot prune: {error}") from None
-        del self._doomed[id]
+            del self._doomed[id]
 
 
 def _segments(kind: Kind, ids: list[str]) -> Any:

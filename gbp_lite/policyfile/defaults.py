@@ -1,4 +1,4 @@
-"""What ``implicit_policy`` would choose, which apply and export must foresee."""
+"""What the default drivers would choose, which apply and export must foresee."""
 
 from collections.abc import Collection
 
@@ -42,3 +42,8 @@ def l3_policy(conf: cfg.ConfigOpts) -> Resource | None:
         "ip_pool": values.CIDRS.parse(options.default_ip_pool),
         "subnet_prefix_length": options.default_subnet_prefix_length,
     }
+
+
+def name_servers(conf: cfg.ConfigOpts) -> list[str]:
+    listed = conf.resource_mapping.dns_nameservers if "resource_mapping" in conf else []
+    return list(dict.fromkeys(map(values.ADDRESS.parse, listed)))

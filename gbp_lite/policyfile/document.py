@@ -59,6 +59,10 @@ class Entry:
     name: str
     attributes: Resource
     place: Place
+    # Given as empty, which asks for the default. A driver may fill that in.
+    emptied: tuple[str, ...] = ()
+    # Spelt out from an ``allow`` list.
+    is_implied: bool = False
 
     @property
     def key(self) -> Name:

@@ -15,9 +15,8 @@ def failures(
     found = []
     for expected in expectations:
         try:
-            source, destination = (
-                ends.find(lookup, project_id, text)
-                for text in (expected.source, expected.destination)
+            source, destination = ends.both(
+                lookup, project_id, expected.source, expected.destination
             )
         except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
             found.append(Mistake(expected.place, f"expect: {error}"))

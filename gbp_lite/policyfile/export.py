@@ -1,12 +1,13 @@
 """Writes a project as a policy file, in the short forms where they fit."""
 
 import collections
+from collections.abc import Iterator
 from typing import Any
 
 from oslo_config import cfg
 
 from gbp_lite.db.store import Store
-from gbp_lite.model import kinds, references, traffic
+from gbp_lite.model import addresses, kinds, references, subnets, traffic
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.policyfile import attributes, defaults, reader
 from gbp_lite.policyfile.apply import SEGMENTS
@@ -16,9 +17,38 @@ from gbp_lite.policyfile.document import ALLOW, SHORT_KEYS, VERSION, file_key
 def export(
     store: Store, conf: cfg.ConfigOpts, project_id: str
 ) -> tuple[dict[str, Any], list[str]]:
-    """The file, and the targets whose pinned addresses it cannot keep."""
+    """The file, and the settings that it cannot keep."""
     writer = _Export(store, conf, project_id)
-    return writer.document(), writer.unpinned
+    return writer.document(), [
+        *writer.unpinned,
+        *_changed_by_hand(store, conf, project_id),
+    ]
+
+
+def _changed_by_hand(
+    store: Store, conf: cfg.ConfigOpts, project_id: str
+) -> Iterator[str]:
+    implicit: Resource = {"project_id": [project_id], "implicit": [True]}
+    for port in store.list("port", implicit | {"admin_state_up": [False]}):
+        yield f"that {kinds.PORT.describe(port)} is disabled"
+    servers = defaults.name_servers(conf)
+    groups = store.list(
+        "policy_target_group", {"project_id": [project_id]}, ["subnets"]
+    )
+    ids = [id for group in groups for id in group["subnets"]]
+    for subnet in store.list("subnet", implicit | {"id": ids}):
+        version = subnet["ip_version"]
+        made = {
+            "gateway_ip": subnets.default_gateway(subnet),
+            "enable_dhcp": True,
+            "dns_nameservers": [
+                one for one in servers if addresses.version(one) == version
+            ],
+            "host_routes": [],
+        }
+        for name in made:
+            if subnet[name] != made[name]:
+                yield f"the {name} of {kinds.SUBNET.describe(subnet)}"
 
 
 class _Export:
@@ -122,34 +152,47 @@ class _Export:
                 was_named = not row["applied"] or SEGMENTS in row["applied"]["given"]
                 if list(value) == self._default_segment and not (was_named and value):
                     continue
+            elif name == "allocation_pools":
+                if value == subnets.pools_around_gateway(row, None):
+                    continue
             elif value == attribute.initial(row) and name not in ("ip_pool", "cidr"):
                 continue
-            value = self._with_names(kind, name, value)
+            value = self._with_names(kind, name, row)
             if value is not NotImplemented:
                 body[SHORT_KEYS.get(name, file_key(name))] = value
             elif name == "fixed_ips":
-                self.unpinned.append(self._keys[row["id"]])
+                self.unpinned.append(f"the fixed_ips of {kind.describe(row)}")
         return body
 
-    def _with_names(self, kind: Kind, name: str, value: Any) -> Any:
+    def _fixed_ips(self, kind: Kind, row: Resource) -> Any:
+        subnet_ids = [one["subnet_id"] for one in row["fixed_ips"] if one["subnet_id"]]
+        if kind is kinds.POLICY_TARGET and (id := row["policy_target_group_id"]):
+            group = self._store.get("policy_target_group", id, ["subnets"])
+            subnet_ids += group["subnets"]
+        if not all(self._can_name("subnet", id) for id in subnet_ids):
+            return NotImplemented
+        entries = (
+            {
+                "subnet": one["subnet_id"] and self._name("subnet", one["subnet_id"]),
+                "ip_address": one["ip_address"],
+            }
+            for one in row["fixed_ips"]
+        )
+        return [{key: text for key, text in one.items() if text} for one in entries]
+
+    def _outside_nat_pools(self, segment_id: str, given: list[str]) -> list[str]:
+        """A gateway keeps its address in a later NAT pool, but cannot ask for it."""
+        cidr = self._store.row(kinds.EXTERNAL_SEGMENT, segment_id)["cidr"]
+        pools = self._store.list("nat_pool", {"external_segment_id": [segment_id]})
+        slices = [pool["ip_pool"] for pool in pools if pool["ip_pool"] != cidr]
+        is_inside = any(addresses.contains(one, at) for one in slices for at in given)
+        return [] if is_inside else given
+
+    def _with_names(self, kind: Kind, name: str, row: Resource) -> Any:
         """NotImplemented, if it refers to what the drivers will make again."""
+        value = row[name]
         if name == "fixed_ips":
-            subnet_ids = [one["subnet_id"] for one in value if one["subnet_id"]]
-            if (
-                not value
-                or not all(self._can_name("subnet", id) for id in subnet_ids)
-                or (kind is kinds.POLICY_TARGET and not subnet_ids)
-            ):
-                return NotImplemented
-            return [
-                (
-                    {"subnet": self._name("subnet", one["subnet_id"])}
-                    if one["subnet_id"]
-                    else {}
-                )
-                | ({"ip_address": one["ip_address"]} if one["ip_address"] else {})
-                for one in value
-            ]
+            return self._fixed_ips(kind, row)
         if name == "external_routes":
             return [
                 {key: text for key, text in route.items() if text} for route in value
@@ -161,7 +204,8 @@ class _Export:
             return NotImplemented
         names = [self._name(reference.target, id) for id in reference.ids(value)]
         if isinstance(reference, references.SegmentAddresses):
-            return dict(zip(names, value.values(), strict=True))
+            kept = (self._outside_nat_pools(*link) for link in value.items())
+            return dict(zip(names, kept, strict=True))
         return names[0] if isinstance(reference, references.One) else names
 
     def _shorten_rules(self, bodies: dict[str, dict[str, Resource]]) -> None:

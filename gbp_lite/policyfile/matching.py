@@ -1,6 +1,7 @@
 """Pairs a document's entries and names with what is stored."""
 
 import collections
+import shlex
 from collections.abc import Iterator
 
 from gbp_lite import exceptions
@@ -20,6 +21,15 @@ from gbp_lite.policyfile.document import (
 from gbp_lite.reach import ends
 
 _LIKE_AN_ID = 36
+# Those that cannot simply be replaced while something is in them.
+_HOLDERS = (
+    *kinds.MAPPED,
+    kinds.EXTERNAL_SEGMENT,
+    kinds.NAT_POOL,
+    kinds.L3_POLICY,
+    kinds.L2_POLICY,
+    kinds.POLICY_TARGET_GROUP,
+)
 
 
 class Matching:
@@ -40,6 +50,19 @@ class Matching:
         mistakes += self._resolve()
         if mistakes:
             raise Mistakes([*mistakes, *self._unknown_ends()])
+
+    def possible_renames(self) -> Iterator[Mistake]:
+        """Advice, where one entry has come and one of its kind has gone."""
+        left = self.doomed | self.unpruned
+        for kind in _HOLDERS:
+            gone = [id for id in left if left[id] is kind]
+            entries = self._document.entries[kind.name].values()
+            new = [entry for entry in entries if entry.key not in self.stored]
+            if len(gone) == len(new) == 1:
+                old, entry = self._store.row(kind, gone[0])["name"], new[0]
+                command = ["gbp-lite", "set", kind.name, old, f"name={entry.name}"]
+                advice = f"if {entry} was {quote(old)}, first run {shlex.join(command)}"
+                yield Mistake(entry.place, advice)
 
     def _match(self, kind: Kind, prune: bool) -> Iterator[Mistake]:
         own = {"project_id": [self._document.project]}
@@ -112,6 +135,10 @@ class Matching:
                     )
 
     def _find(self, name: Name) -> str:
+        # Another project's private resource, which an admin has linked and exported.
+        if len(name.name) == _LIKE_AN_ID and name.name not in self.doomed:
+            for one in self._store.list(name.kind, {"id": [name.name]}, ["id"]):
+                return str(one["id"])
         found = names.find(
             self._store,
             kinds.KINDS[name.kind],

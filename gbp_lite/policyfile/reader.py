@@ -6,7 +6,7 @@ import pathlib
 from collections.abc import Collection, Iterator, Sequence
 
 from gbp_lite import exceptions
-from gbp_lite.model import kinds, refusals, values
+from gbp_lite.model import kinds, refusals, subnets, values
 from gbp_lite.model.schema import Access, Kind, Resource
 from gbp_lite.model.text import quote, suggest
 from gbp_lite.model.traffic import Traffic
@@ -198,11 +198,11 @@ class _Reader:
             elif key != short_form:
                 self._attribute(entry, key, at, node)
         if short_form in given:
+            expand = self._allow if short_form == "allow" else self._target
+            entry.emptied += ("policy_rules",) if short_form == "allow" else ()
             for item in attributes.items(given[short_form][1]):
                 with self._at(item.place, f"{entry}: {short_form}"):
-                    (self._allow if short_form == "allow" else self._target)(
-                        entry, item
-                    )
+                    expand(entry, item)
         if len(self.document.mistakes) == before:
             with self._at(place, str(entry)):
                 _check_alone(entry)
@@ -221,10 +221,11 @@ class _Reader:
             return
         if attribute.name in entry.attributes:
             value = list(dict.fromkeys(entry.attributes[attribute.name] + value))
-        # An empty value asks for the default, which a driver may fill in.
         # Only with segments does empty differ from absent.
         if value or value != attribute.default or attribute.name == "external_segments":
             entry.attributes[attribute.name] = value
+        else:
+            entry.emptied += (attribute.name,)
 
     def _target(self, group: Entry, item: Node) -> None:
         name = attributes.text(item, "a name")
@@ -275,7 +276,8 @@ class _Reader:
     def _stand_on(
         self, kind: Kind, name: str, meant: Resource, place: Place, shared: bool
     ) -> Name:
-        made = Entry(kind, name, meant | ({"shared": True} if shared else {}), place)
+        sharing = {"shared": True} if shared else {}
+        made = Entry(kind, name, meant | sharing, place, is_implied=True)
         entry = self.document.entries[kind.name].setdefault(name, made)
         if any(
             entry.attributes.get(key, kind.attributes[key].default) != meant[key]
@@ -310,6 +312,8 @@ def _check_alone(entry: Entry) -> None:
     for name in kind.settable(Access.CREATE):
         if kind.attributes[name].required and name not in entry.attributes:
             raise ValueError(f"{file_key(name)} is required")
+    if kind is kinds.SUBNET and {"cidr", "allocation_pools"} <= entry.attributes.keys():
+        subnets.check(kind.new(entry.attributes))
     alone = refusals.ALONE.get(kind.name)
     if (
         alone

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from oslo_context.context import RequestContext
 
 from gbp_lite import exceptions
+from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 from gbp_lite.policyfile import expectations
 from gbp_lite.policyfile.apply import Application
+from gbp_lite.policyfile.attempts import OnRefusal, StartOver
 from gbp_lite.policyfile.document import Document, Mistakes
 from gbp_lite.reach import matrix, policy
 
@@ -68,30 +70,60 @@ def run(
     advance: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Nothing is delivered yet: the caller decides how long to wait for that."""
-    outcome = Outcome()
-    with service.writing(dry_run=dry_run) as work:
-        outcome.revision = work.store.transaction.revision
-        if if_revision not in (None, outcome.revision):
-            raise exceptions.RevisionNumberConstraintFailed(
-                f"the database is at revision {outcome.revision}, not {if_revision}; "
-                "plan again"
+
+    def once(on_refusal: OnRefusal, advance: Callable[[], None]) -> Outcome:
+        with service.writing(dry_run=dry_run) as work:
+            _require_revision(work, if_revision)
+            application = Application(
+                work,
+                service.conf,
+                request,
+                document,
+                prune=prune,
+                on_refusal=on_refusal,
             )
-        work.observer = lambda change: outcome.steps.append(Step.of(change))
-        application = Application(work, service.conf, request, document, prune=prune)
-        everyone = dry_run and _shares(work.store, document.project)
-        before = _matrix(work.store, document.project, everyone) if dry_run else []
-        application.run(advance)
-        outcome.unpruned = len(application.unpruned)
-        if failed := expectations.failures(
-            work.store, document.project, document.expectations
-        ):
-            raise Mistakes(failed)
-        if dry_run and outcome.steps:
-            outcome.traffic = matrix.differences(
-                before, _matrix(work.store, document.project, everyone)
-            )
-        elif outcome.steps:
-            outcome.revision = work.log.revision
+            return _carry_out(work, application, document, dry_run, advance)
+
+    try:
+        return once(OnRefusal.START_OVER, advance)
+    except StartOver:
+        return once(OnRefusal.DEFER, lambda: None)
+
+
+def _require_revision(work: Lifecycle, wanted: int | None) -> None:
+    revision = work.store.transaction.revision
+    if wanted not in (None, revision):
+        raise exceptions.RevisionNumberConstraintFailed(
+            f"the database is at revision {revision}, not {wanted}; plan again"
+        )
+
+
+def _carry_out(
+    work: Lifecycle,
+    application: Application,
+    document: Document,
+    dry_run: bool,
+    advance: Callable[[], None],
+) -> Outcome:
+    store, project = work.store, document.project
+    outcome = Outcome(store.transaction.revision)
+
+    def note(change: Change) -> None:
+        # The numbers of changes that were undone are used again.
+        outcome.steps[change.id - work.log.first :] = [Step.of(change)]
+
+    work.observer = note
+    everyone = dry_run and _shares(store, project)
+    before = _matrix(store, project, everyone) if dry_run else []
+    application.run(advance)
+    del outcome.steps[len(work.log.ids) :]
+    outcome.unpruned = len(application.unpruned)
+    if failed := expectations.failures(store, project, document.expectations):
+        raise Mistakes(failed)
+    if dry_run and outcome.steps:
+        outcome.traffic = matrix.differences(before, _matrix(store, project, everyone))
+    elif outcome.steps:
+        outcome.revision = work.log.revision
     return outcome
 
 

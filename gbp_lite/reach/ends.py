@@ -1,10 +1,11 @@
 """Finds what a name or an address stands for, as one end of a connection."""
 
 import dataclasses
+from collections.abc import Iterator
 
 from gbp_lite import exceptions
 from gbp_lite.model import addresses, kinds, values
-from gbp_lite.model.schema import Kind, Lookup, Resource
+from gbp_lite.model.schema import Filters, Kind, Lookup, Resource
 from gbp_lite.model.text import quote, suggest
 
 _PREFIXES = {
@@ -27,6 +28,31 @@ class End:
     is_floating: bool = False
 
 
+def both(lookup: Lookup, project_id: str, *texts: str) -> tuple[End, End]:
+    """Pools may overlap and groups be shared, so an address means first of all
+    the target that has it in the other end's L3 policy, whoever owns that."""
+    one, other = (find(lookup, project_id, text) for text in texts)
+    one = _beside(lookup, one, other)
+    return one, _beside(lookup, other, one)
+
+
+def _beside(lookup: Lookup, end: End, other: End) -> End:
+    if end.address and other.group_id:
+        wanted = _l3_policy_id(lookup, other.group_id)
+        for found in _holders(lookup, end.address, {}):
+            if found.group_id and _l3_policy_id(lookup, found.group_id) == wanted:
+                return found
+    return end
+
+
+def _l3_policy_id(lookup: Lookup, group_id: str) -> str | None:
+    id = lookup.get("policy_target_group", group_id, ["l2_policy_id"])["l2_policy_id"]
+    found: str | None = (
+        id and lookup.get("l2_policy", id, ["l3_policy_id"])["l3_policy_id"]
+    )
+    return found
+
+
 def find(lookup: Lookup, project_id: str, text: str) -> End:
     prefix, _, rest = text.partition(":")
     named = _by_name(lookup, project_id, text, list(_PREFIXES.values()))
@@ -40,10 +66,10 @@ def find(lookup: Lookup, project_id: str, text: str) -> End:
         )
     if named:
         return _end(text, *named[0])
+    own = {"project_id": [project_id]}
     try:
-        return _by_address(lookup, project_id, values.ADDRESS.parse(text))
+        address = values.ADDRESS.parse(text)
     except ValueError:
-        own = {"project_id": [project_id]}
         known = [
             one["name"]
             for kind in _PREFIXES.values()
@@ -52,16 +78,20 @@ def find(lookup: Lookup, project_id: str, text: str) -> End:
         raise exceptions.GbpResourceNotFound(
             f"no group, target or external policy {quote(text)}{suggest(text, known)}"
         ) from None
+    return next(_holders(lookup, address, own), End(address, address=address))
 
 
 def _by_name(
     lookup: Lookup, project_id: str, text: str, among: list[Kind]
 ) -> list[tuple[Kind, Resource]]:
-    for filters in (
+    owner, _, name = text.partition("/")
+    ways: list[Filters] = [
         {"name": [text], "project_id": [project_id]},
         {"id": [text]},
         {"name": [text], "shared": [True]},
-    ):
+        *([{"name": [name], "project_id": [owner]}] if name else []),
+    ]
+    for filters in ways:
         found = [
             (kind, one)
             for kind in among
@@ -81,27 +111,17 @@ def _end(text: str, kind: Kind, resource: Resource) -> End:
     return End(text, resource["id"])
 
 
-def _by_address(lookup: Lookup, project_id: str, address: str) -> End:
-    own = {"project_id": [project_id]}
-    ports = lookup.list("port", {**own, "fixed_ips": {"ip_address": [address]}}, ["id"])
-    floating = (
-        []
-        if ports
-        else lookup.list("floatingip", {**own, "floating_ip_address": [address]})
-    )
-    port_ids = [port["id"] for port in ports] + [
-        one["port_id"] for one in floating if one["port_id"]
-    ]
-    for target in lookup.list("policy_target", {"port_id": port_ids}, _FIELDS):
-        return End(
-            address,
-            target["policy_target_group_id"],
-            target,
-            None,
-            address,
-            bool(floating),
-        )
-    return End(address, address=address)
+def _holders(lookup: Lookup, address: str, among: Filters) -> Iterator[End]:
+    """The targets that have an address, as a fixed one or else as a floating one."""
+    for kind, filters, key in (
+        ("port", {"fixed_ips": {"ip_address": [address]}}, "id"),
+        ("floatingip", {"floating_ip_address": [address]}, "port_id"),
+    ):
+        ids = [one[key] for one in lookup.list(kind, {**among, **filters}, [key])]
+        ports = {"port_id": list(filter(None, ids))}
+        for target in lookup.list("policy_target", ports, _FIELDS):
+            group_id = target["policy_target_group_id"]
+            yield End(address, group_id, target, None, address, kind != "port")
 
 
 def in_pool(l3_policy: Resource, address: str) -> bool:

@@ -11,11 +11,9 @@ _MOST_ENTRIES = 6
 def _entries(cell: Cell) -> list[str]:
     shown = [str(entry) for entry in cell.allow[:_MOST_ENTRIES]]
     more = len(cell.allow) - len(shown)
-    return [
-        *shown,
-        *([f"and {more} more"] if more else []),
-        *(["(in part)"] if cell.partly else []),
-    ]
+    shown += [f"and {more} more"] if more else []
+    shown[-1] += " (in part)" if cell.partly else ""
+    return shown
 
 
 def _nodes(parties: Sequence[Party]) -> dict[str, str]:

@@ -4,7 +4,8 @@ import collections
 import dataclasses
 from collections.abc import Iterator
 
-from gbp_lite.model import traffic
+from gbp_lite.model import addresses, traffic
+from gbp_lite.model.addresses import Span
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import flows, outside
 from gbp_lite.reach.policy import Policy
@@ -28,6 +29,8 @@ class Cell:
     destination: Party
     allow: list[Traffic]
     partly: list[Traffic]
+    # The addresses of the end that is an external policy.
+    covered: list[Span] = dataclasses.field(default_factory=list)
 
     def as_json(self) -> dict[str, object]:
         shown: dict[str, object] = {
@@ -41,6 +44,7 @@ class Cell:
 
 
 def parties(policy: Policy, project_id: str) -> dict[str, Party]:
+    """Each is named so that ``why`` would take the name."""
     everyone = {**policy.groups, **policy.external_policies}
     names = {
         id: one["name"]
@@ -48,35 +52,36 @@ def parties(policy: Policy, project_id: str) -> dict[str, Party]:
         else f"{one['project_id']}/{one['name']}"
         for id, one in everyone.items()
     }
-    uses = collections.Counter(
-        (name, id in policy.groups) for id, name in names.items()
-    )
-    return {
-        id: Party(
-            name if name and uses[name, id in policy.groups] == 1 else id,
-            id not in policy.groups,
-            id,
-        )
-        for id, name in names.items()
-    }
+    uses = collections.Counter((names[id], id not in policy.groups) for id in names)
+
+    def party(id: str, name: str, is_outside: bool) -> Party:
+        if not name or uses[name, is_outside] > 1:
+            name = id
+        elif is_outside and uses[name, False]:
+            name = f"external:{name}"
+        elif not is_outside and uses[name, True]:
+            name = f"group:{name}"
+        return Party(name, is_outside, id)
+
+    return {id: party(id, names[id], id not in policy.groups) for id in names}
 
 
 def matrix(policy: Policy, project_id: str, *, everyone: bool = False) -> list[Cell]:
     """The pairs with an end in the project, or all that ``policy`` holds."""
-    named = parties(policy, project_id)
-    cells = [
-        Cell(named[source], named[destination], allow, partly)
-        for l3_policy_id, reach in flows.reach(policy).items()
-        for (source, destination), allow, partly in _pairs(policy, l3_policy_id, reach)
-        if everyone
-        or project_id
-        in (policy.party(source)["project_id"], policy.party(destination)["project_id"])
-    ]
+    named, cells = parties(policy, project_id), []
+    for l3_policy_id, reach in flows.reach(policy).items():
+        covered = outside.coverage(policy, l3_policy_id)
+        for (source, destination), allow, partly in _pairs(reach, covered):
+            owners = [policy.party(id)["project_id"] for id in (source, destination)]
+            if everyone or project_id in owners:
+                spans = covered.get(source) or covered.get(destination, [])
+                ends = named[source], named[destination]
+                cells.append(Cell(*ends, allow, partly, spans))
     return sorted(cells, key=lambda cell: (cell.source, cell.destination))
 
 
 def _pairs(
-    policy: Policy, l3_policy_id: str, reach: flows.Reach
+    reach: flows.Reach, covered: dict[str, list[Span]]
 ) -> Iterator[tuple[tuple[str, str], list[Traffic], list[Traffic]]]:
     # For each (group, inbound), the traffic of each external policy.
     crossing: dict[tuple[str, bool], dict[str, tuple[Traffic, ...]]] = (
@@ -89,7 +94,7 @@ def _pairs(
             crossing[flow.source, False][flow.destination] = flow.traffic
         else:
             yield (flow.source, flow.destination), list(flow.traffic), []
-    zones = outside.zones(outside.coverage(policy, l3_policy_id)) if crossing else []
+    zones = outside.zones(covered) if crossing else []
     for (group_id, inbound), own in crossing.items():
         by_policy = collections.defaultdict(list)
         for zone in zones:
@@ -112,10 +117,22 @@ def _pairs(
 
 @dataclasses.dataclass(frozen=True)
 class Difference:
+    """With ``cidrs``, the rules stay, but an external policy gains or loses those."""
+
     source: str
     destination: str
     opens: list[Traffic]
     closes: list[Traffic]
+    cidrs: list[str] = dataclasses.field(default_factory=list)
+
+    def as_json(self) -> dict[str, object]:
+        shown: dict[str, object] = {
+            "from": self.source,
+            "to": self.destination,
+            "open": list(map(str, self.opens)),
+            "close": list(map(str, self.closes)),
+        }
+        return shown | ({"cidrs": self.cidrs} if self.cidrs else {})
 
 
 def differences(before: list[Cell], after: list[Cell]) -> list[Difference]:
@@ -126,13 +143,21 @@ def differences(before: list[Cell], after: list[Cell]) -> list[Difference]:
     found = []
     for pair in sorted(old.keys() | new.keys()):
         was, now = (cells.get(pair) or Cell(*pair, [], []) for cells in (old, new))
+        names = pair[0].name, pair[1].name
         if (was.allow, was.partly) != (now.allow, now.partly):
-            found.append(
-                Difference(
-                    pair[0].name, pair[1].name, _gained(was, now), _gained(now, was)
-                )
-            )
+            found.append(Difference(*names, _gained(was, now), _gained(now, was)))
+        if was.covered != now.covered and (kept := _common(was.allow, now.allow)):
+            if lost := addresses.subtract(was.covered, now.covered):
+                found.append(Difference(*names, [], kept, addresses.prefixes(lost)))
+            if added := addresses.subtract(now.covered, was.covered):
+                found.append(Difference(*names, kept, [], addresses.prefixes(added)))
     return found
+
+
+def _common(one: list[Traffic], other: list[Traffic]) -> list[Traffic]:
+    return (
+        other if one == [Traffic()] else traffic.minus(one, traffic.minus(one, other))
+    )
 
 
 def _gained(was: Cell, now: Cell) -> list[Traffic]:

@@ -1,4 +1,4 @@
-"""Remarks on which address the outside sees."""
+"""Which address the outside sees."""
 
 from collections.abc import Iterator
 
@@ -40,27 +40,13 @@ def remarks(
     *,
     inbound: bool,
 ) -> Iterator[str]:
-    members = (
-        [near.target]
-        if near.target
-        else lookup.list(
-            "policy_target", {"policy_target_group_id": [near.group_id]}, ["port_id"]
-        )
-    )
-    port_ids = [member["port_id"] for member in members if member["port_id"]]
     who = (
         f"target {label(near.target)}"
         if near.target
         else f"group {label(policy.groups[str(near.group_id)])}"
     )
     for segment in _segments(policy, l3_policy, far):
-        filters = {
-            "port_id": port_ids,
-            "floating_network_id": _networks(lookup, segment),
-        }
-        floating = [
-            one["floating_ip_address"] for one in lookup.list("floatingip", filters)
-        ]
+        floating = _floating(lookup, near, segment)
         shown = ", ".join(floating[:_MOST_SHOWN]) + (
             ", ..." if floating[_MOST_SHOWN:] else ""
         )
@@ -83,6 +69,36 @@ def remarks(
                 f"{where} the far side sees the inside address: no source NAT, and no "
                 "floating address"
             )
+
+
+def sources(lookup: Lookup, policy: Policy, near: End, far: End) -> list[str]:
+    """What the address ``far`` sees: a few floating addresses, or else one other."""
+    group = policy.groups[str(near.group_id)]
+    l3_policy = policy.l3_policies[group["l3_policy_id"]]
+    (segment,) = _segments(policy, l3_policy, far)
+    if floating := _floating(lookup, near, segment):
+        return floating[:_MOST_SHOWN]
+    gateway: list[str] = l3_policy["external_segments"][segment["id"]][:1]
+    if segment["port_address_translation"] and gateway:
+        return gateway
+    # Any address in the group's subnet stands for the rest.
+    ids = lookup.get("policy_target_group", group["id"], ["subnets"])["subnets"]
+    filters = {"id": ids, "ip_version": [addresses.version(segment["cidr"])]}
+    return [one["gateway_ip"] for one in lookup.list("subnet", filters, ["gateway_ip"])]
+
+
+def _floating(lookup: Lookup, near: End, segment: Resource) -> list[str]:
+    in_group = {"policy_target_group_id": [near.group_id]}
+    members = (
+        [near.target]
+        if near.target
+        else lookup.list("policy_target", in_group, ["port_id"])
+    )
+    filters = {
+        "port_id": [member["port_id"] for member in members if member["port_id"]],
+        "floating_network_id": _networks(lookup, segment),
+    }
+    return [one["floating_ip_address"] for one in lookup.list("floatingip", filters)]
 
 
 def _networks(lookup: Lookup, segment: Resource) -> list[str]:

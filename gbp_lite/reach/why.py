@@ -121,22 +121,32 @@ class _Question:
         if one["l3_policy_id"] and one["l3_policy_id"] == other["l3_policy_id"]:
             return self._judge([[(one, other)]])
         if destination.is_floating:
-            # Seen from another L3 policy, a floating address is outside.
-            leaving = why(
-                self._lookup,
-                source,
-                End(destination.text, address=destination.address),
-                self._asked,
-            )
-            note = (
-                "that is the way out only: the far side sees an outside address, and "
-                "must allow it too"
-            )
-            return dataclasses.replace(leaving, remarks=[*leaving.remarks, note])
+            return self._out_and_in(source, destination)
         return _denied(
             f"{label(one)} and {label(other)} are in different L3 policies, which are "
             "never joined directly"
         )
+
+    def _out_and_in(self, source: End, destination: End) -> Answer:
+        """To another L3 policy's floating address: each side sees the outside."""
+        assert destination.address
+        lookup, asked = self._lookup, self._asked
+        outer = End(destination.text, address=destination.address)
+        leaving = why(lookup, source, outer, asked)
+        if leaving.verdict is Verdict.DENIED:
+            return leaving
+        policy = policies.load(lookup, {"id": [source.group_id]})
+        arriving = [
+            why(lookup, End(address, address=address), destination, asked)
+            for address in translation.sources(lookup, policy, source, outer)
+        ]
+        verdicts = {one.verdict for one in arriving}
+        if verdicts == {Verdict.DENIED}:
+            return _denied(f"it may leave, but not arrive: {arriving[0].reasons[0]}")
+        reasons = [line for one in (leaving, *arriving) for line in one.reasons]
+        is_whole = verdicts | {leaving.verdict} == {Verdict.ALLOWED}
+        verdict = Verdict.ALLOWED if is_whole else Verdict.PARTLY
+        return Answer(verdict, list(dict.fromkeys(reasons)), leaving.remarks)
 
     def across_the_edge(self, source: End, destination: End) -> Answer:
         inbound = not source.group_id

@@ -89,10 +89,7 @@ def explain(call: Call) -> dict[str, Any]:
     traffic, viewer = Traffic.parse(entry), call.actor.viewer
 
     def ask(store: Store) -> dict[str, object]:
-        one, other = (
-            ends.find(_Visible(store, viewer), project_id, text)
-            for text in (source, destination)
-        )
+        one, other = ends.both(_Visible(store, viewer), project_id, source, destination)
         return why(_Redacted(store, viewer), one, other, traffic).as_json()
 
     return {"why": call.api.service.read(ask)}

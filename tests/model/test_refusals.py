@@ -71,6 +71,27 @@ class RefusalsTest(base.PluginTestCase):
             external_routes=[base.ROUTE],
         )
 
+    def test_a_nat_pool_stays_out_of_l3_pools_whichever_comes_last(self):
+        on_segment = {"external_segment_id": self.segment()["id"]}
+        self.create("l3_policy", ip_pool="10.0.0.0/16")
+        for pool, words in (("10.0.0.0/24", "an L3 policy"), ("224.0.0.0/24", "hosts")):
+            self.refused(
+                errors.BadRequest,
+                words,
+                self.create,
+                "nat_pool",
+                ip_pool=pool,
+                **on_segment,
+            )
+        self.create("nat_pool", ip_pool="10.1.0.0/24", **on_segment)
+        self.refused(
+            errors.BadRequest,
+            "a NAT pool",
+            self.create,
+            "l3_policy",
+            ip_pool="10.1.0.0/16",
+        )
+
     def test_external_addresses(self):
         id = self.segment(external_routes=[base.ROUTE | {"nexthop": "203.0.113.9"}])[
             "id"

@@ -110,7 +110,9 @@ class ValuesTest(base.TestCase):
     def test_traffic_entries(self):
         for text in ("TCP/80", "80/tcp", " tcp / 80-80 ", "6/80"):
             self.assertEqual("tcp/80", str(Traffic.parse(text)))
-        for text in ("icmp/8", "tcp/", "8080", "http", "tcp/1/2", ""):
+        for text, shown in (("ip/22", "ip/22"), ("IP/47", "47"), ("ip/6", "tcp")):
+            self.assertEqual(shown, str(Traffic.parse(text)))
+        for text in ("icmp/8", "tcp/", "8080", "22", "ip/tcp", "http", "tcp/1/2", ""):
             self.refused(exceptions.HTTPBadRequest, "traffic", Traffic.parse, text)
         entries = map(Traffic.parse, ["tcp/81-65535", "udp/5", "tcp/1-80", "udp/6"])
         self.assertEqual(

@@ -1,8 +1,11 @@
 import itertools
+import json
 import random
 
+import sqlalchemy as sa
 from hypothesis import given, settings
 
+from gbp_lite.db import tables
 from gbp_lite.model import kinds
 from gbp_lite.testing import story
 from tests.support import base, policies
@@ -59,6 +62,77 @@ class ExamplesTest(Helpers, base.EveryDatabase):
             self.assertRoundTrips()
             self.apply({"project": project}, "--prune")
             self.assertNothingLeft()
+
+
+def _pinned(first):
+    targets = {
+        f"t{n}": {"policy_target_group": "g", "fixed_ips": f"10.0.0.{first + n}"}
+        for n in range(4)
+    }
+    return json.dumps({"policy_target_groups": {"g": {}}, "policy_targets": targets})
+
+
+_ROUTED = """
+external_segments:
+  u: {cidr: 203.0.113.0/24, external_routes: %s}
+  v: {cidr: 198.51.100.0/24, external_routes: %s}
+l3_policies: {default: {external_segments: [u, v]}}
+"""
+_ROUTE = "{destination: 0.0.0.0/0}"
+_NAT = (
+    SEGMENT + "nat_pools: {%s: {external_segment: default, ip_pool: 100.64.0.0/28}}\n"
+)
+_SETS = "policy_rule_sets: {a: {shared: %s, allow: %s}, b: {allow: %s}}"
+_FAMILY = (
+    "policy_rule_sets: {a: {shared: %s}, p: {shared: %s, child_policy_rule_sets: a}}"
+)
+# Each needs a later step to come first.
+EDITS = (
+    (_pinned(5), _pinned(6)),
+    (_ROUTED % ("[]", _ROUTE), _ROUTED % (_ROUTE, "[]")),
+    (_NAT % "old", _NAT % "new"),
+    (_SETS % ("true", "tcp/1", "tcp/2"), _SETS % ("false", "tcp/1", "tcp/2")),
+    (_SETS % ("true", "tcp/1", "tcp/2"), _SETS % ("true", "tcp/2", "tcp/1")),
+    (_FAMILY % ("false", "false"), _FAMILY % ("true", "true")),
+)
+
+
+class ReorderingTest(Helpers, base.EveryDatabase):
+    def test_a_step_waits_for_the_one_that_makes_room(self):
+        for before, after in EDITS:
+            self.apply(before)
+            planned = self.cli("plan", self.write(after), "--prune", "-f", "json")
+            done = self.changes(after, "--prune")
+            self.assertEqual(len(planned.json["changes"]), len(done))
+            self.assertEqual([], self.changes(after, "--prune"))
+            history = self.sql(sa.select(tables.CHANGES).order_by(tables.CHANGES.c.id))
+            self.assertEqual(
+                list(range(1, len(history) + 1)), [one.id for one in history]
+            )
+            self.assertEqual(
+                [(one["operation"], one["id"]) for one in done],
+                [(one.operation, one.resource_id) for one in history[-len(done) :]],
+            )
+            self.assertEqual([], self.plugin.audit())
+            self.apply("version: 1", "--prune")
+            self.assertNothingLeft()
+
+    def test_what_an_allow_list_shared_stays_so_while_it_is_needed(self):
+        self.apply("policy_rule_sets: {old: {shared: true, allow: tcp/80}}")
+        new = "policy_rule_sets: {new: {allow: tcp/443}}"
+        self.apply(new)
+        self.assertEqual([], self.changes(new))
+        self.one("policy_action", shared=True)
+        self.apply(new, "--prune")
+        self.one("policy_action", shared=False)
+
+    def test_what_no_order_helps_is_refused_with_advice(self):
+        self.apply(BARE)
+        stored = self.everything()
+        error = self.apply(BARE.replace("web", "front"), "--prune", status=1).err
+        self.assertIn("cannot move to another group", error)
+        self.assertIn("gbp-lite set policy_target_group web name=front", error)
+        self.assertEqual(stored, self.everything())
 
 
 class ApplyTest(Helpers):
@@ -203,6 +277,67 @@ class ApplyTest(Helpers):
         ).out
         self.assertIn("\n+ p/a -> p/b tcp/2\n", shown)
 
+    def test_plan_shows_the_addresses_that_a_route_lets_in(self):
+        text = (
+            "external_segments:\n"
+            "  default: {cidr: 203.0.113.0/24, external_routes: {destination: %s}}\n"
+            "policy_rule_sets: {ssh: {allow: tcp/22}}\n"
+            "policy_target_groups: {db: {provides: ssh}}\n"
+            "external_policies: {office: {consumes: ssh}}\n"
+        )
+        self.apply(text % "198.51.100.0/24")
+        self.assertIn(
+            "\n+ office -> db tcp/22 for 64.0.0.0/2, 128.0.0.0/2 and ",
+            self.cli("plan", self.write(text % "0.0.0.0/0")).out,
+        )
+        plan = self.cli("plan", self.write(text % "198.51.100.0/25"), "-f", "json")
+        (closing,) = plan.json["traffic"]
+        self.assertEqual(
+            ([], ["tcp/22"], ["198.51.100.128/25"]),
+            (closing["open"], closing["close"], closing["cidrs"]),
+        )
+
+    def test_an_empty_value_is_enforced(self):
+        text = (
+            "policy_rule_sets: {none: {allow: []}, sql: {allow: tcp/5432}}\n"
+            "policy_target_groups: {web: {consumes: [], l2_policy: , subnets: []}}\n"
+        )
+        self.apply(text)
+        self.cli("set", "group", "web", "consumes=sql")
+        self.cli("set", "policy_rule_set", "none", "policy_rules=tcp/5432")
+        self.assertEqual(["none", "web"], [one["name"] for one in self.changes(text)])
+        group = self.one("policy_target_group")
+        self.assertEqual([], group["consumed_policy_rule_sets"])
+        self.assertEqual([], self.changes(text))
+
+    def test_a_gateway_in_the_files_own_pools_is_refused_at_once(self):
+        text = (
+            "networks: {n: }\nsubnets: {s: {network: n, cidr: 10.0.5.0/24, %s"
+            "allocation_pools: {start: 10.0.5.2, end: 10.0.5.254}}}"
+        )
+        self.apply(text % "")
+        refusal = self.apply(text % "gateway_ip: 10.0.5.254, ", status=1)
+        self.assertIn("overlap each other or the gateway", refusal.err)
+        self.assertNotIn("allocation_pools", self.assertRoundTrips())
+
+    def test_export_keeps_what_it_can_and_names_the_rest(self):
+        self.apply(SUPPLIED + "  other: {policy_target_group: g}\n")
+        self.assertIn("10.5.0.9", self.assertRoundTrips())
+        self.start()
+        self.apply(SEGMENT + BARE)
+        self.cli("set", "subnet", "ptg_web", "dns_nameservers=192.0.2.53")
+        self.cli("set", "port", "pt_vm", "admin_state_up=false")
+        warning = self.cli("export").err
+        self.assertIn("port 'pt_vm' is disabled", warning)
+        self.assertIn("dns_nameservers of subnet 'ptg_web'", warning)
+
+    def test_export_of_a_gateway_inside_a_later_nat_pool(self):
+        self.apply(SEGMENT + "l3_policies: {p: {external_segments: default}}")
+        self.apply(
+            "nat_pools: {n: {external_segment: default, ip_pool: 203.0.113.0/28}}"
+        )
+        self.assertRoundTrips()
+
     def test_export_uses_the_short_forms(self):
         self.cli("apply", base.THREE_TIER)
         exported = self.assertRoundTrips()
@@ -246,7 +381,7 @@ class PropertyTest(Helpers):
         )
         after = self.matrix()
         old, new, predicted = (
-            {(one["from"], one["to"]): one for one in rows}
+            {(one["from"], one["to"]): one for one in rows if "cidrs" not in one}
             for rows in (before, after, plan["traffic"])
         )
         for pair, packet in itertools.product(old | new | predicted, policies.PACKETS):

@@ -103,6 +103,44 @@ class WhyTest(base.PluginTestCase):
         self.cli("set", "port", "pt_server-1", "admin_state_up=false")
         self.assertAnswers(1, {"client server-1 tcp/80": "disabled"})
 
+    def test_unreadable_traffic_is_a_mistake_in_usage(self):
+        self.assertIn("tcp/22", self.cli("why", "client", "server", "22", status=2).err)
+
+    def test_another_l3_policys_floating_address_needs_both_sides(self):
+        self.cli("set", "l3_policy", "island", "external_segments=default")
+        self.cli("set", "group", "remote", "consumes=http,orphan")
+        self.cli("set", "external_policy", "world", "provides=http,orphan")
+        self.assertAnswers(0, {"remote 203.0.113.128 tcp/80": "'server' provides"})
+        self.assertAnswers(
+            1,
+            {
+                "remote 203.0.113.128 tcp/25": "it may leave, but not arrive",
+                "remote 203.0.113.128 tcp/26": "wrong port",
+            },
+        )
+
+    def test_an_address_in_a_shared_group_is_its_targets_whoever_owns_it(self):
+        self.start()
+        self.apply(
+            "project: infra\nl3_policies: {p: {shared: true}}\n"
+            "l2_policies: {x: {shared: true, l3_policy: p}}\n"
+            "policy_target_groups: {svc: {shared: true, l2_policy: x, targets: s1}}"
+        )
+        # Its own group has the same address, in another L3 policy.
+        self.apply(
+            "policy_targets: {mine: {policy_target_group: svc}}\n"
+            "policy_target_groups: {own: {targets: twin}}\n"
+            "expect: [{from: mine, to: 10.0.0.2, allow: any}]"
+        )
+
+    def test_the_matrix_has_names_that_why_takes(self):
+        self.cli("set", "external_policy", "world", "name=client")
+        self.apply("project: p\npolicy_target_groups: {g: }")
+        cells = self.cli("matrix", "--project", "default", "-f", "json").json
+        pairs = [(one["from"], one["to"]) for one in cells]
+        self.assertIn(("group:client", "external:client"), pairs)
+        self.cli("why", "default/server", "default/server-1", "any", "--project", "p")
+
     def test_an_overlap_is_never_hidden(self):
         cells = self.cli("matrix", "--group", "world", "-f", "json").json
         self.assertIn(

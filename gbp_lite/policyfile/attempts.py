@@ -1,0 +1,45 @@
+"""Lets a refused step of an apply wait for the steps that make room for it."""
+
+import contextlib
+import enum
+from collections.abc import Iterator
+
+from gbp_lite import exceptions
+from gbp_lite.core.lifecycle import Lifecycle
+
+_REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
+
+
+class OnRefusal(enum.Enum):
+    FAIL = enum.auto()
+    # Savepoints have a price, so they are used only once the usual order has failed.
+    START_OVER = enum.auto()
+    DEFER = enum.auto()
+
+
+class StartOver(Exception):
+    """Roll back, and apply the document again with ``OnRefusal.DEFER``."""
+
+
+class Attempts:
+    def __init__(self, work: Lifecycle, on_refusal: OnRefusal) -> None:
+        self.refusals: list[exceptions.GroupPolicyError] = []
+        self.defers = on_refusal is OnRefusal.DEFER
+        self._work = work
+        self._on_refusal = on_refusal
+
+    @contextlib.contextmanager
+    def step(
+        self, harmless: tuple[type[exceptions.GroupPolicyError], ...] = ()
+    ) -> Iterator[None]:
+        """A deferred refusal undoes the block and ends it."""
+        try:
+            with self._work.savepoint() if self.defers else contextlib.nullcontext():
+                yield
+        except _REFUSALS as error:
+            if self._on_refusal is OnRefusal.FAIL:
+                raise
+            if not self.defers:
+                raise StartOver from error
+            if not isinstance(error.__cause__, harmless):
+                self.refusals.append(error)
