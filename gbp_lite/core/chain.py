@@ -1,5 +1,6 @@
 """Loads the drivers, checks them, and finds their hooks."""
 
+import contextlib
 import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -27,6 +28,12 @@ _HOOKS = {
     f"{operation}_{kind}_{phase}": (operation, kind, phase)
     for operation, kind, phase in itertools.product(OPERATIONS, kinds.KINDS, PHASES)
 }
+
+_NEVER_RUN = (
+    inspect.iscoroutinefunction,
+    inspect.isgeneratorfunction,
+    inspect.isasyncgenfunction,
+)
 
 
 class Link:
@@ -90,22 +97,11 @@ class Chain:
             if needed not in earlier:
                 raise _refusal(name, f"must come after {needed!r} in policy_drivers")
         for method in dir(driver_class):
-            if _looks_like_hook(method) and method not in (*_HOOKS, *PHASES):
-                hint = suggest(
-                    method.replace("_group_", "_policy_target_group_"),
-                    [*_HOOKS, *PHASES],
-                )
-                raise _refusal(name, f"has an unknown hook {method!r}{hint}")
-            if method in (*_HOOKS, *PHASES, "flush") and _never_runs(
-                getattr(driver_class, method)
-            ):
-                raise _refusal(
-                    name,
-                    f"has a hook {method!r} that is async or yields, so it would "
-                    "never run",
-                )
+            if problem := _misspelling(method):
+                raise _refusal(name, problem)
         try:
             driver = driver_class()
+            _check_hooks(driver)
             driver.initialize(conf)
         except Exception as error:
             if isinstance(error, cfg.Error):
@@ -126,20 +122,35 @@ class Chain:
                 LOG.warning("%s", link.blame("close", error))
 
 
-def _looks_like_hook(name: str) -> bool:
-    return not name.startswith("_") and (
-        name.startswith(tuple(f"{operation}_" for operation in OPERATIONS))
-        or name.endswith("commit")
+def _misspelling(method: str) -> str | None:
+    looks_like_hook = not method.startswith("_") and (
+        method.startswith(tuple(f"{operation}_" for operation in OPERATIONS))
+        or method.endswith("commit")
     )
+    if not looks_like_hook or method in (*_HOOKS, *PHASES):
+        return None
+    in_full = method.replace("_group_", "_policy_target_group_")
+    return f"has an unknown hook {method!r}{suggest(in_full, [*_HOOKS, *PHASES])}"
 
 
-def _never_runs(function: object) -> bool:
-    tests = (
-        inspect.iscoroutinefunction,
-        inspect.isgeneratorfunction,
-        inspect.isasyncgenfunction,
-    )
-    return any(test(function) for test in tests)
+def _check_hooks(driver: PolicyDriver) -> None:
+    """Else these would show only at the first call, or never."""
+    for name in (*_HOOKS, *PHASES, "flush"):
+        if not hasattr(driver, name):
+            continue
+        hook = getattr(driver, name)
+        if any(test(hook) for test in _NEVER_RUN):
+            raise exceptions.ConfigurationError(
+                f"its hook {name!r} is async or yields, so it would never run"
+            )
+        try:
+            # A built-in function may not tell its signature.
+            with contextlib.suppress(ValueError):
+                inspect.signature(hook, follow_wrapped=False).bind("context")
+        except TypeError:
+            raise exceptions.ConfigurationError(
+                f"its hook {name!r} must take one argument, the context"
+            ) from None
 
 
 def _refusal(name: str, problem: str) -> exceptions.ConfigurationError:

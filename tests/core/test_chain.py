@@ -57,6 +57,7 @@ class StartUpTest(base.TestCase):
                 "'mine' cannot start: ZeroDivisionError",
             ),
             ("mine", driver(postcommit=lambda context: (yield)), "would never run"),
+            ("mine", driver(flush=lambda: None), "must take one argument"),
             ("mine", dict, "'mine' is not a subclass"),
         ):
             self.refused(
