@@ -17,6 +17,14 @@ _PORT = (
     "device_owner",
     "plugged",
 )
+_SEGMENT = (
+    "id",
+    "name",
+    "project_id",
+    "subnet_id",
+    "external_routes",
+    "port_address_translation",
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,61 +128,37 @@ def load(lookup: Lookup, l3_policy_id: str) -> Router | None:
     if not (found and found[0]["routers"]):
         return None
     policy = found[0]
-    ports = lookup.list(
-        "port",
-        {"device_id": policy["routers"], "device_owner": subnets.ROUTER_PORTS},
-        _PORT,
-    )
-    networks = _by_id(
-        lookup, "network", [port["network_id"] for port in ports], ["id", "mtu"]
-    )
-    known = _by_id(
-        lookup,
-        "subnet",
-        [fixed["subnet_id"] for port in ports for fixed in port["fixed_ips"]],
-    )
-    on_subnet = {
+    on_subnet = _interfaces(lookup, policy["routers"])
+    reach = Reach.of(lookup, l3_policy_id)
+    floating = lookup.list("floatingip", {"router_id": policy["routers"]})
+    segment_ids = list(policy["external_segments"])
+    segments = _by_id(lookup, "external_segment", segment_ids, _SEGMENT)
+    uplinks = [
+        _uplink(on_subnet[segment["subnet_id"]], segment, floating)
+        for segment in segments.values()
+        if segment["subnet_id"] in on_subnet
+    ]
+    groups = _groups(lookup, reach.groups, on_subnet)
+    return Router(l3_policy_id, policy["ip_pool"].split(", "), groups, uplinks, reach)
+
+
+def _interfaces(lookup: Lookup, router_ids: Sequence[str]) -> dict[str, Interface]:
+    """By the id of their first subnet."""
+    filters = {"device_id": router_ids, "device_owner": subnets.ROUTER_PORTS}
+    ports = lookup.list("port", filters, _PORT)
+    network_ids = [port["network_id"] for port in ports]
+    networks = _by_id(lookup, "network", network_ids, ["id", "mtu"])
+    subnet_ids = [fixed["subnet_id"] for port in ports for fixed in port["fixed_ips"]]
+    known = _by_id(lookup, "subnet", subnet_ids)
+    return {
         port["fixed_ips"][0]["subnet_id"]: Interface(
             port["id"],
             port["mac_address"],
             networks[port["network_id"]]["mtu"],
-            {
-                fixed["ip_address"]: known[fixed["subnet_id"]]
-                for fixed in port["fixed_ips"]
-            },
+            {one["ip_address"]: known[one["subnet_id"]] for one in port["fixed_ips"]},
         )
         for port in ports
     }
-    reach = Reach.of(lookup, l3_policy_id)
-    floating = lookup.list("floatingip", {"router_id": policy["routers"]})
-    segments = _by_id(
-        lookup, "external_segment", list(policy["external_segments"]), _SEGMENT
-    )
-    return Router(
-        l3_policy_id,
-        policy["ip_pool"].split(", "),
-        _groups(lookup, reach.groups, on_subnet),
-        [
-            _uplink(interface, segment, floating)
-            for segment in segments.values()
-            for interface in on_subnet.values()
-            if any(
-                subnet["id"] == segment["subnet_id"]
-                for subnet in interface.subnets.values()
-            )
-        ],
-        reach,
-    )
-
-
-_SEGMENT = (
-    "id",
-    "name",
-    "project_id",
-    "subnet_id",
-    "external_routes",
-    "port_address_translation",
-)
 
 
 def _groups(

@@ -1,33 +1,24 @@
 """apply, plan, check, export and schema."""
 
 import argparse
-import collections
 import contextlib
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import yaml
 
 from gbp_lite.agent import progress
-from gbp_lite.cli import display, output, session
+from gbp_lite.cli import outcomes, output, session
 from gbp_lite.core.chain import Link
 from gbp_lite.core.contexts import ChangeContext
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.core.service import Service
-from gbp_lite.db.store import Store
 from gbp_lite.drivers import trace
-from gbp_lite.model import kinds
 from gbp_lite.model.text import counted, printable
 from gbp_lite.policyfile import check, export, json_schema, reader, run
 from gbp_lite.policyfile.document import Mistakes
-from gbp_lite.policyfile.run import Step
-from gbp_lite.reach.matrix import Difference
 
-_MOST_NAMES = 12
-_MOST_ADDRESSES = 40
-_MOST_CIDRS = 2
-_PAST = {"create": "created", "update": "updated", "delete": "deleted"}
+_MOST_LOSSES = 12
 
 
 class _Echo(PolicyDriver):
@@ -67,21 +58,10 @@ def apply_command(args: argparse.Namespace) -> int:
             )
         service.delivery.wake()
         if args.format == "json":
-            output.print_json(_as_json(document.project, outcome))
+            output.print_json(outcomes.as_json(document.project, outcome))
         else:
-            _print_steps(outcome.steps, _PAST)
-            if outcome.steps:
-                service.read(lambda store: _print_addresses(store, outcome.steps))
-            _print_unpruned(outcome)
-            tested = (
-                f" {counted(len(document.expectations), 'expectation')} met."
-                if document.expectations
-                else ""
-            )
-            output.paragraph(
-                f"Project {document.project}: {_tally(outcome.steps, _PAST)} "
-                f"(revision {outcome.revision}).{tested}"
-            )
+            with service.snapshot() as store:
+                outcomes.print_applied(store, document, outcome)
         status = session.deliver(service)
         errors = progress.wait(service, document.project) if args.wait else []
     for error in errors:
@@ -106,129 +86,12 @@ def plan_command(args: argparse.Namespace) -> int:
             advance=advance,
         )
     if args.format == "json":
-        shown = _as_json(document.project, outcome)
+        shown = outcomes.as_json(document.project, outcome)
         shown["traffic"] = [one.as_json() for one in outcome.traffic]
         output.print_json(shown)
     else:
-        future = {operation: f"to {operation}" for operation in _PAST}
-        _print_steps(outcome.steps, future, most=None)
-        for difference in outcome.traffic:
-            _print_difference(difference)
-        if outcome.steps:
-            print("" if outcome.traffic else "No traffic opens or closes.\n")
-        _print_unpruned(outcome)
-        output.paragraph(
-            f"Project {document.project} at revision {outcome.revision}: "
-            f"{_tally(outcome.steps, future)}."
-        )
+        outcomes.print_planned(document, outcome)
     return 3 if args.detailed_exitcode and outcome.steps else 0
-
-
-def _print_difference(difference: Difference) -> None:
-    pair = f"{difference.source} -> {difference.destination}"
-    widest = sorted(difference.cidrs, key=lambda cidr: int(cidr.partition("/")[2]))
-    where = f" for {_some(widest, _MOST_CIDRS)}" if widest else ""
-    for sign, entries in (("-", difference.closes), ("+", difference.opens)):
-        for entry in entries:
-            print(printable(f"{sign} {pair} {entry}{where}"))
-
-
-def _some(names: Sequence[str], most: int | None) -> str:
-    shown = names[:most]
-    more = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
-
-
-def _as_json(project_id: str, outcome: run.Outcome) -> dict[str, Any]:
-    return {
-        "project": project_id,
-        "revision": outcome.revision,
-        "changes": [step._asdict() for step in outcome.steps],
-    }
-
-
-def _print_unpruned(outcome: run.Outcome) -> None:
-    if outcome.unpruned:
-        output.paragraph(
-            "No longer in the file, but kept without --prune: "
-            f"{counted(outcome.unpruned, 'resource')}."
-        )
-
-
-def _tally(steps: Sequence[Step], words: dict[str, str]) -> str:
-    counts = collections.Counter(step.operation for step in steps)
-    return (
-        ", ".join(
-            f"{counts[one]:,} {word}" for one, word in words.items() if counts[one]
-        )
-        or "no changes"
-    )
-
-
-def _print_steps(
-    steps: Sequence[Step], words: dict[str, str], most: int | None = _MOST_NAMES
-) -> None:
-    grouped = collections.defaultdict(list)
-    for step in steps:
-        altered = (
-            f" ({', '.join(map(display.heading, step.attributes))})"
-            if step.attributes
-            else ""
-        )
-        key = (
-            list(words).index(step.operation),
-            step.implicit,
-            kinds.RANK[step.kind],
-            step.operation,
-            step.kind,
-        )
-        grouped[key].append((step.name or step.id) + altered)
-    rows = []
-    for (_, implicit, _, operation, kind), names in sorted(grouped.items()):
-        # A plan names all that it would update or delete.
-        shown = _some(names, _MOST_NAMES if operation == "create" or implicit else most)
-        origin = "implicit" if implicit else "file"
-        rows.append([words[operation], kinds.KINDS[kind].label, origin, shown])
-    if rows:
-        output.table(["change", "kind", "origin", "names"], rows)
-        print()
-
-
-def _print_addresses(store: Store, steps: Sequence[Step]) -> None:
-    ids = [
-        step.id
-        for step in steps
-        if step.kind == "policy_target" and step.operation != "delete"
-    ]
-    targets = store.list("policy_target", {"id": ids[:_MOST_ADDRESSES]})
-    display.add_addresses(store, targets)
-    if targets:
-        columns = ("name", "policy_target_group_id", "addresses")
-        rows = [
-            [display.cell(store, kinds.POLICY_TARGET, one, name) for name in columns]
-            for one in targets
-        ]
-        output.table(["target", "group", "address"], rows)
-        print(
-            "For the rest, see `gbp-lite list targets`.\n"
-            if ids[_MOST_ADDRESSES:]
-            else ""
-        )
-    ids = [step.id for step in steps if step.kind == "l3_policy"]
-    rows = [
-        [
-            policy["name"],
-            store.row(kinds.EXTERNAL_SEGMENT, id)["name"],
-            ", ".join(addresses),
-        ]
-        for policy in store.list(
-            "l3_policy", {"id": ids[:_MOST_ADDRESSES]}, ["name", "external_segments"]
-        )
-        for id, addresses in policy["external_segments"].items()
-    ]
-    if rows:
-        output.table(["L3 policy", "external segment", "address"], rows)
-        print()
 
 
 def check_command(args: argparse.Namespace) -> int:
@@ -271,7 +134,7 @@ def export_command(args: argparse.Namespace) -> int:
     if losses:
         session.warn(
             "left out, as implicit subnets and ports are made anew: "
-            + _some(losses, _MOST_NAMES)
+            + output.some(losses, _MOST_LOSSES)
         )
     if args.format == "json":
         output.print_json(document)

@@ -82,19 +82,26 @@ def _check_sharing(store: Store, draft: Draft) -> None:
                         f"{target.describe(found)}"
                     )
     elif draft.original and draft.original.get("shared"):
-        for source, name, reference in kinds.INCOMING[draft.kind.name]:
-            # A parent rule set is checked with the hierarchy.
-            if source is draft.kind:
-                continue
-            for user in store.list(
-                source.name, {name: [draft.id]}, ["project_id", "shared"]
-            ):
-                foreign = user["project_id"] != draft.current["project_id"]
-                if foreign or (reference.shared and user.get("shared")):
-                    raise exceptions.InvalidSharedAttributeUpdate(
-                        f"{draft} must stay shared while a shared {source.label}, "
-                        "or another project's, refers to it"
-                    )
+        user = needs_shared(store, draft.kind, draft.current)
+        if user:
+            raise exceptions.InvalidSharedAttributeUpdate(
+                f"{draft} must stay shared while a shared {user.label}, "
+                "or another project's, refers to it"
+            )
+
+
+def needs_shared(store: Store, kind: Kind, resource: Resource) -> Kind | None:
+    """The kind of something that could not refer to the resource if it were private."""
+    for source, name, reference in kinds.INCOMING[kind.name]:
+        # A parent rule set is checked with the hierarchy.
+        if source is kind:
+            continue
+        fields = ["project_id", "shared"]
+        for user in store.list(source.name, {name: [resource["id"]]}, fields):
+            foreign = user["project_id"] != resource["project_id"]
+            if foreign or (reference.shared and user.get("shared")):
+                return source
+    return None
 
 
 def dependents(

@@ -100,6 +100,20 @@ def _chassis(number: int, name: str, bridges: list[str]) -> None:
     )
     # Private to the lab's underlay bridge.
     address = f"192.0.2.{number}"
+    with system.inside(system.NAMESPACES / name):
+        _switch(home, name, address, bridges)
+        links = ("lo", _UNDERLAY, *bridges)
+        system.batch(
+            [
+                *(f"link set dev {one} arp off up" for one in links),
+                f"address add {address}/24 dev br-{_UNDERLAY}",
+                f"link set dev br-{_UNDERLAY} up",
+            ]
+        )
+        _daemon(home, "controller", "ovn-controller")
+
+
+def _switch(home: pathlib.Path, name: str, address: str, bridges: list[str]) -> None:
     settings = {
         "system-id": name,
         "ovn-remote": _SOUTH,
@@ -108,42 +122,21 @@ def _chassis(number: int, name: str, bridges: list[str]) -> None:
         "ovn-bridge-datapath-type": "netdev",
         "ovn-bridge-mappings": ",".join(f"{one}:br-{one}" for one in bridges),
     }
-    with system.inside(system.NAMESPACES / name):
-        _database(home, "db", "openvswitch/vswitch")
-        _run(
-            home,
-            "ovs-vsctl",
-            "--no-wait",
-            "init",
-            "--",
-            "set",
-            "open",
-            ".",
-            *(f'external_ids:{key}="{value}"' for key, value in settings.items()),
-        )
-        _daemon(home, "vswitchd", "ovs-vswitchd", "--disable-system")
-        commands = [
-            "add-br br-int",
-            "set bridge br-int datapath_type=netdev fail_mode=secure",
+    marks = [f'external_ids:{key}="{value}"' for key, value in settings.items()]
+    _database(home, "db", "openvswitch/vswitch")
+    _run(home, "ovs-vsctl", "--no-wait", "init", "--", "set", "open", ".", *marks)
+    _daemon(home, "vswitchd", "ovs-vswitchd", "--disable-system")
+    commands = [
+        "add-br br-int",
+        "set bridge br-int datapath_type=netdev fail_mode=secure",
+    ]
+    for one in (_UNDERLAY, *bridges):
+        commands += [
+            f"add-br br-{one}",
+            f"set bridge br-{one} datapath_type=netdev",
+            f"add-port br-{one} {one}",
         ]
-        for one in (_UNDERLAY, *bridges):
-            commands += [
-                f"add-br br-{one}",
-                f"set bridge br-{one} datapath_type=netdev",
-                f"add-port br-{one} {one}",
-            ]
-        _run(home, "ovs-vsctl", *" -- ".join(commands).split())
-        links = [
-            f"link set dev {one} arp off up" for one in ("lo", _UNDERLAY, *bridges)
-        ]
-        system.batch(
-            [
-                *links,
-                f"address add {address}/24 dev br-{_UNDERLAY}",
-                f"link set dev br-{_UNDERLAY} up",
-            ]
-        )
-        _daemon(home, "controller", "ovn-controller")
+    _run(home, "ovs-vsctl", *" -- ".join(commands).split())
 
 
 @contextlib.contextmanager

@@ -2,13 +2,14 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from oslo_config import cfg
 from oslo_context.context import RequestContext
 
 from gbp_lite import exceptions
+from gbp_lite.core import integrity
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.request import Actor
 from gbp_lite.model import kinds
@@ -29,7 +30,6 @@ from gbp_lite.policyfile.matching import Matching
 
 SEGMENTS = "external_segments"
 CHILDREN = "child_policy_rule_sets"
-_STILL_SHARED = (exceptions.InvalidSharedAttributeUpdate,)
 _ON_SEGMENTS = (kinds.L3_POLICY, kinds.EXTERNAL_POLICY)
 
 
@@ -56,6 +56,7 @@ class Application:
         # Only what is already stored can be in the way of the usual order.
         has_history = self._matching.stored or self._doomed or self.unpruned
         self._attempts = Attempts(work, on_refusal if has_history else OnRefusal.FAIL)
+        self._once_shared: list[tuple[Kind, str]] = []
         self._waiting = {kind: dict(found) for kind, found in document.entries.items()}
 
     def run(self, advance: Callable[[], None] = lambda: None) -> None:
@@ -68,11 +69,19 @@ class Application:
             before = self._progress()
             self._attempts.refusals.clear()
             self._round(old_default, advance, backwards)
-            is_stuck = self._progress() == before and not backwards
-            if is_stuck and self._attempts.refusals:
+            if not (self._attempts.refusals or any(self._waiting.values())):
+                break
+            if self._progress() == before and not backwards:
                 raise self._explained(self._attempts.refusals[0])
-            if is_stuck or not (self._attempts.refusals or any(self._waiting.values())):
-                return
+        self._unshare_implied()
+
+    def _unshare_implied(self) -> None:
+        """What an ``allow`` list once shared stays so while others need it."""
+        for kind, id in sorted(
+            self._once_shared, key=lambda one: -kinds.RANK[one[0].name]
+        ):
+            if not integrity.needs_shared(self._store, kind, self._store.row(kind, id)):
+                self._work.update(self._actor, kind.name, id, {"shared": False})
 
     def _progress(self) -> tuple[int, int]:
         return self._work.log.next, sum(map(len, self._waiting.values()))
@@ -90,9 +99,7 @@ class Application:
             waiting = self._waiting[kind.name]
             for entry in sorted(waiting.values(), key=self._order, reverse=backwards):
                 if self._is_ready(entry):
-                    # Others may still need what an ``allow`` list once shared.
-                    harmless = _STILL_SHARED if entry.is_implied else ()
-                    with self._attempts.step(harmless), _blamed_on(entry):
+                    with self._attempts.step(), _blamed_on(entry):
                         notes.update(self._apply(entry))
                         del waiting[entry.name]
                         advance()
@@ -117,15 +124,11 @@ class Application:
         """By name, not by place in the file, except where some must go first."""
         given = entry.attributes
         is_parent = bool(given.get(CHILDREN))
-        stored = self._matching.stored.get(entry.key)
         # Its old parent must let go before it can take children itself.
-        was_child = bool(
-            is_parent
-            and stored
-            and self._store.get(entry.kind.name, stored["id"], ["parent_id"])[
-                "parent_id"
-            ]
-        )
+        was_child = False
+        if is_parent and (id := self.ids.get(entry.key)):
+            stored = self._store.get(entry.kind.name, id, ["parent_id"])
+            was_child = bool(stored["parent_id"])
         segments = given.get(SEGMENTS)
         names_address = (
             given.get("fixed_ips")
@@ -148,26 +151,30 @@ class Application:
             )["id"]
             self.ids[entry.key] = id
             return {id: {"made": True, "given": sorted(given)}}
-        if stored["id"] in self._work.updated:
+        return self._update(entry, given, stored)
+
+    def _update(
+        self, entry: Entry, given: Resource, stored: Resource
+    ) -> dict[str, Any]:
+        kind, id = entry.kind, stored["id"]
+        if id in self._work.updated:
             # An earlier step has changed it on the side.
-            stored = self._store.get(kind.name, stored["id"], (*kind.stored, "applied"))
+            stored = self._store.get(kind.name, id, (*kind.stored, "applied"))
         before = stored["applied"] or {"made": False, "given": []}
+        was_shared = "shared" in before["given"] and stored["shared"]
+        if entry.is_implied and was_shared and "shared" not in given:
+            given = given | {"shared": True}
+            self._once_shared.append((kind, id))
         cleared = {
             name: self._default(kind, name, stored)
             for name in (*before["given"], *entry.emptied)
             if name not in given and name in kind.attributes
         }
         if altered := kind.differences(cleared | given, stored):
-            for name in altered:
-                if not kind.attributes[name].access & Access.UPDATE:
-                    raise exceptions.HTTPBadRequest(
-                        f"{file_key(name)} cannot be changed in place; delete it "
-                        "first, after what uses it, or apply the file without it "
-                        "using --prune"
-                    )
-            self._work.update(self._actor, kind.name, stored["id"], altered)
+            _require_updatable(kind, altered)
+            self._work.update(self._actor, kind.name, id, altered)
         note = {"made": before["made"], "given": sorted(given)}
-        return {} if note == stored["applied"] else {stored["id"]: note}
+        return {} if note == stored["applied"] else {id: note}
 
     def _has_lost_its_port(self, kind: Kind, stored: Resource) -> bool:
         if (
@@ -236,6 +243,15 @@ class Application:
             except exceptions.ResourceInUse as error:
                 raise type(error)(f"cannot prune: {error}") from None
             del self._doomed[id]
+
+
+def _require_updatable(kind: Kind, names: Iterable[str]) -> None:
+    for name in names:
+        if not kind.attributes[name].access & Access.UPDATE:
+            raise exceptions.HTTPBadRequest(
+                f"{file_key(name)} cannot be changed in place; delete it first, after "
+                "what uses it, or apply the file without it using --prune"
+            )
 
 
 def _segments(kind: Kind, ids: list[str]) -> Any:

@@ -29,9 +29,7 @@ class Attempts:
         self._on_refusal = on_refusal
 
     @contextlib.contextmanager
-    def step(
-        self, harmless: tuple[type[exceptions.GroupPolicyError], ...] = ()
-    ) -> Iterator[None]:
+    def step(self) -> Iterator[None]:
         """A deferred refusal undoes the block and ends it."""
         try:
             with self._work.savepoint() if self.defers else contextlib.nullcontext():
@@ -41,5 +39,4 @@ class Attempts:
                 raise
             if not self.defers:
                 raise StartOver from error
-            if not isinstance(error.__cause__, harmless):
-                self.refusals.append(error)
+            self.refusals.append(error)

@@ -38,7 +38,9 @@ class Batch:
         position: int,
         now: float,
     ) -> None:
+        self.began = time.monotonic()
         self.position = position
+        self.flush_error: BaseException | None = None
         self.called: list[Change] = []
         # The change that the driver is busy with, if it is just one.
         self.calling: Change | None = None
@@ -46,7 +48,7 @@ class Batch:
         self._stragglers = stragglers
         self._operations = operations
         self._backlog = backlog
-        self._clock_offset = now - time.monotonic()
+        self._clock_offset = now - self.began
         self._request = request.internal(link.name)
         # By change id.
         self._data: dict[int, DriverData] = {}
@@ -123,22 +125,20 @@ class Batch:
     def needs_flush(self) -> bool:
         return bool(self.called) and self._link.defines("flush")
 
-    def flush(self) -> BaseException | None:
+    def flush(self) -> None:
         self.calling = self.called[0] if len(self.called) == 1 else None
         try:
             if self.needs_flush:
                 self._link.driver.flush(driver_context(self._link, self._operations))
         except BaseException as error:
-            return error
-        finally:
-            self.calling = None
-        return None
+            self.flush_error = error
+        self.calling = None
 
     def finish_late(self) -> None:
-        """The driver has taken these, but only the claim's holder may record that."""
-        self._stragglers.finish_late(
-            {one.id: self._data[one.id] for one in self.called}
-        )
+        """Only the claim's holder may record what the driver has taken."""
+        if not self.flush_error:
+            taken = {change.id: self._data[change.id] for change in self.called}
+            self._stragglers.finish_late(taken)
 
     def fail(self, backlog: Backlog, error: BaseException) -> None:
         """Hold all that a failed flush covered. ``backlog`` is from before the run."""

@@ -121,7 +121,6 @@ class Deliverer:
             backlog = Backlog(cursors.held(transaction, self._name))
             changes = self._next(transaction, position)
         while changes:
-            began = time.monotonic()
             batch = self._batch = Batch(
                 self._link,
                 self._operations,
@@ -133,29 +132,36 @@ class Deliverer:
             batch.run(changes, self._must_stop)
             if batch.needs_flush and self.overdue and not self._renew():
                 return
-            error = batch.flush()
-            # Twice as much must still fit in one lease.
-            if time.monotonic() - began < self._lease * 0.4:
-                self._limit = min(self._limit * 2, _LARGEST_BATCH)
+            batch.flush()
             with self._database.write() as transaction:
                 if not self._is_mine(transaction):
-                    if not error:
-                        batch.finish_late()
+                    batch.finish_late()
                     return
-                if error:
+                if batch.flush_error:
                     backlog = Backlog(cursors.held(transaction, self._name))
-                if _needs_halving(batch, error):
-                    self._limit = len(batch.called) // 2
-                    batch.save_data(transaction)
-                else:
-                    if error:
-                        batch.fail(backlog, error)
-                    batch.record(transaction)
+                if self._record(transaction, batch, backlog):
                     position = batch.position
                 changes = self._next(transaction, position)
             yield
         if cursor.needs_repair and not self.stop.is_set():
             self._repair()
+
+    def _record(self, transaction: Transaction, batch: Batch, backlog: Backlog) -> bool:
+        """Also sizes the next batch. False if this one is to be repeated."""
+        error = batch.flush_error
+        is_outage = isinstance(error, exceptions.RetryLater)
+        if error and not is_outage and len(batch.called) > 1:
+            # Halve the batch, until the change at fault stands alone.
+            self._limit = len(batch.called) // 2
+            batch.save_data(transaction)
+            return False
+        # Twice as much must still fit in one lease.
+        if time.monotonic() - batch.began < self._lease * 0.4:
+            self._limit = min(self._limit * 2, _LARGEST_BATCH)
+        if error:
+            batch.fail(backlog, error)
+        batch.record(transaction)
+        return True
 
     def _must_stop(self) -> bool:
         # Leaves most of the lease for the last hook and the flush.
@@ -242,12 +248,6 @@ class Deliverer:
             with self._database.write() as transaction:
                 if self._is_mine(transaction):
                     self._release(transaction)
-
-
-def _needs_halving(batch: Batch, error: BaseException | None) -> bool:
-    """A failed flush is repeated in halves, until the change at fault is alone."""
-    is_outage = isinstance(error, exceptions.RetryLater)
-    return bool(error) and not is_outage and len(batch.called) > 1
 
 
 def run_audit(link: Link, operations: Operations, repair: bool) -> list[str]:
