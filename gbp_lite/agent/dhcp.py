@@ -43,12 +43,15 @@ class Server:
         self._unwanted: dict[tuple[str, str], int] = {}
         self._release_at = 0.0
 
-    def ensure(self, group: Group, names: str, *, restart: bool = False) -> list[str]:
+    def ensure(
+        self, group: Group, names: dnsmasq_files.Names, *, restart: bool = False
+    ) -> list[str]:
         self._group = group
         files = {
             "hosts": dnsmasq_files.hosts(group),
             "options": dnsmasq_files.options(group),
-            "names": names,
+            "names": names.hosts,
+            "servers": names.servers if group.name_servers else "",
         }
         done = (
             [f"reload dnsmasq on {self._link}"] if self._dnsmasq.update(files) else []

@@ -43,6 +43,7 @@ class Dnsmasq:
             "dhcp-hostsfile": self.directory / "hosts",
             "dhcp-optsfile": self.directory / "options",
             "addn-hosts": self.directory / "names",
+            "servers-file": self.directory / "servers",
             "dhcp-script": BRIDGE,
         }
         return dnsmasq_files.lines(

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from gbp_lite.agent.desired import Group, Member
 from gbp_lite.model import addresses
@@ -39,19 +40,23 @@ def served(group: Group) -> dict[str, Resource]:
     }
 
 
-def clients(group: Group) -> dict[str, str]:
-    """The MAC that may lease each address. A port leases only its first."""
+def leased_to(group: Group, member: Member) -> list[str]:
+    """A port leases only the first of its addresses that DHCP serves."""
     cidrs = [subnet["cidr"] for subnet in served(group).values()]
-    found = {}
-    for member in group.members:
-        fitting = (
-            one
-            for one in member.addresses
-            if any(addresses.contains(cidr, one) for cidr in cidrs)
-        )
-        if address := next(fitting, None):
-            found[address] = member.mac
-    return found
+    return [
+        one
+        for one in member.addresses
+        if any(addresses.contains(cidr, one) for cidr in cidrs)
+    ][:1]
+
+
+def clients(group: Group) -> dict[str, str]:
+    """The MAC that may lease each address."""
+    return {
+        address: member.mac
+        for member in group.members
+        for address in leased_to(group, member)
+    }
 
 
 def configuration(group: Group, link: str, lease_seconds: int) -> list[str]:
@@ -107,10 +112,21 @@ def host_name(name: str) -> str:
     return re.sub("[^a-z0-9-]+", "-", label)[:63].strip("-")
 
 
-def names(members: Iterable[Member]) -> str:
-    return lines(
-        f"{address} {label}"
-        for member in members
-        if (label := host_name(member.name))
-        for address in member.addresses
+class Names(NamedTuple):
+    """An L3 policy's names, which all its groups' dnsmasqs answer for."""
+
+    hosts: str
+    # Keeps every type of query for those from the name servers, but not the
+    # names below them: a target may be called "com".
+    servers: str
+
+
+def names(members: Iterable[Member]) -> Names:
+    named = [(label, one) for one in members if (label := host_name(one.name))]
+    labels = dict.fromkeys(label for label, _ in named)
+    return Names(
+        lines(
+            f"{address} {label}" for label, one in named for address in one.addresses
+        ),
+        lines(f"server=/{label}/\nserver=/*.{label}/#" for label in labels),
     )

@@ -93,6 +93,8 @@ class Agent:
 
     def _follow_log(self, store: Store) -> None:
         transaction, position = store.transaction, self._position
+        if agents.is_asked(transaction):
+            self._reported = None
         if position == transaction.last_change:
             return
         oldest = max(transaction.trimmed_to, transaction.last_change - _MOST_CHANGES)

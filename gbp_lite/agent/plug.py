@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.agent import desired, kernel, layout, options, system
+from gbp_lite.agent import desired, dnsmasq_files, kernel, layout, options, system
 from gbp_lite.agent.desired import Group, Member
 from gbp_lite.core import request
 from gbp_lite.core.service import Service
@@ -38,6 +38,11 @@ class Plug(abc.ABC):
         self.mtu = self.group.mtu
         self.tap = layout.link(layout.TAP, self.member.port_id)
 
+    @property
+    def leased(self) -> list[str]:
+        """The address that DHCP would give it, if any."""
+        return dnsmasq_files.leased_to(self.group, self.member)
+
     @abc.abstractmethod
     def attach(self, workload: Workload) -> None:
         """Replaces any earlier attachment, and returns once traffic can flow."""
@@ -66,6 +71,10 @@ class Plug(abc.ABC):
         if not re.match(options.INTERFACE_NAME, workload.interface):
             raise exceptions.BadRequest(
                 f"{quote(workload.interface)} is not a valid interface name"
+            )
+        if workload.dhcp and not self.leased:
+            raise exceptions.BadRequest(
+                f"{self._label} has no IPv4 address on a subnet with enable_dhcp"
             )
         if workload.namespace is None:
             return

@@ -37,6 +37,11 @@ _BEFORE_LINKS = {
 }
 
 
+def _high_mac(port_id: str) -> str:
+    """A bridge takes the lowest MAC of its ports, and the host's must stay."""
+    return "fe:ff:" + bytes.fromhex(port_id[:8]).hex(":")
+
+
 class Plumbing:
     def __init__(self, router: Router, plugged: Collection[str]) -> None:
         self.bridges = {
@@ -58,14 +63,11 @@ class Plumbing:
 
     def link_sysctls(self) -> dict[str, int]:
         """The router answers ARP for neighbours, so that their traffic is routed."""
-        return {
-            key.format(name): value
-            for name in self.bridges
-            for key, value in {
-                "ipv4/conf/{}/proxy_arp_pvlan": 1,
-                "ipv4/neigh/{}/proxy_delay": 0,
-            }.items()
-        }
+        wanted = {f"ipv4/conf/{name}/forwarding": 1 for name in self.interfaces}
+        for name in self.bridges:
+            wanted[f"ipv4/conf/{name}/proxy_arp_pvlan"] = 1
+            wanted[f"ipv4/neigh/{name}/proxy_delay"] = 0
+        return wanted
 
     def links(self, state: State, host: str) -> Iterator[str]:
         """``host`` is a path to the host's namespace."""
@@ -89,7 +91,7 @@ class Plumbing:
                 peer = layout.link(layout.HOST_UPLINK, wanted.port_id)
                 yield (
                     f"link add name {name} address {wanted.mac} type veth peer name "
-                    f"{peer} netns {host}"
+                    f"{peer} address {_high_mac(wanted.port_id)} netns {host}"
                 )
             elif found.mac != wanted.mac:
                 yield f"link set dev {name} address {wanted.mac}"
@@ -101,6 +103,8 @@ class Plumbing:
             )
             if not found or found.mtu != wanted.mtu or flags.keys() - set(found.flags):
                 yield f"link set dev {name} mtu {wanted.mtu} {' '.join(flags.values())}"
+            if found and "NOARP" in found.flags:
+                yield f"link set dev {name} arp on"
 
     def _addresses(self, name: str) -> set[str]:
         wanted = {

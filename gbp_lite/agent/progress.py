@@ -13,7 +13,10 @@ def wait(service: Service, project_id: str | None = None) -> list[str]:
     """The agent's errors, or one project's, once it has seen all stored so far."""
     seconds = service.conf.agent.wait_seconds
     deadline = time.monotonic() + seconds
-    goal = service.read(lambda store: store.transaction.last_change)
+    with service.database.write() as transaction:
+        goal = transaction.last_change
+        # The report may be from an agent that has stopped since.
+        agents.ask_again(transaction)
     while True:
         with service.snapshot() as store:
             report = agents.latest(store.transaction)

@@ -86,7 +86,8 @@ class RouterKeeper:
             self._ip(plumbing.port_states(state))
         return problems
 
-    def _host_bridge(self, uplink: Uplink) -> str:
+    def _host_bridge(self, uplink: Uplink) -> tuple[str, int]:
+        """Its name and its MTU."""
         segment, bridges = uplink.segment, self._options.external_bridges
         keys = (
             segment["id"],
@@ -102,7 +103,7 @@ class RouterKeeper:
             raise system.HostError(
                 f"the host has no bridge {name} for segment {segment['name']!r}"
             )
-        return str(name)
+        return name, found.mtu
 
     def _join_host_bridges(self, router: Router) -> list[str]:
         problems = []
@@ -112,13 +113,14 @@ class RouterKeeper:
             if (link := kernel.link(name)) is None:
                 raise system.HostError(f"the host's end of an uplink, {name}, is gone")
             try:
-                bridge = self._host_bridge(uplink)
+                bridge, mtu = self._host_bridge(uplink)
             except system.HostError as error:
                 problems.append(str(error))
                 self._ip([f"{change} down nomaster"] if link.is_up else [])
                 continue
             if link.master != bridge or not link.is_up:
-                join = f"mtu {uplink.mtu} master {bridge} up"
+                # A bridge takes the lowest MTU of its ports.
+                join = f"mtu {max(mtu, uplink.mtu)} master {bridge} up"
                 self._ip([f"{change} addrgenmode none", f"{change} {join}"])
         return problems
 

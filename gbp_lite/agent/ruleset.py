@@ -87,10 +87,6 @@ def _guard(active: Active) -> Table:
         "typeof iifname . @th,288,48",
         [f"{name} . 0x{one.mac.replace(':', '')}" for name, _, one in ports],
     )
-    table.sets["set gateways"] = (
-        "type ipv4_addr",
-        _of(4, (one for group, _ in active for one in group.subnets)),
-    )
     for version in _FAMILIES:
         table.sets[f"set own{version}"] = (
             f"type ifname . ipv{version}_addr",
@@ -114,7 +110,9 @@ def _guard(active: Active) -> Table:
         "ip6 saddr fe80::/10 icmpv6 type nd-neighbor-solicit accept",
         "iifname . arp saddr ether != @macs drop",
         "iifname . arp saddr ip @own4 accept",
-        "arp operation request arp daddr ip @gateways accept",
+        # Even from a former address, for a former gateway. It can poison nothing,
+        # as only the router hears it, whose entries for targets are permanent.
+        "arp operation request accept",
     ]
     return table
 

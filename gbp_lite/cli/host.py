@@ -69,10 +69,13 @@ def attach_command(args: argparse.Namespace) -> int:
     if plug.member.plugged:
         session.warn(f"this replaces the earlier attachment of {args.name}")
     device = f"the tap device {plug.tap}" if args.tap else workload.interface
+    addresses = [
+        f"{one} (by DHCP)" if args.dhcp and one in plug.leased else one
+        for one in plug.member.addresses
+    ]
     output.paragraph(
         f"Attached {args.name} as {device}: MAC {plug.member.mac}, address "
-        f"{', '.join(plug.member.addresses)}{' (by DHCP)' if args.dhcp else ''}, "
-        f"gateway {', '.join(plug.group.subnets)}."
+        f"{', '.join(addresses)}, gateway {', '.join(plug.group.subnets)}."
     )
     return 0
 

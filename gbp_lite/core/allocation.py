@@ -141,6 +141,11 @@ class _AddressHolder(Allocator):
         if lease.mac_address == draft.current.get("mac_address"):
             leases.record(self.store.transaction, lease._replace(held_until=None))
             return
+        if lease.held_until == self.store.transaction.now + lease.seconds:
+            raise exceptions.IpAddressInUse(
+                f"{pair[1]} is leased to a DHCP client of the port that gives it up in "
+                "this same change; store that part first, so that the lease can end"
+            )
         until = datetime.datetime.fromtimestamp(lease.held_until, datetime.UTC)
         raise exceptions.IpAddressInUse(
             f"{pair[1]} is held: its port is gone, but a DHCP client may have the "

@@ -7,6 +7,9 @@ import sqlalchemy as sa
 from gbp_lite.db import tables
 from gbp_lite.db.engine import Transaction
 
+_ASKED = -1
+_LATEST = sa.select(tables.AGENTS)
+
 
 def report(
     transaction: Transaction, host: str, position: int, errors: dict[str, str]
@@ -18,4 +21,14 @@ def report(
 
 
 def latest(transaction: Transaction) -> Any:
-    return transaction.execute(sa.select(tables.AGENTS)).first()
+    return transaction.execute(_LATEST).first()
+
+
+def ask_again(transaction: Transaction) -> None:
+    """Voids the position, which only a running agent then reports anew."""
+    transaction.execute(tables.AGENTS.update().values(position=_ASKED))
+
+
+def is_asked(transaction: Transaction) -> bool:
+    found = latest(transaction)
+    return found is None or bool(found.position == _ASKED)

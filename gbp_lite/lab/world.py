@@ -77,8 +77,7 @@ def attach_targets(
     hosts, clients = [], []
     for router, group, member in _chosen(routers):
         target, namespace = targets[member.port_id], _namespace(member.name)
-        served = dnsmasq_files.clients(group) if dhcp else {}
-        leased = [one for one, mac in served.items() if mac == member.mac]
+        leased = dnsmasq_files.leased_to(group, member) if dhcp else []
         attach(target["id"], Workload(namespace, dhcp=bool(leased)))
         held = member.addresses
         if leased:

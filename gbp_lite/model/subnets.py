@@ -72,7 +72,7 @@ def check(subnet: Resource, *_: object) -> None:
         )
     for route in subnet["host_routes"]:
         require(
-            addresses.contains(cidr, route["nexthop"])
+            addresses.within(addresses.point(route["nexthop"]), hosts)
             and addresses.version(route["destination"]) == subnet["ip_version"],
             f"the route to {route['destination']} needs a next hop on the subnet",
         )

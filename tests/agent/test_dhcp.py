@@ -170,6 +170,24 @@ class DhcpTest(host.HostTestCase):
         client.process.send_signal(signal.SIGUSR2)
         eventually(lambda: not self.leases(), "the release")
 
+    def test_what_dhcp_cannot_do_is_refused(self):
+        self.client("a1")
+        target = self.one("policy_target", name="a1")
+        group = {"id": target["policy_target_group_id"]}
+
+        def hand_over():
+            with self.plugin.transaction(self.admin):
+                self.delete("policy_target", target)
+                self.target(group, fixed_ips=[{"ip_address": "10.0.0.2"}])
+
+        eventually(self.leases)
+        self.refused(exceptions.IpAddressInUse, "store that part first", hand_over)
+        self.set(
+            "subnet", self.one("subnet", cidr="10.0.0.0/24")["id"], "enable_dhcp=no"
+        )
+        refusal = self.cli("attach", "a2", "--netns", "a1", "--dhcp", status=1)
+        self.assertIn("enable_dhcp", refusal.err)
+
     def test_a_lost_release_is_repeated_and_a_deaf_dnsmasq_restarted(self):
         for lost, name, address in ((1, "a1", "10.0.0.2"), (99, "a2", "10.0.0.3")):
             self.use_bridge(prelude=LOSING.format(lost))
@@ -239,14 +257,20 @@ class DhcpTest(host.HostTestCase):
             ],
         )
 
-        def look_up(name):
+        def look_up(name, kind="a"):
             with system.inside(host.netns("a1")):
                 return system.run(
-                    "busybox", "nslookup", "-type=a", name, "10.0.0.1", ok=(0, 1)
+                    "busybox", "nslookup", f"-type={kind}", name, "10.0.0.1", ok=(0, 1)
                 )
 
         self.assertIn("10.0.1.2", look_up("b-1-10-9-9-9-evil"))
+        self.set(
+            "target",
+            self.one("policy_target", name='B 1,"\n10.9.9.9 evil')["id"],
+            "name=com",
+        )
         with self.udp("outside", host.OUTSIDE, 53) as upstream:
+            look_up("a2", "mx")
             threading.Thread(
                 target=look_up, args=["www.example.com"], daemon=True
             ).start()
@@ -254,13 +278,7 @@ class DhcpTest(host.HostTestCase):
         self.set(
             "subnet", self.one("subnet", cidr="10.0.0.0/24")["id"], "dns_nameservers="
         )
-        with system.inside(host.netns("a1")):
-            self.assertNotIn(
-                "REFUSED",
-                system.run(
-                    "busybox", "nslookup", "-type=mx", "a2", "10.0.0.1", ok=(0, 1)
-                ),
-            )
+        self.assertNotIn("REFUSED", look_up("a2", "mx"))
         self.assertIn("10.0.0.3", look_up("a2"))
         self.set(
             "subnet",

@@ -83,8 +83,28 @@ class ReconcilingTest(host.HostTestCase):
             )
         )
         self.assertBlocked("b1", "a1")
+        with system.inside(self.router):
+            system.set_sysctls({f"ipv4/conf/{bridge}/forwarding": 0})
+            system.run("ip", "link", "set", bridge, "arp", "off")
+            programs.eventually(lambda: "NOARP" not in kernel.link(bridge).flags)
+        programs.eventually(lambda: self.outcome("a1", "b1") == "passed")
         system.run("ip", "netns", "delete", "a2")
         programs.eventually(lambda: not self.one("port", name="pt_a2")["plugged"])
+
+    def test_a_stopped_agents_report_does_not_count(self):
+        self.stop_agent()
+        self.service.conf.set_override("wait_seconds", 0.2, "agent")
+        self.assertIn("no agent has caught up", self.errors()[0])
+
+    def test_the_hosts_bridge_keeps_its_mac_and_its_mtu(self):
+        self.set("l3_policy", "default", "external_segments=")
+        system.run(
+            "ip", "link", "set", "wan", "address", "fe:00:00:00:00:01", "mtu", "9000"
+        )
+        self.set("l3_policy", "default", "external_segments=default")
+        bridge = kernel.link("br-ex")
+        self.assertEqual(("fe:00:00:00:00:01", 9000), (bridge.mac, bridge.mtu))
+        self.assertPasses("a1", "outside")
 
     def test_what_was_deleted_meanwhile_goes_and_nothing_else(self):
         foreign = ["mine", "gbp-000000-" + self.one("l3_policy")["id"]]

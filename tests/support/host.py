@@ -10,7 +10,6 @@ import sys
 from testtools import content
 
 from gbp_lite.agent import layout, options, progress, system
-from gbp_lite.db import tables
 from gbp_lite.lab import probes, sandbox
 from tests.support import base, programs
 
@@ -167,7 +166,6 @@ class HostTestCase(base.PluginTestCase):
             "sys.exit(main())"
         )
         files = ["--config-file", self.fixture.config_file, "--config-file", more]
-        self.sql(tables.AGENTS.delete())
         with open(self.agent_log, "w") as log:
             self.agent = subprocess.Popen(
                 [sys.executable, "-c", program, *files, "--debug", "agent"], stderr=log
