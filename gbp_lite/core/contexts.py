@@ -173,6 +173,7 @@ class ChangeContext(DriverContext):
         requested: frozenset[str],
         data: DriverData,
         editor: Editor | None,
+        superseded: Sequence[Resource] = (),
     ) -> None:
         super().__init__(operations, actor)
         self.kind = kind
@@ -182,6 +183,7 @@ class ChangeContext(DriverContext):
         self._subject = subject
         self._data = data
         self._editor = editor
+        self._superseded = superseded
         self._current: Resource | None = None
         self._original: Resource | None = None
 
@@ -198,6 +200,12 @@ class ChangeContext(DriverContext):
         if self._original is None:
             self._original = clone(self._subject.original)
         return self._original
+
+    @property
+    def superseded(self) -> Resources:
+        """For a delete that supersedes changes, the resource's states in those, oldest
+        first. The backend may be in any of them."""
+        return clone(list(self._superseded))
 
     @property
     def data(self) -> dict[str, Any]:

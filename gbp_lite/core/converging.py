@@ -50,7 +50,9 @@ class ConvergingDriver(PolicyDriver):
         """The L3 policies, deleted ones too, that these changes bear on."""
         affected = Affected()
         for change in changes:
-            affected.add(change.kind, change.current, change.original)
+            affected.add(
+                change.kind, change.current, change.original, *change.superseded
+            )
         return affected.l3_policy_ids(context)
 
     def postcommit(self, context: ChangeContext) -> None:

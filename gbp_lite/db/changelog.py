@@ -26,6 +26,8 @@ class Change:
     current: Resource
     original: Resource | None
     requested: frozenset[str]
+    # For a delete held for one driver: the states in the changes that it replaces.
+    superseded: Sequence[Resource] = ()
 
     @property
     def resource_id(self) -> str:
@@ -38,12 +40,17 @@ class Change:
             "kind": self.kind,
             "operation": self.operation,
             "resource_id": self.resource_id,
-            "snapshot": [self.current, self.original, sorted(self.requested)],
+            "snapshot": [
+                self.current,
+                self.original,
+                sorted(self.requested),
+                *self.superseded,
+            ],
         }
 
     @classmethod
     def from_row(cls, row: Any) -> "Change":
-        current, original, requested = row.snapshot
+        current, original, requested, *superseded = row.snapshot
         return cls(
             row.id,
             row.revision,
@@ -52,6 +59,7 @@ class Change:
             current,
             original,
             frozenset(requested),
+            superseded,
         )
 
 

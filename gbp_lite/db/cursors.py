@@ -10,6 +10,7 @@ from gbp_lite.db import tables
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Transaction
 from gbp_lite.db.store import chunks
+from gbp_lite.model.schema import Resource
 
 _CURSORS, _HELD = tables.CURSORS.c, tables.HELD.c
 _ALL = sa.select(tables.CURSORS)
@@ -90,6 +91,25 @@ def held(transaction: Transaction, driver: str) -> list[Held]:
 def due(transaction: Transaction, driver: str, limit: int) -> list[Change]:
     rows = transaction.rows(_DUE.limit(limit), {"name": driver, "now": transaction.now})
     return [Change.from_row(row) for row in rows]
+
+
+def with_superseded(
+    transaction: Transaction, driver: str, changes: Sequence[Change]
+) -> list[Change]:
+    """Each delete, with the states in the held changes that it will supersede."""
+    ids = [one.resource_id for one in changes if one.operation == "delete"]
+    select = sa.select(tables.HELD).where(_MINE, _HELD.resource_id.in_(ids))
+    states: dict[str, list[Resource]] = {}
+    rows = transaction.rows(select.order_by(_HELD.id), {"name": driver}) if ids else []
+    for old in map(Change.from_row, rows):
+        first = [old.original] if old.original else []
+        states.setdefault(old.resource_id, first).append(old.current)
+    return [
+        dataclasses.replace(one, superseded=states[one.resource_id])
+        if one.operation == "delete" and one.resource_id in states
+        else one
+        for one in changes
+    ]
 
 
 def next_retry(transaction: Transaction, driver: str) -> float | None:

@@ -43,15 +43,15 @@ class Affected:
     def __init__(self) -> None:
         self._changed: dict[str, set[str]] = collections.defaultdict(set)
 
-    def add(
-        self, kind: str, current: Resource, original: Resource | None = None
-    ) -> None:
-        self._changed[kind].add(current["id"])
-        if kind == "port" and current["device_owner"] in subnets.ROUTER_PORTS:
-            self._changed["router"].add(current["device_id"])
-        if kind in _REMEMBERED:
-            attribute, other = _REMEMBERED[kind]
-            for value in (current[attribute], (original or current)[attribute]):
+    def add(self, kind: str, *states: Resource | None) -> None:
+        """``states`` are one resource's, before and after a change."""
+        for state in filter(None, states):
+            self._changed[kind].add(state["id"])
+            if kind == "port" and state["device_owner"] in subnets.ROUTER_PORTS:
+                self._changed["router"].add(state["device_id"])
+            if kind in _REMEMBERED:
+                attribute, other = _REMEMBERED[kind]
+                value = state[attribute]
                 self._changed[other].update(
                     [value] if isinstance(value, str) else value or ()
                 )

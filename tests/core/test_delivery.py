@@ -134,7 +134,16 @@ class DeliveryTest(base.EveryDatabase):
             router = self.create("router")
         self.assertEqual("ERROR", self.status("router", router))
         self.update("router", router, name="x")
+        seen = []
+
+        def trouble(context):
+            seen.append([one["name"] for one in context.superseded])
+            if context.operation != "delete" or seen.count(["", "x"]) < 2:
+                raise OSError("boom")
+
+        self.backend.trouble = trouble
         self.delete("router", router)
+        self.assertTrue(self.plugin.sync())
         self.assertEqual(["delete_router_postcommit"], self.backend.hooks())
 
     def test_a_delete_waits_for_the_reference_that_a_superseded_update_dropped(self):

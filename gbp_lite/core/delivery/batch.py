@@ -119,6 +119,7 @@ class Batch:
             requested=change.requested,
             data=data,
             editor=None,
+            superseded=change.superseded,
         )
 
     @property

@@ -185,7 +185,8 @@ class Deliverer:
                 changes = cursors.due(transaction, self._name, self._limit)
             elif position < transaction.last_change:
                 known = cursors.read(transaction)
-                changes = self._fresh(transaction, known, self._limit, position)
+                fresh = self._fresh(transaction, known, self._limit, position)
+                changes = cursors.with_superseded(transaction, self._name, fresh)
             if changes:
                 break
         (self._claim if changes else self._release)(transaction, position=position)

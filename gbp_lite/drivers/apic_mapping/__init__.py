@@ -4,7 +4,7 @@ It is tested against a simulator of our own, and has never met a real APIC.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from oslo_config import cfg
 
@@ -77,8 +77,27 @@ class ApicMappingDriver(ConvergingDriver):
             tenants = {
                 one.rn: Object("fvTenant", one.identity()) for one in ours.values()
             } | tenants
-        for tenant in tenants.values():
-            yield from self._converge_tenant(tenant, repair)
+        yield from self._converge_tenants(tenants.values(), changes, repair)
+
+    def _converge_tenants(
+        self,
+        tenants: Iterable[Object],
+        changes: Sequence[ChangeContext] | None,
+        repair: bool,
+    ) -> Iterator[str]:
+        """What cannot be mended fails only an audit, or changes in its own tenant."""
+        own = {
+            snapshot.tenant_name(self._options.owner, snapshot.project_of(one.current))
+            for one in changes or ()
+        }
+        stuck = []
+        for tenant in tenants:
+            edits = self._converge_tenant(tenant, repair)
+            yield from map(str, edits)
+            if changes is None or tenant.attributes["name"] in own:
+                stuck += [edit for edit in edits if edit.attributes is None]
+        if repair and stuck:
+            raise exceptions.Conflict(str(stuck[0]))
 
     def _projects(
         self, context: DriverContext, changes: Sequence[ChangeContext]
@@ -90,7 +109,7 @@ class ApicMappingDriver(ConvergingDriver):
         touched += [
             one
             for change in changes
-            for one in (change.current, change.original)
+            for one in (change.current, change.original, *change.superseded)
             if one
         ]
         projects = set(map(snapshot.project_of, touched))
@@ -108,7 +127,7 @@ class ApicMappingDriver(ConvergingDriver):
             policy, self._options.owner, self._options.domains, self._borders
         )
 
-    def _converge_tenant(self, tenant: Object, repair: bool) -> list[str]:
+    def _converge_tenant(self, tenant: Object, repair: bool) -> list[difference.Edit]:
         dn = f"uni/{tenant.rn}"
         actual = self._client.read(
             f"mo/{dn}", **{"query-target": "subtree", "rsp-prop-include": "config-only"}
@@ -118,12 +137,7 @@ class ApicMappingDriver(ConvergingDriver):
             difference.bodies(edits, actual | dict(tenant.walk())) if repair else ()
         ):
             self._client.post(dn, body)
-        stuck = [
-            f"{edit.dn} {edit.problem}" for edit in edits if edit.attributes is None
-        ]
-        if repair and stuck:
-            raise exceptions.Conflict(stuck[0])
-        return [f"{edit.dn} {edit.problem}" for edit in edits]
+        return edits
 
 
 def _all_projects(context: DriverContext) -> set[str | None]:

@@ -47,6 +47,9 @@ class Edit:
     problem: str
     attributes: dict[str, str] | None
 
+    def __str__(self) -> str:
+        return f"{self.dn} {self.problem}"
+
 
 def _as_sent(name: str, value: str) -> str:
     names = _PROTOCOLS if name == "prot" else _PORTS if name.endswith("Port") else {}

@@ -19,13 +19,7 @@ def check(context: ChangeContext, configured: Collection[str]) -> None:
     if context.kind in ("nat_pool", "floatingip"):
         raise _refuse(f"there are no NAT pools or floating addresses, as {_NO_NAT}")
     if context.kind == "external_segment":
-        if current["port_address_translation"]:
-            raise _refuse(f"port_address_translation must be false, as {_NO_NAT}")
-        if current["name"] not in configured:
-            raise _refuse(
-                f"segment {current['name']!r} is not in [apic_mapping] segments, so "
-                "its leaf and port are unknown"
-            )
+        _segment(context, configured)
         _no_overlap(context, [current["id"]])
     elif context.kind == "l3_policy":
         _one_for_a_segment(context)
@@ -33,24 +27,38 @@ def check(context: ChangeContext, configured: Collection[str]) -> None:
     elif context.kind == "external_policy":
         _no_overlap(context, current["external_segments"])
     elif context.kind == "policy_target_group":
-        used = (
-            current["provided_policy_rule_sets"] + current["consumed_policy_rule_sets"]
-        )
-        private = (
-            context.list(
-                "policy_rule_set", {"id": used, "shared": [False]}, ["project_id"]
-            )
-            if used
-            else []
-        )
-        if any(one["project_id"] != current["project_id"] for one in private):
-            raise _refuse(
-                "a group cannot use another project's private rule set, which is in "
-                "another tenant"
-            )
+        _own_rule_sets(context)
+    elif context.kind == "policy_classifier" and current["protocol"] == "0":
+        raise _refuse("the fabric takes protocol 0 to mean any protocol")
     elif context.kind == "port" and not current["admin_state_up"]:
         raise _refuse(
             "a port cannot be disabled, as the fabric learns endpoints by itself"
+        )
+
+
+def _segment(context: ChangeContext, configured: Collection[str]) -> None:
+    segment, name = context.current, context.current["name"]
+    if segment["port_address_translation"]:
+        raise _refuse(f"port_address_translation must be false, as {_NO_NAT}")
+    if name not in configured:
+        raise _refuse(
+            f"segment {name!r} is not in [apic_mapping] segments, so its leaf and "
+            "port are unknown"
+        )
+    namesakes = context.list("external_segment", {"name": [name]}, ["id"])
+    if any(one["id"] != segment["id"] for one in namesakes):
+        raise _refuse(f"another segment is called {name!r}, and has that leaf and port")
+
+
+def _own_rule_sets(context: ChangeContext) -> None:
+    group = context.current
+    used = group["provided_policy_rule_sets"] + group["consumed_policy_rule_sets"]
+    private = {"id": used, "shared": [False]}
+    found = context.list("policy_rule_set", private, ["project_id"]) if used else []
+    if any(one["project_id"] != group["project_id"] for one in found):
+        raise _refuse(
+            "a group cannot use another project's private rule set, which is in "
+            "another tenant"
         )
 
 

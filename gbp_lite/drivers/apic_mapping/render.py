@@ -19,6 +19,7 @@ _ANY = {
     "dFromPort": "0",
     "dToPort": "0",
     "tcpRules": "",
+    "icmpv4T": "unspecified",
 }
 
 
@@ -165,7 +166,7 @@ def _contract(
             found = root.add("vzFilter", name=name, nameAlias=alias(rule_set["name"]))
             for entry_name, attributes in entries.items():
                 found.add("vzEntry", name=entry_name, **_ANY | attributes)
-            subject.add(term).add("vzRsFiltAtt", tnVzFilterName=name)
+            subject.add(term).add("vzRsFiltAtt", tnVzFilterName=name, action="permit")
 
 
 def _matching(entry: Traffic, side: str) -> dict[str, str]:
@@ -181,7 +182,8 @@ def _matching(entry: Traffic, side: str) -> dict[str, str]:
 def _requests(entry: Traffic) -> Iterator[tuple[str, dict[str, str]]]:
     if entry.protocol == "icmp":
         yield from (("icmp", {"prot": "1"}), ("icmpv6", {"prot": "58"}))
-    else:
+    # To the fabric, protocol 0 means any.
+    elif entry.protocol != "0":
         yield alias(str(entry)), _matching(entry, "d")
 
 

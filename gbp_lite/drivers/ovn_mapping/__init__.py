@@ -9,6 +9,7 @@ from gbp_lite import ChangeContext, ConvergingDriver, DriverContext, exceptions
 from gbp_lite.drivers.ovn_mapping import acls, options
 from gbp_lite.drivers.ovn_mapping.render import Renderer
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
+from gbp_lite.drivers.ovn_mapping.site import by_id
 
 
 class OvnMappingDriver(ConvergingDriver):
@@ -96,44 +97,35 @@ class OvnMappingDriver(ConvergingDriver):
         with_parents: bool,
     ) -> tuple[list[Row], set[str]]:
         """A target is rendered alone, and all else with its L3 policy."""
-        ports, segments, wider = set(), set(), []
         with context.snapshot():
-            for change in changes:
-                current = change.current
-                if change.kind == "policy_target":
-                    ports |= {
-                        one["port_id"]
-                        for one in (current, change.original or current)
-                        if one["port_id"]
-                    }
-                elif change.kind == "port":
-                    ports.add(current["id"])
-                elif change.kind == "external_segment":
-                    segments.add(current["id"])
-                elif (
-                    change.kind == "subnet"
-                    and change.original
-                    and change.original["enable_dhcp"] != current["enable_dhcp"]
-                ):
-                    ports |= {
-                        one["id"]
-                        for one in context.list(
-                            "port", {"fixed_ips": [current["id"]]}, ["id"]
-                        )
-                    }
-                if with_parents or not _is_of_one_target(change):
-                    wider.append(change)
+            ports = {id for change in changes for id in _ports(context, change)}
+            wider = [
+                one for one in changes if with_parents or not _is_of_one_target(one)
+            ]
             l3_policies = self.l3_policy_ids(context, wider)
-            for policy in context.list(
-                "l3_policy", {"id": list(l3_policies)}, ["external_segments"]
-            ):
-                segments.update(policy["external_segments"])
-            return self._render(context, segments, l3_policies, ports), {
-                acls.BASE_SCOPE,
-                *segments,
-                *l3_policies,
-                *ports,
+            segments = {
+                one.current["id"] for one in changes if one.kind == "external_segment"
             }
+            found = by_id(context, "l3_policy", l3_policies, "external_segments")
+            segments.update(*(one["external_segments"] for one in found.values()))
+            rows = self._render(context, segments, l3_policies, ports)
+        return rows, {acls.BASE_SCOPE, *segments, *l3_policies, *ports}
+
+
+def _ports(context: DriverContext, change: ChangeContext) -> list[str]:
+    """The ports whose own rows a change may alter."""
+    current = change.current
+    if change.kind == "port":
+        return [current["id"]]
+    if change.kind == "policy_target":
+        states = (current, change.original or current, *change.superseded)
+        return [one["port_id"] for one in states if one["port_id"]]
+    if change.kind == "subnet" and change.original:
+        toggled = change.original["enable_dhcp"] != current["enable_dhcp"]
+        on_subnet = {"fixed_ips": [current["id"]]}
+        ports = context.list("port", on_subnet, ["id"]) if toggled else []
+        return [one["id"] for one in ports]
+    return []
 
 
 def _is_of_one_target(change: ChangeContext) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from gbp_lite import Traffic
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, port_group, switch
-from gbp_lite.drivers.ovn_mapping.site import Site, version
+from gbp_lite.drivers.ovn_mapping.site import Site, Uplink, version
 
 BASE_SCOPE = "base"
 DENY_GROUP = port_group("deny")
@@ -24,6 +24,7 @@ class _Verdict(enum.Enum):
 
     DENY = 1001, "drop"
     ALLOW_OUTSIDE = 1002, "allow-related"
+    ALLOW_TO_ROUTER = 1002, "allow"
     NOT_OUTSIDE = 1003, "drop"
     ALLOW = 1004, "allow-related"
     ALLOW_STATELESS = 1004, "allow"
@@ -87,17 +88,31 @@ class _Rows:
             (holder, "acls"),
         )
 
+    def into_router(
+        self, uplink: Uplink, purpose: str, match: str, verdict: _Verdict
+    ) -> Row:
+        id, segment = uplink.port["id"], switch(uplink.port["network_id"])
+        match = f'outport == "{id}" && {match}'
+        return self.acl(segment, _TO, f"{id} {purpose}", match, verdict)
+
 
 def default_deny(owner: str) -> Iterator[Row]:
     rows = _Rows(owner, BASE_SCOPE)
     yield rows.named(DENY_GROUP)
     for direction in (_FROM, _TO):
-        yield rows.acl(DENY_GROUP, direction, "all", "ip", _Verdict.DENY)
+        yield rows.acl(DENY_GROUP, direction, "all", "1", _Verdict.DENY)
+        yield rows.acl(DENY_GROUP, direction, "arp", "arp", _Verdict.ALLOW_STATELESS)
+    # Port security lets a neighbour use these, and a default route covers them.
+    on_link = "(ip4.src == 0.0.0.0 || ip6.src == {::, fe80::/10})"
+    yield rows.acl(DENY_GROUP, _TO, "on link", on_link, _Verdict.NOT_OUTSIDE)
 
 
 def of_site(owner: str, site: Site) -> Iterator[Row]:
     rows = _Rows(owner, site.id)
     yield from (rows.named(port_group(id)) for id in site.groups)
+    # Else the router would carry traffic from one segment to another.
+    for uplink in site.uplinks:
+        yield rows.into_router(uplink, "all", "ip", _Verdict.DENY)
     for family in sorted(set(map(version, site.pool))):
         yield from _Family(rows, site, family).render()
 
@@ -161,11 +176,12 @@ class _Family:
         floating = f"${self._rows.name(floating_set(self._site, self._family))}"
         public = self._own(uplink.address for uplink in self._site.uplinks)
         public += [floating] if self._floating else []
-        forged = f"{ip}.src == {_braced([*self._own(self._site.pool), *public])}"
-        for port in (uplink.port for uplink in self._site.uplinks):
-            holder, purpose = switch(port["network_id"]), f"{port['id']} {ip}"
-            match = f'outport == "{port["id"]}" && {forged}'
-            yield acl(holder, _TO, purpose, match, _Verdict.NOT_OUTSIDE)
+        ours = _braced([*self._own(self._site.pool), *public])
+        forged, inward = f"{ip}.src == {ours}", f"({ip}.dst == {ours} || nd)"
+        into_router = self._rows.into_router
+        for uplink in self._site.uplinks:
+            yield into_router(uplink, f"forged {ip}", forged, _Verdict.NOT_OUTSIDE)
+            yield into_router(uplink, ip, inward, _Verdict.ALLOW_TO_ROUTER)
         purpose = f"floating {ip}"
         for id in self._site.groups if self._floating else ():
             match = f"{ip}.dst == {floating}"

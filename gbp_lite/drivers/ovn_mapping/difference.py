@@ -10,20 +10,22 @@ OWNER, SCOPE = "gbp:owner", "gbp:scope"
 # Where a row was put, so that it can be taken out without a search.
 _PARENT, _GROUPS = "gbp:parent", "gbp:groups"
 
-# In the order in which they can be deleted, with the columns that hold children.
+# In the order in which they can be deleted, with the columns in which somebody
+# else's row keeps ours. A port has none, since its address must be freed.
 TABLES = {
     "ACL": (),
     "NAT": (),
     "Logical_Router_Static_Route": (),
     "Gateway_Chassis": (),
     "Logical_Switch_Port": (),
-    "Logical_Router_Port": ("gateway_chassis",),
+    "Logical_Router_Port": (),
     "Port_Group": ("acls",),
     "Address_Set": (),
     "DHCP_Options": (),
-    "Logical_Switch": ("ports", "acls"),
-    "Logical_Router": ("ports", "nat", "static_routes"),
+    "Logical_Switch": ("ports", "acls", "qos_rules", "forwarding_groups"),
+    "Logical_Router": ("ports", "nat", "static_routes", "policies"),
 }
+REPLICATED = (*TABLES, "QoS", "Forwarding_Group", "Logical_Router_Policy")
 
 Key = tuple[str, uuid.UUID]
 

@@ -14,7 +14,14 @@ from ovsdbapp import exceptions as ovsdb_errors
 from ovsdbapp.backend.ovs_idl import connection, transaction
 
 from gbp_lite import exceptions
-from gbp_lite.drivers.ovn_mapping.difference import OWNER, SCOPE, TABLES, Editor, Key
+from gbp_lite.drivers.ovn_mapping.difference import (
+    OWNER,
+    REPLICATED,
+    SCOPE,
+    TABLES,
+    Editor,
+    Key,
+)
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
 
 _T = TypeVar("_T")
@@ -87,7 +94,7 @@ class Northbound:
             replica = _Replica.from_server(
                 ",".join(self._options.nb_connection),
                 "OVN_Northbound",
-                helper_tables=TABLES,
+                helper_tables=REPLICATED,
             )
             # Nobody waits this long for the first download, but it may finish.
             made = connection.Connection(replica, timeout=600)

@@ -80,6 +80,7 @@ class Renderer:
             columns = {
                 "name": id,
                 "type": "",
+                "parent_name": [],
                 "addresses": [own],
                 "port_security": [own],
                 "enabled": [port["admin_state_up"]],
@@ -99,7 +100,7 @@ class Renderer:
             yield from self._site(Site.of(self._context, policy))
 
     def _site(self, site: Site) -> Iterator[Row]:
-        yield Row(router(site.id), site.id, {"name": site.id})
+        yield Row(router(site.id), site.id, {"name": site.id, "enabled": []})
         yield from (Row(switch(id), site.id, {"name": id}) for id in site.networks)
         # Before any way in or out, since a large batch is sent in parts.
         yield from acls.of_site(self._options.owner, site)
@@ -156,7 +157,12 @@ def _router_port(site: Site, port: Resource, options: dict[str, str]) -> Iterato
     for fixed in port["fixed_ips"]:
         length = site.subnets[fixed["subnet_id"]]["cidr"].partition("/")[2]
         networks.append(f"{fixed['ip_address']}/{length}")
-    columns = {"name": name, "mac": port["mac_address"], "networks": networks}
+    columns = {
+        "name": name,
+        "mac": port["mac_address"],
+        "networks": networks,
+        "enabled": [],
+    }
     yield Row(
         Ref("Logical_Router_Port", id), site.id, columns, (router(site.id), "ports")
     )
@@ -178,7 +184,7 @@ def _routes(site: Site, uplink: Uplink) -> Iterator[Row]:
     for to, via in routes.items():
         ref = Ref("Logical_Router_Static_Route", f"{site.id} {to} {via}")
         output = [f"lrp-{uplink.port['id']}"]
-        columns = {"ip_prefix": to, "nexthop": via, "output_port": output}
+        columns = {"ip_prefix": to, "nexthop": via, "output_port": output, "policy": []}
         yield Row(ref, site.id, columns, (router(site.id), "static_routes"))
 
 

@@ -124,6 +124,7 @@ class MappingTest(ApicTestCase):
                 THREE_TIER.replace("external_policies:", "external_policies:\n  twin:"),
                 "would overlap",
             ),
+            (THREE_TIER.replace("tcp/8080", "ip/0"), "protocol 0"),
             (
                 THREE_TIER.replace("  default:", "  unknown:"),
                 "not in [apic_mapping] segments",
@@ -131,6 +132,33 @@ class MappingTest(ApicTestCase):
         ):
             self.assertIn(words, self.cli("plan", self.write(change), status=1).err)
         self.assertEqual([], self.apic.requests)
+        self.segment(project_id="other")
+        self.assertIn("another segment", self.apply(THREE_TIER, status=1).err)
+
+    def test_a_delete_covers_the_changes_that_it_supersedes(self):
+        rule_set = self.create("policy_rule_set", shared=True)
+        self.apic.fault = lambda: 500
+        self.update("policy_rule_set", rule_set, shared=False)
+        self.delete("policy_rule_set", rule_set)
+        self.apic.fault = lambda: None
+        programs.eventually(self.plugin.sync, "delivery")
+        self.assertEqual({}, self.apic.find("vzBrCP"))
+
+    def test_what_cannot_be_mended_holds_up_no_other_tenant(self):
+        self.group(project_id="p")
+        (subnet,) = self.apic.find("fvSubnet").values()
+        subnet.update(annotation="", scope="public")
+        self.group(project_id="q")
+        self.assertEqual(
+            "ACTIVE", self.create("policy_rule_set", shared=True)["status"]
+        )
+        for found in self.apic.find("fvCtx").values():
+            found["pcEnfPref"] = "unenforced"
+        self.cli("audit", "--repair", status=1)
+        self.assertEqual(
+            ["enforced"] * 2,
+            [one["pcEnfPref"] for one in self.apic.find("fvCtx").values()],
+        )
 
     def test_drift_is_mended_and_foreign_objects_stay(self):
         self.apply(THREE_TIER)

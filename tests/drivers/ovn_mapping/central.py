@@ -87,7 +87,8 @@ class Central(fixtures.Fixture):
 
     def trace(self, switch, *conditions):
         """Where a connection's first packet goes. What does not parse is no drop."""
-        flow = " && ".join([*conditions, "ip.ttl == 64"])
+        flow = " && ".join(conditions)
+        flow += "" if "eth.type" in flow else " && ip.ttl == 64"
         flags = ["--minimal", "--no-friendly-names", *["--ct=new"] * 6]
         done = self.run("ovn-trace", *flags, switch, flow)
         assert "error parsing" not in done.stdout + done.stderr, done

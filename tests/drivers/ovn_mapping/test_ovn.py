@@ -15,6 +15,25 @@ from tests.support import base, policies, programs
 load_tests = base.load_tests
 
 
+SIDEWAYS = """
+external_segments:
+  one: {cidr: 203.0.113.0/24}
+  two: {cidr: 198.51.100.0/24}
+  six: {cidr: "2001:db8::/64", external_routes: {destination: "::/0"}}
+l3_policies:
+  p:
+    ip_version: 46
+    ip_pool: [10.0.0.0/16, "fd00::/48"]
+    external_segments: [one, two, six]
+l2_policies: {lan: {l3_policy: p}}
+policy_rule_sets: {out: {allow: any}, in: {allow: any}}
+policy_target_groups:
+  a: {l2_policy: lan, consumes: out, targets: a}
+  b: {l2_policy: lan, provides: in, targets: b}
+external_policies: {world: {external_segments: six, provides: out, consumes: in}}
+"""
+
+
 class ConformanceTest(testing.DriverConformance):
     driver = ovn_mapping.OvnMappingDriver
 
@@ -127,6 +146,7 @@ class DriverTest(OvnTestCase):
     def test_drift_is_mended_and_foreign_rows_stay(self):
         self.cli("apply", base.THREE_TIER)
         nbctl, port = self.central.nbctl, self.one("port", name="pt_db-1")
+        gateway = self.one("port", name="gw_default")
         nbctl("ls-add", "theirs", "--", "lsp-add", port["network_id"], "guest")
         group = next(
             name
@@ -135,6 +155,7 @@ class DriverTest(OvnTestCase):
         )
         for damage, words in (
             (["lsp-set-port-security", port["id"]], "wrong port_security"),
+            (["lrp-set-enabled", f"lrp-{gateway['id']}", "disabled"], "wrong enabled"),
             (["pg-del", "gbp_lite_deny"], "is missing"),
             (["pg-set-ports", group, "guest"], "not its own"),
             (["lr-del", self.one("l3_policy")["id"]], "Logical_Router"),
@@ -176,6 +197,27 @@ class DriverTest(OvnTestCase):
         programs.eventually(self.plugin.sync, "delivery")
         self.plugin.audit(repair=True)
         self.assertInStep()
+
+    def test_a_delete_covers_the_changes_that_it_supersedes(self):
+        self.use(Central(), timeout=0.3)
+        self.cli("apply", base.THREE_TIER)
+        self.central.stop()
+        self.update(
+            "external_policy", self.one("external_policy"), external_segments=[]
+        )
+        self.delete("external_policy", self.one("external_policy"))
+        self.central.start()
+        self.assertInStep()
+
+    def test_foreign_policies_and_qos_keep_their_router_and_switch(self):
+        group = self.group()
+        router, switch = self.one("l3_policy")["id"], self.one("network")["id"]
+        self.central.nbctl("lr-policy-add", router, "10", "ip4", "allow")
+        self.central.nbctl("qos-add", switch, "to-lport", "10", "ip4", "dscp=1")
+        self.delete("policy_target_group", group)
+        self.assertInStep()
+        for table in ("Logical_Router_Policy", "QoS"):
+            self.assertEqual([10], self.central.column(table, "priority"))
 
     def test_a_cluster_loses_its_leader_during_a_stream_of_changes(self):
         self.use(Cluster(), timeout=1)
@@ -303,6 +345,31 @@ class ForgeryTest(OvnTestCase):
             self.one("floatingip")["floating_ip_address"],
         ):
             self.assertFalse(self.arrives(source, "db-1", 5432), source)
+
+    def test_nothing_slips_between_segments_or_along_a_shared_switch(self):
+        self.apply(SIDEWAYS)
+        for name in "ab":
+            self.cli("set", "port", f"pt_{name}", f"mac_address=02:00:00:00:00:0{name}")
+        self.central.nbctl("--timeout=30", "--wait=sb", "sync")
+        network = self.one("network", name="es_one")
+        gateway = self.one("port", network_id=network["id"])
+        segment = self.one("external_segment", name="one")
+        self.assertNotIn(
+            "output(",
+            self.central.trace(
+                network["id"],
+                f'inport == "localnet-{segment["id"]}"',
+                f"eth.src == 02:00:00:00:00:01 && eth.dst == {gateway['mac_address']}",
+                "ip4.src == 203.0.113.50 && ip4.dst == 198.51.100.50 && tcp.dst == 22",
+            ),
+        )
+        a, b = (self.one("port", name=f"pt_{name}") for name in "ab")
+        frame = 'inport == "{id}" && eth.src == {mac_address}'.format(**a)
+        frame += f" && eth.dst == {b['mac_address']}"
+        link_local = "ip6.src == fe80::ff:fe00:a && ip6.dst == fe80::ff:fe00:b"
+        for packet in (f"{link_local} && tcp.dst == 22", "eth.type == 0x88b5"):
+            output = self.central.trace(a["network_id"], frame, packet)
+            self.assertNotIn("output(", output)
 
 
 class TraceTest(OvnTestCase):
