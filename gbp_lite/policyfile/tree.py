@@ -25,6 +25,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _STANDARD_TAGS = {None, "!"} | {
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "bool", "null", "map", "seq")
 }
+_ODD_SPACE = re.compile("[\xa0\u202f]")
 _SURROGATE_PAIR = re.compile(
     r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE
 )
@@ -91,6 +92,9 @@ def _syntax_error(path: str, text: str, error: yaml.YAMLError) -> Mistakes:
         message = "a tab is used for indentation; use spaces"
     elif any(line.lstrip().startswith(("//", "```")) for line in lines[: index + 1]):
         message += " (a line starts with // or ```; comments start with #)"
+    elif space := _ODD_SPACE.search("\n".join(lines[: index + 1])):
+        line = text.count("\n", 0, space.start()) + 1
+        message += f" (line {line} has a non-breaking space; use a plain one)"
     elif error.context_mark and error.context_mark.line != index:
         message += (
             f" ({error.context} that starts on line {error.context_mark.line + 1})"

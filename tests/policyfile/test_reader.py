@@ -80,6 +80,7 @@ class ReaderTest(base.TestCase):
         for content, line, words in (
             ("policy_actions:\n  a:\n  a:\n", 3, "duplicate key 'a', first on line 2"),
             ("policy_actions:\n\ta:\n", 2, "tab"),
+            ("version:\xa01\nproject: a\n", 2, "line 1 has a non-breaking space"),
             ("\npolicy_action: {}", 2, "did you mean 'policy_actions'"),
             ("l2_policies:\n  a:\n    l3_policy_id: x", 3, "write 'l3_policy'"),
             (
