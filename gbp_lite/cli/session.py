@@ -137,11 +137,7 @@ def deliver(service: Service) -> int:
     """Wait while the backends make progress. Status 1 if one is left behind."""
     if not service.delivery.drivers:
         return 0
-    behind = [
-        one
-        for one in service.delivery.settle(service.delivery.wait_seconds)
-        if one.backlog
-    ]
+    behind = [one for one in service.delivery.settle() if one.backlog]
     for standing in behind:
         for problem in standing.problems(5):
             warn(problem)

@@ -4,6 +4,7 @@ import threading
 import sqlalchemy as sa
 
 from gbp_lite import Plugin, PolicyDriver, exceptions, testing
+from gbp_lite.core.delivery import dispatcher
 from gbp_lite.db import tables
 from gbp_lite.testing import story
 from tests.support import base, order, programs
@@ -374,6 +375,21 @@ class SlowDriverTest(base.PluginTestCase):
         self.await_status("slow", "ACTIVE")
         self.update("router", slow, name="its data is there")
         self.assertEqual(2, len(calls))
+
+    def test_a_large_backlog_earns_its_first_batch_more_time(self):
+        release = self.release
+
+        class Slow(PolicyDriver):
+            def flush(self, context):
+                release.wait(0.2)
+
+        self.patch(dispatcher, "_CHANGES_FOR_A_WAIT", 0.001)
+        self.start({"backend": Slow}, group_policy={"postcommit_wait": 0.01})
+        with self.plugin.transaction(self.admin):
+            for name in "abc":
+                self.create("router", name)
+        self.service.delivery.settle()
+        self.assertEqual(3, len(self.list("router", status="ACTIVE")))
 
     def test_calls_that_always_outlast_the_lease_still_get_through(self):
         release = self.release

@@ -23,6 +23,8 @@ from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 
 _CLOSING_SECONDS = 2.0
+# A driver that renders what is stored may do much of a backlog in its first batch.
+_CHANGES_FOR_A_WAIT = 5000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -179,9 +181,12 @@ class Dispatcher:
             ),
         )
 
-    def settle(self, patience: float) -> list[Standing]:
+    def settle(self, patience: float | None = None) -> list[Standing]:
         """Wait until all that is pending has been tried, or nothing has moved
-        for ``patience`` seconds."""
+        for ``patience`` seconds: by default a caller's wait, scaled to the backlog."""
+        if patience is None:
+            most = max((one.backlog for one in self.standings()), default=0)
+            patience = self.wait_seconds * (1 + most / _CHANGES_FOR_A_WAIT)
         before, since = None, time.monotonic()
         for _ in self._polls():
             standings = self.standings()
