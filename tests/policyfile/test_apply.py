@@ -363,7 +363,7 @@ class ApplyTest(Helpers):
 
 
 class PropertyTest(Helpers):
-    @settings(max_examples=15)
+    @settings(max_examples=base.size(6, 30))
     @given(policies.SEEDS, policies.SEEDS)
     def test_plan_predicts_apply_and_history_does_not_matter(self, first, second):
         self.start()
@@ -404,7 +404,7 @@ class PropertyTest(Helpers):
         self.apply(file)
         self.assertEqual(after, self.matrix())
 
-    @settings(max_examples=8)
+    @settings(max_examples=base.size(4, 20))
     @given(policies.SEEDS)
     def test_order_does_not_matter_and_export_round_trips(self, seed):
         results = []

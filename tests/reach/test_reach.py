@@ -9,7 +9,7 @@ from tests.support import base, policies
 
 
 class RandomPolicyTest(base.PluginTestCase):
-    @settings(max_examples=25)
+    @settings(max_examples=base.size(12, 60))
     @given(policies.SEEDS)
     def test_reach_agrees_with_a_naive_reading(self, seed):
         self.start()

@@ -132,7 +132,7 @@ class ClientsTest(ServerTestCase):
         self.cli("apply", base.EXPLICIT)
         served = self.serve()
         token = self.session(served).headers["X-Auth-Token"]
-        examples = 25 if os.environ.get("GBP_LITE_TEST_FULL") else 4
+        examples = base.size(4, 25)
         options = (
             f"--seed 1 --max-examples {examples} --phases fuzzing --mode all "
             "--generation-database none --suppress-health-check all"

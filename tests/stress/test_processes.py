@@ -73,9 +73,7 @@ class ProcessesTest(Workers, base.EveryDatabase):
         self.begin()
         self.assertEqual(
             [0] * 8,
-            self.finish(
-                [self.spawn(seed, 250 if worker.FULL else 20) for seed in range(8)]
-            ),
+            self.finish([self.spawn(seed, base.size(20, 250)) for seed in range(8)]),
         )
         self.assertEqual(
             0, self.assertWhole(), "no call repeats unless something fails"
@@ -84,7 +82,7 @@ class ProcessesTest(Workers, base.EveryDatabase):
     def test_sigkill_at_seeded_points(self):
         self.begin(delivery_lease=0.5)
         rng = random.Random(0)
-        for seed in range(100 if worker.FULL else 10):
+        for seed in range(base.size(10, 100)):
             fuse = {worker.PLACES[seed % len(worker.PLACES)]: rng.randint(1, 12)}
             self.assertEqual(
                 [-signal.SIGKILL], self.finish([self.spawn(seed, 500, fuse=fuse)])

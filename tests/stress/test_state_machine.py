@@ -10,7 +10,6 @@ from gbp_lite import PolicyDriver, exceptions
 from gbp_lite.model import kinds, references
 from gbp_lite.model.schema import Access
 from gbp_lite.testing import story
-from tests.stress import worker
 from tests.support import base, order
 
 load_tests = base.load_tests
@@ -169,7 +168,7 @@ class Machine(stateful.RuleBasedStateMachine):
 
 class StateMachineTest(base.EveryDatabase):
     def test_the_invariants_hold(self):
-        examples = 40 if worker.FULL else 6 if self.database == "sqlite" else 2
+        examples = base.size(3 if self.database == "sqlite" else 2, 40)
         limits = settings(
             max_examples=examples, stateful_step_count=20, phases=["generate"]
         )

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from gbp_lite import Plugin, PolicyDriver, RequestContext, exceptions
 from gbp_lite.core.delivery.dispatcher import Dispatcher
 
-FULL = bool(os.environ.get("GBP_LITE_TEST_FULL"))
 PLACES = ("transaction", "before commit", "after commit", "hook", "after hook")
 
 PROCESSES = multiprocessing.get_context("forkserver")

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import logging
+import os
 import pathlib
 import sys
 
@@ -35,6 +36,11 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 load_tests = testscenarios.load_tests_apply_scenarios
+
+
+def size(quick, full):
+    """How much of a random test to run: ``full`` under ``tox -e stress``."""
+    return full if os.environ.get("GBP_LITE_TEST_FULL") else quick
 
 
 def member(project_id):
