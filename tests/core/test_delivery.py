@@ -376,6 +376,28 @@ class SlowDriverTest(base.PluginTestCase):
         self.update("router", slow, name="its data is there")
         self.assertEqual(2, len(calls))
 
+    def test_sync_does_not_count_a_failure_that_began_before_it(self):
+        called, release = threading.Event(), self.release
+
+        class Recovering(PolicyDriver):
+            def create_router_postcommit(self, context):
+                if not called.is_set():
+                    called.set()
+                    release.wait()
+                    raise OSError("the backend was still down")
+
+        self.start({"backend": Recovering}, group_policy={"postcommit_wait": 0})
+        self.create("router", "one")
+        programs.eventually(called.is_set)
+        settle = self.service.delivery.settle
+
+        def fail_now_and_settle(patience):
+            release.set()
+            return settle(patience)
+
+        self.patch(self.service.delivery, "settle", fail_now_and_settle)
+        self.assertTrue(self.plugin.sync())
+
     def test_a_large_backlog_earns_its_first_batch_more_time(self):
         release = self.release
 

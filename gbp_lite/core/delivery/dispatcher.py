@@ -201,15 +201,30 @@ class Dispatcher:
         return standings
 
     def sync(self) -> list[Standing]:
-        """Try everything once now, outwaiting a dead deliverer's claim."""
-        self.cancel_back_off()
-        return self.settle(2 * self._lease + 2)
+        """Try everything now, outwaiting a dead deliverer's claim."""
+        patience = 2 * self._lease + 2
+        was_under_way = self.cancel_back_off()
+        standings = self.settle(patience)
+        # An attempt from before this call may have met a backend that is back by now.
+        if (
+            was_under_way
+            and any(one.backlog for one in standings)
+            and not any(one.untried for one in standings)
+        ):
+            self.cancel_back_off()
+            standings = self.settle(patience)
+        return standings
 
-    def cancel_back_off(self) -> None:
+    def cancel_back_off(self) -> bool:
+        """True if an attempt is under way, whose failure would back off anew."""
+        if not self.drivers:
+            return False
         self.join()
-        for driver in self.drivers:
-            with self._database.write() as transaction:
+        with self._database.write() as transaction:
+            for driver in self.drivers:
                 cursors.cancel_back_off(transaction, driver)
+            known = cursors.read(transaction)
+        return any(known[driver].claim for driver in self.drivers)
 
     def audit(self, link: Link, repair: bool) -> list[str]:
         if link.name not in self.drivers:
