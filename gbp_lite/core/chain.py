@@ -28,6 +28,7 @@ _HOOKS = {
     f"{operation}_{kind}_{phase}": (operation, kind, phase)
     for operation, kind, phase in itertools.product(OPERATIONS, kinds.KINDS, PHASES)
 }
+_HOOK_NAMES = (*_HOOKS, *PHASES)
 
 _NEVER_RUN = (
     inspect.iscoroutinefunction,
@@ -127,15 +128,15 @@ def _misspelling(method: str) -> str | None:
         method.startswith(tuple(f"{operation}_" for operation in OPERATIONS))
         or method.endswith("commit")
     )
-    if not looks_like_hook or method in (*_HOOKS, *PHASES):
+    if not looks_like_hook or method in _HOOK_NAMES:
         return None
     in_full = method.replace("_group_", "_policy_target_group_")
-    return f"has an unknown hook {method!r}{suggest(in_full, [*_HOOKS, *PHASES])}"
+    return f"has an unknown hook {method!r}{suggest(in_full, _HOOK_NAMES)}"
 
 
 def _check_hooks(driver: PolicyDriver) -> None:
     """Else these would show only at the first call, or never."""
-    for name in (*_HOOKS, *PHASES, "flush"):
+    for name in (*_HOOK_NAMES, "flush"):
         if not hasattr(driver, name):
             continue
         hook = getattr(driver, name)

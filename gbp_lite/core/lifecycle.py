@@ -30,6 +30,8 @@ _ALLOCATORS = {
 }
 # Far more than any chain needs, and well short of Python's own limit.
 _DEEPEST = 40
+# The errors that a savepoint recovers from.
+REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
 
 
 class Rules:
@@ -73,7 +75,7 @@ class Lifecycle(View):
         try:
             with self.store.transaction.savepoint():
                 yield
-        except (exceptions.BadRequest, exceptions.Conflict):
+        except REFUSALS:
             self.store.forget()
             self.log.rewind(position)
             del self._deleted[deleted:]

@@ -5,9 +5,7 @@ import enum
 from collections.abc import Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.core.lifecycle import Lifecycle
-
-_REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
+from gbp_lite.core.lifecycle import REFUSALS, Lifecycle
 
 
 class OnRefusal(enum.Enum):
@@ -34,7 +32,7 @@ class Attempts:
         try:
             with self._work.savepoint() if self.defers else contextlib.nullcontext():
                 yield
-        except _REFUSALS as error:
+        except REFUSALS as error:
             if self._on_refusal is OnRefusal.FAIL:
                 raise
             if not self.defers:
