@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from gbp_lite.core.contexts import ChangeContext, DriverContext
     from gbp_lite.core.converging import ConvergingDriver
     from gbp_lite.core.driver import PolicyDriver
-    from gbp_lite.core.plugin import Plugin
     from gbp_lite.core.request import RequestContext
     from gbp_lite.model.traffic import Traffic
-    from gbp_lite.reach.flows import Flow, Reach
+    from gbp_lite.plugin.public import Plugin
+    from gbp_lite.topology.flows import Flow, Reach
 
 __all__ = [
     "ChangeContext",
@@ -32,10 +32,10 @@ _HOMES = {
     "ChangeContext": "core.contexts",
     "ConvergingDriver": "core.converging",
     "DriverContext": "core.contexts",
-    "Flow": "reach.flows",
-    "Plugin": "core.plugin",
+    "Flow": "topology.flows",
+    "Plugin": "plugin.public",
     "PolicyDriver": "core.driver",
-    "Reach": "reach.flows",
+    "Reach": "topology.flows",
     "RequestContext": "core.request",
     "Traffic": "model.traffic",
 }

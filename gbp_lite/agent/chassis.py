@@ -12,7 +12,7 @@ _BRIDGE = "br-int"
 
 
 def is_in_use(service: Service) -> bool:
-    return any(link.name == DRIVER for link in service.chain.links)
+    return any(driver.name == DRIVER for driver in service.chain.drivers)
 
 
 def without_offload(interface: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gbp_lite.model import subnets
 from gbp_lite.model.schema import Lookup, Resource
-from gbp_lite.reach.flows import Reach
+from gbp_lite.topology.flows import Reach
 
 _PORT = (
     "id",

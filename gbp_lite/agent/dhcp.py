@@ -6,9 +6,9 @@ import time
 from oslo_log import log
 
 from gbp_lite.agent import dnsmasq_files, layout, system
-from gbp_lite.agent.backoff import BackOff
 from gbp_lite.agent.desired import Group
 from gbp_lite.agent.dnsmasq import Dnsmasq
+from gbp_lite.backoff import BackOff
 from gbp_lite.db import leases
 from gbp_lite.db.engine import Database
 from gbp_lite.db.leases import Lease

@@ -11,14 +11,14 @@ from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.agent import desired, dnsmasq, layout, system, workloads
-from gbp_lite.agent.backoff import BackOff
 from gbp_lite.agent.router import RouterKeeper
+from gbp_lite.backoff import BackOff
 from gbp_lite.core import audit, request
 from gbp_lite.core.service import Service
 from gbp_lite.db import agents, changelog
 from gbp_lite.db.store import Store
 from gbp_lite.model.text import printable
-from gbp_lite.reach.affected import Affected
+from gbp_lite.topology.affected import Affected
 
 LOG = log.getLogger(__name__)
 

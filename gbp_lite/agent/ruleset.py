@@ -13,7 +13,7 @@ from gbp_lite.agent import layout
 from gbp_lite.agent.desired import Group, Member, Router
 from gbp_lite.model import addresses, traffic, values
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import outside
+from gbp_lite.topology import outside
 
 TABLES = ("bridge gbp", "ip gbp", "ip6 gbp")
 

@@ -9,7 +9,7 @@ import yaml
 
 from gbp_lite.agent import progress
 from gbp_lite.cli import outcomes, output, session
-from gbp_lite.core.chain import Link
+from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.contexts import ChangeContext
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.core.service import Service
@@ -41,7 +41,7 @@ def apply_command(args: argparse.Namespace) -> int:
         session.stored_or_scratch(conf) if document.mistakes else Service(conf)
     ) as service:
         if args.trace:
-            service.chain.links.append(Link("--trace", _Echo()))
+            service.chain.drivers.append(LoadedDriver("--trace", _Echo()))
         with output.progress("Applying", sum(1 for _ in document)) as advance:
             outcome = run.run(
                 service,

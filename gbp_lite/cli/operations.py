@@ -23,17 +23,19 @@ def drivers_command(args: argparse.Namespace) -> int:
     with contextlib.closing(
         session.stored_or_scratch(session.configure(args))
     ) as service:
-        standings = {one.driver: one for one in service.delivery.standings()}
+        statuses = {one.driver: one for one in service.delivery.statuses()}
         shown: list[dict[str, Any]] = []
-        for link in service.chain.links:
-            standing = standings.get(link.name)
+        for driver in service.chain.drivers:
+            status = statuses.get(driver.name)
             shown.append(
                 {
-                    "name": link.name,
-                    "phases": [phase for phase in chain.PHASES if phase in link.phases],
-                    "backlog": standing.backlog if standing else 0,
-                    "last_error": str(standing.refusals[0])
-                    if standing and standing.refusals
+                    "name": driver.name,
+                    "phases": [
+                        phase for phase in chain.PHASES if phase in driver.phases
+                    ],
+                    "backlog": status.backlog if status else 0,
+                    "last_error": str(status.refusals[0])
+                    if status and status.refusals
                     else None,
                 }
             )
@@ -126,18 +128,18 @@ def sync_command(args: argparse.Namespace) -> int:
             while not stop.wait(_WATCH_SECONDS):
                 service.delivery.wake()
             return 0
-        behind = [standing for standing in service.delivery.sync() if standing.backlog]
+        behind = [status for status in service.delivery.sync() if status.backlog]
         with (
             contextlib.suppress(exceptions.DatabaseBusy),
             service.database.write() as transaction,
         ):
             service.trim(transaction)
-    for standing in behind:
-        for problem in standing.problems(20):
+    for status in behind:
+        for problem in status.problems(20):
             session.warn(problem)
         session.warn(
-            f"driver {standing.driver!r} has yet to take "
-            f"{counted(standing.backlog, 'change')}"
+            f"driver {status.driver!r} has yet to take "
+            f"{counted(status.backlog, 'change')}"
         )
     if not behind:
         print("Nothing is pending.")

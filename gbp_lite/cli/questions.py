@@ -7,11 +7,12 @@ import subprocess
 import sys
 
 from gbp_lite import exceptions
-from gbp_lite.cli import output, session
+from gbp_lite.cli import graph, output, session
 from gbp_lite.model.text import printable
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import ends, graph, matrix, policy
+from gbp_lite.reach import ends, matrix
 from gbp_lite.reach.why import Verdict, why
+from gbp_lite.topology import policy
 
 
 def why_command(args: argparse.Namespace) -> int:

@@ -138,11 +138,11 @@ def deliver(service: Service) -> int:
     if not service.delivery.drivers:
         return 0
     behind = [one for one in service.delivery.settle() if one.backlog]
-    for standing in behind:
-        for problem in standing.problems(5):
+    for status in behind:
+        for problem in status.problems(5):
             warn(problem)
         warn(
-            f"the policy is stored, but driver {standing.driver!r} has yet to take "
-            f"{counted(standing.backlog, 'change')}; `gbp-lite sync` tries again"
+            f"the policy is stored, but driver {status.driver!r} has yet to take "
+            f"{counted(status.backlog, 'change')}; `gbp-lite sync` tries again"
         )
     return 1 if behind else 0

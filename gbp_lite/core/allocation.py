@@ -8,7 +8,7 @@ from gbp_lite import exceptions
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.view import View
 from gbp_lite.db import leases
-from gbp_lite.db.runs import Runs
+from gbp_lite.db.ranges import AllocatedRanges
 from gbp_lite.model import addresses, kinds, subnets
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Resource
@@ -29,8 +29,8 @@ class Allocator:
     def finish(self, draft: Draft) -> None:
         """The draft, which may be a delete, is about to be written."""
 
-    def runs(self, scope_id: str) -> Runs:
-        return Runs(self.store.transaction, scope_id)
+    def allocated(self, scope_id: str) -> AllocatedRanges:
+        return AllocatedRanges(self.store.transaction, scope_id)
 
     def subnet(self, id: str) -> Resource:
         if id in self.view.drafts:
@@ -60,7 +60,7 @@ class Allocator:
         )
         if cidr:
             spans = addresses.intersect(spans, [addresses.span(cidr)])
-        number = self.runs(subnet_id).lowest_free(spans)
+        number = self.allocated(subnet_id).lowest_free(spans)
         return None if number is None else addresses.from_number(number)
 
 
@@ -103,7 +103,7 @@ class _AddressHolder(Allocator):
         for subnet in found:
             reserved = self.reserved(subnet, nat_pools=self.avoids_nat_pools)
             spans = addresses.subtract(subnets.pools(subnet), reserved)
-            number = self.runs(subnet["id"]).take_lowest(spans)
+            number = self.allocated(subnet["id"]).take_lowest(spans)
             if number is not None:
                 pair = subnet["id"], addresses.from_number(number)
                 draft.taken.add(pair)
@@ -128,7 +128,7 @@ class _AddressHolder(Allocator):
                     f"{address} is reserved: it is the segment's first address, "
                     "a next hop or part of a NAT pool"
                 )
-        if not self.runs(subnet["id"]).take(point):
+        if not self.allocated(subnet["id"]).take(point):
             self._take_back(draft, pair)
         draft.taken.add(pair)
         return pair
@@ -160,7 +160,7 @@ class _AddressHolder(Allocator):
             pairs = (before | draft.taken) - pairs
         for subnet_id, address in pairs:
             if not leases.hold(self.store.transaction, subnet_id, address):
-                self.runs(subnet_id).release(addresses.point(address))
+                self.allocated(subnet_id).release(addresses.point(address))
 
 
 def _cidrs(found: Iterable[Resource]) -> str:

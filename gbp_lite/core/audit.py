@@ -8,7 +8,7 @@ from gbp_lite import exceptions
 from gbp_lite.core import request
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
-from gbp_lite.db import agents, leases, runs
+from gbp_lite.db import agents, leases, ranges
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds
 from gbp_lite.model.addresses import Span
@@ -77,18 +77,18 @@ def _mend(work: Lifecycle, check: Check) -> list[Finding]:
 
 def _drivers(service: Service, repair: bool) -> Iterator[Finding]:
     delivery = service.delivery
-    for standing in delivery.sync() if repair else delivery.standings():
-        if standing.backlog:
-            cause = f"; {standing.refusals[0]}" if standing.refusals else ""
-            message = f"{counted(standing.backlog, 'change')} not delivered{cause}"
-            yield Finding(standing.driver, message, False)
-    for link in service.chain.links:
+    for status in delivery.sync() if repair else delivery.statuses():
+        if status.backlog:
+            cause = f"; {status.refusals[0]}" if status.refusals else ""
+            message = f"{counted(status.backlog, 'change')} not delivered{cause}"
+            yield Finding(status.driver, message, False)
+    for driver in service.chain.drivers:
         try:
-            found = delivery.audit(link, repair) if link.defines("audit") else []
+            found = delivery.audit(driver, repair) if driver.defines("audit") else []
         except (exceptions.GroupPolicyDriverError, exceptions.RetryLater) as error:
-            yield Finding(link.name, str(error), False)
+            yield Finding(driver.name, str(error), False)
         else:
-            yield from (Finding(link.name, message, repair) for message in found)
+            yield from (Finding(driver.name, message, repair) for message in found)
 
 
 def _actor() -> request.Actor:
@@ -125,7 +125,9 @@ def _address_users(store: Store) -> dict[tuple[str, str], list[tuple[str, str]]]
 
 def _books(store: Store) -> Iterator[Fault]:
     def rewrite(scope_id: str, spans: list[Span]) -> Mend:
-        return lambda work: runs.Runs(work.store.transaction, scope_id).reset(spans)
+        return lambda work: ranges.AllocatedRanges(
+            work.store.transaction, scope_id
+        ).reset(spans)
 
     used = collections.defaultdict(list)
     held = [
@@ -140,7 +142,7 @@ def _books(store: Store) -> Iterator[Fault]:
     for subnet in store.list("subnet", fields=["network_id", "cidr"]):
         if policy_id := behind.get(subnet["network_id"]):
             used[policy_id].append(addresses.span(subnet["cidr"]))
-    booked = runs.everything(store.transaction)
+    booked = ranges.everything(store.transaction)
     for scope_id in sorted({*used, *booked}):
         actual, noted = addresses.merge(used[scope_id]), booked.get(scope_id, [])
         for spans, fault in (
@@ -175,7 +177,7 @@ def _renumbering(floating_id: str) -> Mend:
         kept["floating_ip_address"] = next(filter(None, free), None)
         work.delete(_actor(), "floatingip", floating_id)
         # The delete has freed the address that the port still has.
-        runs.Runs(work.store.transaction, subnet_id).take(
+        ranges.AllocatedRanges(work.store.transaction, subnet_id).take(
             addresses.point(old["floating_ip_address"])
         )
         work.create(

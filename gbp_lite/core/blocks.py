@@ -41,7 +41,7 @@ class Subnets(Allocator):
         pool = [
             one for one in addresses.pool(policy["ip_pool"]) if one.version == version
         ]
-        first = self.runs(policy_id).lowest_free(
+        first = self.allocated(policy_id).lowest_free(
             map(addresses.span, pool), 1 << bits - length
         )
         if first is None:
@@ -60,11 +60,11 @@ class Subnets(Allocator):
             return
         policy_id = self._l3_policy_id(subnet)
         if draft.operation == "delete":
-            self.runs(draft.id).reset()
+            self.allocated(draft.id).reset()
             if policy_id:
-                self.runs(policy_id).release(span)
+                self.allocated(policy_id).release(span)
         elif policy_id:
-            if not self.runs(policy_id).take(span):
+            if not self.allocated(policy_id).take(span):
                 raise _overlapping(subnet, "behind the same L3 policy")
         else:
             siblings = {"network_id": [subnet["network_id"]]}
@@ -74,7 +74,7 @@ class Subnets(Allocator):
 
     def _check_gateway(self, subnet: Resource) -> None:
         gateway = {"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}
-        if self.runs(subnet["id"]).is_free(addresses.point(subnet["gateway_ip"])):
+        if self.allocated(subnet["id"]).is_free(addresses.point(subnet["gateway_ip"])):
             return
         ports = self.store.list("port", {"fixed_ips": gateway})
         ports += [
@@ -106,9 +106,11 @@ class L2Policies(Allocator):
             return
         for subnet in self._subnets(before or {}):
             assert before
-            self.runs(before["l3_policy_id"]).release(addresses.span(subnet["cidr"]))
+            self.allocated(before["l3_policy_id"]).release(
+                addresses.span(subnet["cidr"])
+            )
         for subnet in self._subnets(after):
-            if not self.runs(after["l3_policy_id"]).take(
+            if not self.allocated(after["l3_policy_id"]).take(
                 addresses.span(subnet["cidr"])
             ):
                 raise _overlapping(subnet, "behind the same L3 policy")
@@ -129,7 +131,7 @@ class Segments(Allocator):
         if draft.operation == "delete" or not segment["subnet_id"]:
             return
         for hop in {route["nexthop"] for route in segment["external_routes"]} - {""}:
-            if not self.runs(segment["subnet_id"]).is_free(addresses.point(hop)):
+            if not self.allocated(segment["subnet_id"]).is_free(addresses.point(hop)):
                 raise exceptions.IpAddressInUse(
                     f"next hop {hop} is already allocated on {draft}"
                 )

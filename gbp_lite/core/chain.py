@@ -37,24 +37,24 @@ _NEVER_RUN = (
 )
 
 
-class Link:
+class LoadedDriver:
     """One driver in the chain."""
 
-    def __init__(self, name: str, driver: PolicyDriver) -> None:
+    def __init__(self, name: str, instance: PolicyDriver) -> None:
         self.name = name
-        self.driver = driver
+        self.instance = instance
         self.hooks: dict[tuple[str, str, str], Hook] = {}
         for hook_name, key in _HOOKS.items():
-            if hasattr(driver, hook_name):
-                self.hooks[key] = getattr(driver, hook_name)
+            if hasattr(instance, hook_name):
+                self.hooks[key] = getattr(instance, hook_name)
             elif self.defines(key[2]):
-                self.hooks[key] = getattr(driver, key[2])
+                self.hooks[key] = getattr(instance, key[2])
         self.phases = {phase for _, _, phase in self.hooks}
         if self.defines("flush"):
             self.phases.add("postcommit")
 
     def defines(self, method: str) -> bool:
-        function = getattr(getattr(self.driver, method), "__func__", None)
+        function = getattr(getattr(self.instance, method), "__func__", None)
         return function is not getattr(PolicyDriver, method)
 
     def blame(self, hook_name: str, error: BaseException) -> str:
@@ -75,17 +75,21 @@ class Chain:
             **_entry_points([one for one in names if one not in classes]),
             **classes,
         }
-        self.links: list[Link] = []
+        self.drivers: list[LoadedDriver] = []
         try:
             for name in names:
-                self.links.append(self._start(name, found[name], conf))
+                self.drivers.append(self._start(name, found[name], conf))
         except BaseException:
             self.close()
             raise
-        self.postcommit = [link for link in self.links if "postcommit" in link.phases]
+        self.postcommit = [
+            driver for driver in self.drivers if "postcommit" in driver.phases
+        ]
 
-    def _start(self, name: str, driver_class: Any, conf: cfg.ConfigOpts) -> Link:
-        earlier = [link.name for link in self.links]
+    def _start(
+        self, name: str, driver_class: Any, conf: cfg.ConfigOpts
+    ) -> LoadedDriver:
+        earlier = [driver.name for driver in self.drivers]
         if name in earlier:
             raise _refusal(name, "is listed twice in policy_drivers")
         if not (
@@ -110,17 +114,17 @@ class Chain:
             plain = isinstance(error, exceptions.GroupPolicyError)
             cause = error if plain else f"{type(error).__name__}: {error}"
             raise _refusal(name, f"cannot start: {cause}") from error
-        return Link(name, driver)
+        return LoadedDriver(name, driver)
 
-    def ordered(self, operation: str) -> Sequence[Link]:
-        return self.links[::-1] if operation == "delete" else self.links
+    def ordered(self, operation: str) -> Sequence[LoadedDriver]:
+        return self.drivers[::-1] if operation == "delete" else self.drivers
 
     def close(self) -> None:
-        for link in reversed(self.links):
+        for driver in reversed(self.drivers):
             try:
-                link.driver.close()
+                driver.instance.close()
             except Exception as error:
-                LOG.warning("%s", link.blame("close", error))
+                LOG.warning("%s", driver.blame("close", error))
 
 
 def _misspelling(method: str) -> str | None:

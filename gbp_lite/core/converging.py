@@ -6,7 +6,7 @@ from typing import Self
 
 from gbp_lite.core.contexts import ChangeContext, DriverContext
 from gbp_lite.core.driver import PolicyDriver
-from gbp_lite.reach.affected import Affected
+from gbp_lite.topology.affected import Affected
 
 
 class _Batch(threading.local):

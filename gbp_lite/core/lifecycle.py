@@ -34,7 +34,7 @@ _DEEPEST = 40
 REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
 
 
-class Rules:
+class Limits:
     """What the configuration adds to the declarations."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
@@ -47,10 +47,10 @@ class Rules:
 class Lifecycle(View):
     """The writes of one transaction."""
 
-    def __init__(self, transaction: Transaction, chain: Chain, rules: Rules) -> None:
+    def __init__(self, transaction: Transaction, chain: Chain, limits: Limits) -> None:
         super().__init__(Store(transaction))
         self.log = changelog.Writer(transaction)
-        self.rules = rules
+        self.limits = limits
         self.failure: BaseException | None = None
         self.updated: set[str] = set()
         self.observer: Callable[[changelog.Change], None] | None = None
@@ -109,7 +109,7 @@ class Lifecycle(View):
             project_id = self._project(actor, declared, given)
             current = declared.new(
                 {
-                    **self.rules.defaults.get(kind, {}),
+                    **self.limits.defaults.get(kind, {}),
                     **given,
                     "id": str(uuid.uuid4()),
                     "project_id": project_id,
@@ -198,7 +198,7 @@ class Lifecycle(View):
         if project_id != actor.project_id and not actor.is_admin:
             raise exceptions.HTTPBadRequest("only an admin may name another project")
         kind.parse({"project_id": project_id}, Access.CREATE)
-        quota = self.rules.quotas[kind.name]
+        quota = self.limits.quotas[kind.name]
         if quota >= 0 and self.store.count(kind, {"project_id": [project_id]}) >= quota:
             raise exceptions.OverQuota(
                 f"project {project_id!r} has reached its quota of {quota} {kind.plural}"

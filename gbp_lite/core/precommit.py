@@ -23,10 +23,10 @@ LOG = log.getLogger(__name__)
 def run(work: "Lifecycle", chain: Chain, draft: Draft) -> None:
     key = draft.operation, draft.kind.name, "precommit"
     actor = Actor.driver(draft.actor.request, draft.current["project_id"], draft.id)
-    for link in chain.ordered(draft.operation):
-        if key not in link.hooks:
+    for driver in chain.ordered(draft.operation):
+        if key not in driver.hooks:
             continue
-        draft.data.append(DriverData(work, link.name, draft.id))
+        draft.data.append(DriverData(work, driver.name, draft.id))
         context = ChangeContext(
             work,
             actor,
@@ -37,15 +37,15 @@ def run(work: "Lifecycle", chain: Chain, draft: Draft) -> None:
             data=draft.data[-1],
             editor=None
             if draft.operation == "delete"
-            else _Editor(work, draft, actor, link.name),
+            else _Editor(work, draft, actor, driver.name),
         )
         try:
-            link.hooks[key](context)
+            driver.hooks[key](context)
             context._end_precommit()
         except exceptions.GroupPolicyError:
             raise
         except Exception as error:
-            message = link.blame("_".join(key), error)
+            message = driver.blame("_".join(key), error)
             LOG.debug("%s", message, exc_info=True)
             raise exceptions.GroupPolicyDriverError(message) from error
         work.require_usable()

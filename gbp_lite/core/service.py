@@ -15,7 +15,7 @@ from gbp_lite.core import allocation, config, options
 from gbp_lite.core.chain import Chain
 from gbp_lite.core.delivery.dispatcher import Dispatcher, Refusal
 from gbp_lite.core.driver import PolicyDriver
-from gbp_lite.core.lifecycle import Lifecycle, Rules
+from gbp_lite.core.lifecycle import Lifecycle, Limits
 from gbp_lite.core.request import Actor
 from gbp_lite.core.view import View
 from gbp_lite.db import changelog, cursors, driver_data, engine, schema
@@ -55,7 +55,7 @@ class Service:
         options.register(conf)
         config.check_values(conf)
         self.conf = conf
-        self._rules = Rules(conf)
+        self._limits = Limits(conf)
         self._bound = _Bound()
         with contextlib.ExitStack() as stack:
             self.chain = Chain(conf, drivers or {})
@@ -108,7 +108,7 @@ class Service:
         if not dry_run:
             self.delivery.join()
         with contextlib.suppress(Rollback), self.database.write() as transaction:
-            work = self._bound.work = Lifecycle(transaction, self.chain, self._rules)
+            work = self._bound.work = Lifecycle(transaction, self.chain, self._limits)
             try:
                 yield work
                 work.finish()

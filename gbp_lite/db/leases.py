@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from gbp_lite.db import runs, tables
+from gbp_lite.db import ranges, tables
 from gbp_lite.db.engine import Transaction
 from gbp_lite.db.store import chunks
 from gbp_lite.model import addresses
@@ -87,7 +87,7 @@ def end(transaction: Transaction, leases: Iterable[Lease]) -> None:
     for lease in leases:
         transaction.execute(tables.LEASES.delete().where(_KEYED), lease.key)
         if lease.held_until is not None:
-            taken = runs.Runs(transaction, lease.subnet_id)
+            taken = ranges.AllocatedRanges(transaction, lease.subnet_id)
             taken.release(addresses.point(lease.ip_address))
 
 

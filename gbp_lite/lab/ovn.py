@@ -148,9 +148,9 @@ def running(
     system.batch([f"link add name {_UNDERLAY} up type bridge"])
     for number, name in enumerate(_CHASSIS, 1):
         _chassis(number, name, list(bridges.values()))
-    for standing in service.delivery.sync():
-        if standing.backlog:
-            raise system.HostError(standing.problems(1)[0])
+    for status in service.delivery.sync():
+        if status.backlog:
+            raise system.HostError(status.problems(1)[0])
     # The gateway is on the first, so a lone target is reached through the tunnel.
     turns = itertools.cycle(reversed(_CHASSIS))
 

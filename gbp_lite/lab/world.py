@@ -12,8 +12,8 @@ from gbp_lite.core.service import Service
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Resource
-from gbp_lite.reach import outside
 from gbp_lite.reach.ends import End
+from gbp_lite.topology import outside
 
 DIRECTORY = pathlib.Path("/run/lab")
 

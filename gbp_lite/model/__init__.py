@@ -1,1 +1,1 @@
-"""The kinds of resource, their attributes and their refusals. No I/O."""
+"""The kinds of resource, their attributes and their validators. No I/O."""

@@ -7,7 +7,7 @@ policy-file keys all derive from these declarations.
 from typing import Any
 
 from gbp_lite import exceptions as errors
-from gbp_lite.model import addresses, refusals, subnets
+from gbp_lite.model import addresses, subnets, validators
 from gbp_lite.model.references import (
     FixedIps,
     Many,
@@ -182,7 +182,7 @@ EXTERNAL_SEGMENT = Kind(
     ],
     not_found=errors.ExternalSegmentNotFound,
     in_use=errors.ExternalSegmentInUse,
-    check=refusals.external_segment,
+    check=validators.external_segment,
 )
 
 NAT_POOL = Kind(
@@ -200,7 +200,7 @@ NAT_POOL = Kind(
         Attribute("subnet_id", One("subnet"), access=DRIVER),
     ],
     not_found=errors.NATPoolNotFound,
-    check=refusals.nat_pool,
+    check=validators.nat_pool,
 )
 
 L3_POLICY = Kind(
@@ -219,7 +219,7 @@ L3_POLICY = Kind(
     ],
     not_found=errors.L3PolicyNotFound,
     in_use=errors.L3PolicyInUse,
-    check=refusals.l3_policy,
+    check=validators.l3_policy,
     unsupported=(
         "address_scope_v4_id",
         "address_scope_v6_id",
@@ -254,7 +254,7 @@ POLICY_CLASSIFIER = Kind(
     ],
     not_found=errors.PolicyClassifierNotFound,
     in_use=errors.PolicyClassifierInUse,
-    check=refusals.policy_classifier,
+    check=validators.policy_classifier,
 )
 
 POLICY_ACTION = Kind(
@@ -327,7 +327,7 @@ POLICY_RULE_SET = Kind(
     ],
     not_found=errors.PolicyRuleSetNotFound,
     in_use=errors.PolicyRuleSetInUse,
-    check=refusals.policy_rule_set,
+    check=validators.policy_rule_set,
 )
 
 NETWORK_SERVICE_POLICY = Kind(
@@ -349,7 +349,7 @@ NETWORK_SERVICE_POLICY = Kind(
     ],
     not_found=errors.NetworkServicePolicyNotFound,
     in_use=errors.NetworkServicePolicyInUse,
-    check=refusals.network_service_policy,
+    check=validators.network_service_policy,
 )
 
 APPLICATION_POLICY_GROUP = Kind(
@@ -383,7 +383,7 @@ POLICY_TARGET_GROUP = Kind(
     ],
     not_found=errors.PolicyTargetGroupNotFound,
     in_use=errors.PolicyTargetGroupInUse,
-    check=refusals.policy_target_group,
+    check=validators.policy_target_group,
     unsupported=("service_management",),
 )
 

@@ -8,7 +8,7 @@ from gbp_lite.model import values
 from gbp_lite.model.text import quote
 
 # The id referred to, and the address that the referrer has there, if any.
-Link = tuple[str, str | None]
+Referent = tuple[str, str | None]
 
 
 class OnDelete(enum.Enum):
@@ -76,10 +76,10 @@ class Many(Reference):
     def settle(self, asked: Any, stored: Any) -> Any:
         return stored if set(asked) == set(stored) else asked
 
-    def links(self, value: Any) -> list[Link]:
+    def links(self, value: Any) -> list[Referent]:
         return [(target_id, None) for target_id in value]
 
-    def from_links(self, links: Iterable[Link]) -> Any:
+    def from_links(self, links: Iterable[Referent]) -> Any:
         return [target_id for target_id, _ in links]
 
     def ids(self, value: Any) -> list[str]:
@@ -122,10 +122,10 @@ class SegmentAddresses(Many):
     def settle(self, asked: Any, stored: Any) -> Any:
         return {key: given or stored.get(key, []) for key, given in asked.items()}
 
-    def links(self, value: Any) -> list[Link]:
+    def links(self, value: Any) -> list[Referent]:
         return [(key, one) for key, given in value.items() for one in given or [None]]
 
-    def from_links(self, links: Iterable[Link]) -> Any:
+    def from_links(self, links: Iterable[Referent]) -> Any:
         value: dict[str, list[str]] = {}
         for segment_id, address in links:
             value.setdefault(segment_id, []).extend([address] if address else [])
@@ -153,10 +153,10 @@ class FixedIps(Many):
             settled.append(kept)
         return settled
 
-    def links(self, value: Any) -> list[Link]:
+    def links(self, value: Any) -> list[Referent]:
         return [(entry["subnet_id"], entry["ip_address"]) for entry in value]
 
-    def from_links(self, links: Iterable[Link]) -> Any:
+    def from_links(self, links: Iterable[Referent]) -> Any:
         return [{"subnet_id": key, "ip_address": address} for key, address in links]
 
 
@@ -173,6 +173,6 @@ class Referrers(values.Type):
         self.single = single
         self.schema = One.schema if single else Many.schema
 
-    def from_links(self, links: Iterable[Link]) -> Any:
+    def from_links(self, links: Iterable[Referent]) -> Any:
         ids = list(dict.fromkeys(source_id for source_id, _ in links))
         return next(iter(ids), None) if self.single else ids

@@ -21,7 +21,8 @@ from gbp_lite.policyfile.document import (
     Name,
     names_in,
 )
-from gbp_lite.reach import ends, lint, policy
+from gbp_lite.reach import ends, lint
+from gbp_lite.topology import policy
 
 # Lists from which an unknown name can be dropped, leaving the rest to judge.
 _DIVISIBLE = (policy.PROVIDED, policy.CONSUMED, CHILDREN, "policy_rules")

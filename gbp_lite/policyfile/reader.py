@@ -6,7 +6,7 @@ import pathlib
 from collections.abc import Collection, Iterator, Sequence
 
 from gbp_lite import exceptions
-from gbp_lite.model import kinds, refusals, subnets, values
+from gbp_lite.model import kinds, subnets, validators, values
 from gbp_lite.model.schema import Access, Kind, Resource
 from gbp_lite.model.text import quote, suggest
 from gbp_lite.model.traffic import Traffic
@@ -314,7 +314,7 @@ def _check_alone(entry: Entry) -> None:
             raise ValueError(f"{file_key(name)} is required")
     if kind is kinds.SUBNET and {"cidr", "allocation_pools"} <= entry.attributes.keys():
         subnets.check(kind.new(entry.attributes))
-    alone = refusals.ALONE.get(kind.name)
+    alone = validators.ALONE.get(kind.name)
     if (
         alone
         and not (kind is kinds.L3_POLICY and "ip_pool" not in entry.attributes)

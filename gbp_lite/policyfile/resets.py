@@ -17,7 +17,7 @@ def value(work: Lifecycle, kind: Kind, name: str, stored: Resource) -> Any:
         return stored[name]
     if name == "allocation_pools":
         return subnets.pools_around_gateway(stored, None)
-    configured = work.rules.defaults.get(kind.name, {}).get(name)
+    configured = work.limits.defaults.get(kind.name, {}).get(name)
     return configured or kind.attributes[name].initial(stored)
 
 

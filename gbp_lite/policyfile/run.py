@@ -16,7 +16,8 @@ from gbp_lite.policyfile import expectations
 from gbp_lite.policyfile.apply import Application
 from gbp_lite.policyfile.attempts import OnRefusal, StartOver
 from gbp_lite.policyfile.document import Document, Mistakes
-from gbp_lite.reach import matrix, policy
+from gbp_lite.reach import matrix
+from gbp_lite.topology import policy
 
 
 class Step(NamedTuple):

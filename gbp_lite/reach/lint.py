@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 
 from gbp_lite.model import traffic
-from gbp_lite.reach import matrix, rules
-from gbp_lite.reach.policy import CONSUMED, PROVIDED, Policy
-from gbp_lite.reach.rules import Clause, label
+from gbp_lite.reach import matrix
+from gbp_lite.topology import rules
+from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
+from gbp_lite.topology.rules import Clause, label
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import flows, outside
-from gbp_lite.reach.policy import Policy
+from gbp_lite.topology import flows, outside
+from gbp_lite.topology.policy import Policy
 
 
 @dataclasses.dataclass(frozen=True, order=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from gbp_lite.model import addresses
 from gbp_lite.model.schema import Lookup, Resource
 from gbp_lite.reach.ends import End
-from gbp_lite.reach.policy import Policy
-from gbp_lite.reach.rules import label
+from gbp_lite.topology.policy import Policy
+from gbp_lite.topology.rules import label
 
 _MOST_SHOWN = 4
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.schema import Lookup, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import ends, outside, rules, translation
-from gbp_lite.reach import policy as policies
+from gbp_lite.reach import ends, translation
 from gbp_lite.reach.ends import End
-from gbp_lite.reach.policy import CONSUMED, PROVIDED, Policy
-from gbp_lite.reach.rules import Clause, label
+from gbp_lite.topology import outside, rules
+from gbp_lite.topology import policy as policies
+from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
+from gbp_lite.topology.rules import Clause, label
 
 _MOST_REASONS = 5
 

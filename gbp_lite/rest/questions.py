@@ -9,9 +9,10 @@ from gbp_lite.db.store import Resources, Store
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Filters, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import ends, matrix, policy
+from gbp_lite.reach import ends, matrix
 from gbp_lite.reach.why import why
 from gbp_lite.rest.call import Call
+from gbp_lite.topology import policy
 
 _PRIVATE = "(private)"
 

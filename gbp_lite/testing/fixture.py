@@ -7,8 +7,8 @@ from typing import Any
 import fixtures
 
 from gbp_lite.core.driver import PolicyDriver
-from gbp_lite.core.plugin import Plugin
 from gbp_lite.core.request import RequestContext
+from gbp_lite.plugin.public import Plugin
 
 Options = Mapping[str, Mapping[str, object]]
 Drivers = Mapping[str, type[PolicyDriver]]
@@ -79,7 +79,8 @@ class PluginFixture(fixtures.Fixture):
             [self.config_file], drivers=self._classes
         )
         self.drivers = {
-            link.name: link.driver for link in self.plugin._service.chain.links
+            driver.name: driver.instance
+            for driver in self.plugin._service.chain.drivers
         }
 
 

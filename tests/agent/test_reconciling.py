@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from gbp_lite.agent import desired, kernel, ruleset, system
 from gbp_lite.db import changelog
-from gbp_lite.reach.affected import Affected
 from gbp_lite.testing import story
+from gbp_lite.topology.affected import Affected
 from tests.support import base, host, programs
 from tests.support.host import Connection, ip
 

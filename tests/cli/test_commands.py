@@ -150,9 +150,9 @@ class CommandsTest(base.PluginTestCase):
                 "router 'l3p_default': driver 'flaky' failed",
                 self.cli(*argv, status=1).err,
             )
-        standing = self.cli("drivers", "-f", "json").json[-1]
-        self.assertIn("boom", standing["last_error"])
-        self.assertGreater(standing["backlog"], 1)
+        status = self.cli("drivers", "-f", "json").json[-1]
+        self.assertIn("boom", status["last_error"])
+        self.assertGreater(status["backlog"], 1)
         self.assertIn("ERROR", self.cli("list", "routers").out)
         del Flaky.create_router_postcommit
         Flaky.flush = lambda self, context: None

@@ -255,7 +255,7 @@ class DeliveryTest(base.EveryDatabase):
         self.assertTrue(other.sync())
         release.set()
         programs.eventually(lambda: self.backend.calls)
-        self.assertInStep(other._service.chain.links[-1].driver)
+        self.assertInStep(other._service.chain.drivers[-1].instance)
         self.plugin.close()
         self.assertEqual(["create_router_postcommit"], self.backend.hooks())
 

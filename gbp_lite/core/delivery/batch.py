@@ -7,7 +7,7 @@ from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.core import request
-from gbp_lite.core.chain import Link
+from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.contexts import ChangeContext, DriverContext, DriverData, Operations
 from gbp_lite.core.delivery.backlog import Backlog
 from gbp_lite.core.delivery.stragglers import Stragglers
@@ -20,9 +20,9 @@ from gbp_lite.model import kinds
 LOG = log.getLogger(__name__)
 
 
-def driver_context(link: Link, operations: Operations) -> DriverContext:
+def driver_context(driver: LoadedDriver, operations: Operations) -> DriverContext:
     return DriverContext(
-        operations, request.Actor.driver(request.internal(link.name), None)
+        operations, request.Actor.driver(request.internal(driver.name), None)
     )
 
 
@@ -31,7 +31,7 @@ class Batch:
 
     def __init__(
         self,
-        link: Link,
+        driver: LoadedDriver,
         operations: Operations,
         stragglers: Stragglers,
         backlog: Backlog,
@@ -44,12 +44,12 @@ class Batch:
         self.called: list[Change] = []
         # The change that the driver is busy with, if it is just one.
         self.calling: Change | None = None
-        self._link = link
+        self._driver = driver
         self._stragglers = stragglers
         self._operations = operations
         self._backlog = backlog
         self._clock_offset = now - self.began
-        self._request = request.internal(link.name)
+        self._request = request.internal(driver.name)
         # By change id.
         self._data: dict[int, DriverData] = {}
         self._handled: list[Change] = []
@@ -76,7 +76,7 @@ class Batch:
         if blocker := self._backlog.blocker(entry):
             self._backlog.wait(
                 entry,
-                f"driver {self._link.name!r} has yet to take the {blocker.operation} "
+                f"driver {self._driver.name!r} has yet to take the {blocker.operation} "
                 f"of {kinds.KINDS[blocker.kind].label} {blocker.resource_id}",
             )
             return
@@ -95,11 +95,11 @@ class Batch:
     def _call(self, key: tuple[str, str, str], change: Change) -> BaseException | None:
         if self._stragglers.must_wait(change.id):
             return exceptions.RetryLater("its calls take longer than delivery_lease")
-        data = DriverData(self._operations, self._link.name, change.resource_id)
+        data = DriverData(self._operations, self._driver.name, change.resource_id)
         self._data[change.id] = data
         self.calling = change
         try:
-            if hook := self._link.hooks.get(key):
+            if hook := self._driver.hooks.get(key):
                 hook(self._context(change, data))
                 data.check()
         # Even SystemExit or a cancelled task must not end the deliverer's thread.
@@ -124,13 +124,15 @@ class Batch:
 
     @property
     def needs_flush(self) -> bool:
-        return bool(self.called) and self._link.defines("flush")
+        return bool(self.called) and self._driver.defines("flush")
 
     def flush(self) -> None:
         self.calling = self.called[0] if len(self.called) == 1 else None
         try:
             if self.needs_flush:
-                self._link.driver.flush(driver_context(self._link, self._operations))
+                self._driver.instance.flush(
+                    driver_context(self._driver, self._operations)
+                )
         except BaseException as error:
             self.flush_error = error
         self.calling = None
@@ -159,7 +161,7 @@ class Batch:
     def _back_off(
         self, entries: Sequence[Held], hook_name: str, error: BaseException
     ) -> None:
-        message = self._link.blame(hook_name, error)
+        message = self._driver.blame(hook_name, error)
         failed = not isinstance(error, exceptions.RetryLater)
         LOG.warning("%s", message)
         LOG.debug("The driver raised this", exc_info=error)
@@ -168,9 +170,9 @@ class Batch:
             self._backlog.back_off(entry, now, message, failed=failed)
 
     def record(self, transaction: Transaction) -> None:
-        self._backlog.save(transaction, self._link.name)
+        self._backlog.save(transaction, self._driver.name)
         self.save_data(transaction)
-        driver_data.forget(transaction, self._gone, self._link.name)
+        driver_data.forget(transaction, self._gone, self._driver.name)
 
     def save_data(self, transaction: Transaction) -> None:
         for data in self._data.values():

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gbp_lite import exceptions
-from gbp_lite.core.chain import Link
+from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.contexts import Operations
 from gbp_lite.core.delivery import joining
 from gbp_lite.core.delivery.backlog import Backlog
@@ -28,7 +28,7 @@ class Deliverer:
 
     def __init__(
         self,
-        link: Link,
+        driver: LoadedDriver,
         chain: Sequence[str],
         database: Database,
         operations: Operations,
@@ -36,10 +36,10 @@ class Deliverer:
         stragglers: Stragglers,
     ) -> None:
         self.stop = threading.Event()
-        self._link = link
-        self._name = link.name
-        self._earlier = chain[: chain.index(link.name)]
-        self._later = chain[chain.index(link.name) + 1 :]
+        self._driver = driver
+        self._name = driver.name
+        self._earlier = chain[: chain.index(driver.name)]
+        self._later = chain[chain.index(driver.name) + 1 :]
         self._database = database
         self._operations = operations
         self._lease = lease
@@ -122,7 +122,7 @@ class Deliverer:
             changes = self._next(transaction, position)
         while changes:
             batch = self._batch = Batch(
-                self._link,
+                self._driver,
                 self._operations,
                 self._stragglers,
                 backlog,
@@ -224,7 +224,7 @@ class Deliverer:
     def audit(self, repair: bool) -> list[str]:
         """Run the driver's audit, with no delivery going on beside it."""
         with self._claimed():
-            findings = run_audit(self._link, self._operations, repair)
+            findings = run_audit(self._driver, self._operations, repair)
             if repair:
                 with self._database.write() as transaction:
                     cursors.update(transaction, self._name, needs_repair=False)
@@ -251,9 +251,9 @@ class Deliverer:
                     self._release(transaction)
 
 
-def run_audit(link: Link, operations: Operations, repair: bool) -> list[str]:
+def run_audit(driver: LoadedDriver, operations: Operations, repair: bool) -> list[str]:
     try:
-        found = link.driver.audit(driver_context(link, operations), repair) or ()
+        found = driver.instance.audit(driver_context(driver, operations), repair) or ()
         return [found] if isinstance(found, str) else [str(one) for one in found]
     except Exception as error:
-        raise exceptions.GroupPolicyDriverError(link.blame("audit", error)) from error
+        raise exceptions.GroupPolicyDriverError(driver.blame("audit", error)) from error

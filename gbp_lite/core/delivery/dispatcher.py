@@ -11,7 +11,7 @@ from typing import Any
 from oslo_config import cfg
 
 from gbp_lite import exceptions
-from gbp_lite.core.chain import Chain, Link
+from gbp_lite.core.chain import Chain, LoadedDriver
 from gbp_lite.core.contexts import Operations
 from gbp_lite.core.delivery import joining, workers
 from gbp_lite.core.delivery.deliverer import POLL_SECONDS, Deliverer, run_audit
@@ -42,7 +42,7 @@ class Refusal:
 
 
 @dataclasses.dataclass(frozen=True)
-class Standing:
+class DriverStatus:
     """How one driver stands. ``untried`` is the part of ``backlog`` due at once."""
 
     driver: str
@@ -69,7 +69,7 @@ class Dispatcher:
         database: Database,
         operations: Operations,
     ) -> None:
-        self.drivers = [link.name for link in chain.postcommit]
+        self.drivers = [driver.name for driver in chain.postcommit]
         self.wait_seconds: float = conf.group_policy.postcommit_wait
         self._lease: float = conf.group_policy.delivery_lease
         self._database = database
@@ -80,17 +80,17 @@ class Dispatcher:
         self._delivering = workers.Delivering()
         self._workers = [
             workers.Worker(
-                link.name,
-                functools.partial(self._deliverer, link, Stragglers()),
+                driver.name,
+                functools.partial(self._deliverer, driver, Stragglers()),
                 self._moved,
                 self._delivering,
             )
-            for link in chain.postcommit
+            for driver in chain.postcommit
         ]
 
-    def _deliverer(self, link: Link, stragglers: Stragglers) -> Deliverer:
+    def _deliverer(self, driver: LoadedDriver, stragglers: Stragglers) -> Deliverer:
         return Deliverer(
-            link,
+            driver,
             self.drivers,
             self._database,
             self._operations,
@@ -151,23 +151,25 @@ class Dispatcher:
                     break
         return refusals
 
-    def standings(self) -> list[Standing]:
+    def statuses(self) -> list[DriverStatus]:
         with self._database.read() as transaction:
             known = cursors.read(transaction)
             return [
-                self._standing(transaction, known.get(name), name)
+                self._status(transaction, known.get(name), name)
                 for name in self.drivers
             ]
 
-    def _standing(self, transaction: Transaction, cursor: Any, driver: str) -> Standing:
+    def _status(
+        self, transaction: Transaction, cursor: Any, driver: str
+    ) -> DriverStatus:
         if cursor is None or cursor.position < transaction.trimmed_to:
             store = Store(transaction)
             waiting = sum(store.count(kind, {}) for kind in kinds.KINDS.values())
-            return Standing(driver, waiting, waiting, [])
+            return DriverStatus(driver, waiting, waiting, [])
         unread = transaction.last_change - cursor.position
         held = cursors.count(transaction, driver)
         repair = int(cursor.needs_repair and not held)
-        return Standing(
+        return DriverStatus(
             driver,
             unread + held + repair,
             unread + cursors.count(transaction, driver, untried=True) + repair,
@@ -181,39 +183,39 @@ class Dispatcher:
             ),
         )
 
-    def settle(self, patience: float | None = None) -> list[Standing]:
+    def settle(self, patience: float | None = None) -> list[DriverStatus]:
         """Wait until all that is pending has been tried, or nothing has moved
         for ``patience`` seconds: by default a caller's wait, scaled to the backlog."""
         if patience is None:
-            most = max((one.backlog for one in self.standings()), default=0)
+            most = max((one.backlog for one in self.statuses()), default=0)
             patience = self.wait_seconds * (1 + most / _CHANGES_FOR_A_WAIT)
         before, since = None, time.monotonic()
         for _ in self._polls():
-            standings = self.standings()
-            untried = [(one.backlog, one.untried) for one in standings]
+            statuses = self.statuses()
+            untried = [(one.backlog, one.untried) for one in statuses]
             if untried != before:
                 before, since = untried, time.monotonic()
             if (
-                not any(one.untried for one in standings)
+                not any(one.untried for one in statuses)
                 or time.monotonic() - since >= patience
             ):
                 break
-        return standings
+        return statuses
 
-    def sync(self) -> list[Standing]:
+    def sync(self) -> list[DriverStatus]:
         """Try everything now, outwaiting a dead deliverer's claim."""
         patience = 2 * self._lease + 2
         was_under_way = self.cancel_back_off()
-        standings = self.settle(patience)
+        statuses = self.settle(patience)
         # An attempt from before this call may have met a backend that is back by now.
         if (
             was_under_way
-            and any(one.backlog for one in standings)
-            and not any(one.untried for one in standings)
+            and any(one.backlog for one in statuses)
+            and not any(one.untried for one in statuses)
         ):
             self.cancel_back_off()
-            standings = self.settle(patience)
-        return standings
+            statuses = self.settle(patience)
+        return statuses
 
     def cancel_back_off(self) -> bool:
         """True if an attempt is under way, whose failure would back off anew."""
@@ -226,12 +228,12 @@ class Dispatcher:
             known = cursors.read(transaction)
         return any(known[driver].claim for driver in self.drivers)
 
-    def audit(self, link: Link, repair: bool) -> list[str]:
-        if link.name not in self.drivers:
-            return run_audit(link, self._operations, repair)
+    def audit(self, driver: LoadedDriver, repair: bool) -> list[str]:
+        if driver.name not in self.drivers:
+            return run_audit(driver, self._operations, repair)
         self.join()
         with self._delivering.during():
-            return self._deliverer(link, Stragglers()).audit(repair)
+            return self._deliverer(driver, Stragglers()).audit(repair)
 
     def close(self) -> None:
         for worker in self._workers:

@@ -12,9 +12,9 @@ from gbp_lite import ChangeContext, ConvergingDriver, DriverContext, exceptions
 from gbp_lite.drivers.apic_mapping import (
     difference,
     options,
-    refusals,
     render,
     snapshot,
+    validators,
 )
 from gbp_lite.drivers.apic_mapping.objects import Object
 
@@ -51,7 +51,7 @@ class ApicMappingDriver(ConvergingDriver):
 
     def precommit(self, context: ChangeContext) -> None:
         if context.operation != "delete":
-            refusals.check(context, self._borders)
+            validators.check(context, self._borders)
 
     def converge(
         self,

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbp_lite.db import runs
+from gbp_lite.db import ranges
 from gbp_lite.model import addresses
 from tests.support import base
 
@@ -19,7 +19,11 @@ class RunsTest(base.PluginTestCase):
     @given(STEPS)
     def test_runs_agree_with_a_set(self, steps):
         with self.service.writing(dry_run=True) as work:
-            books, taken, blocks = runs.Runs(work.store.transaction, "scope"), set(), []
+            books, taken, blocks = (
+                ranges.AllocatedRanges(work.store.transaction, "scope"),
+                set(),
+                [],
+            )
             for verb, start, size in steps:
                 if verb == "release":
                     block = blocks.pop(start % len(blocks)) if blocks else range(0)
@@ -45,5 +49,5 @@ class RunsTest(base.PluginTestCase):
                 if first is not None:
                     blocks.append(range(first, first + size))
                     taken |= set(blocks[-1])
-            stored = runs.everything(work.store.transaction).get("scope", [])
+            stored = ranges.everything(work.store.transaction).get("scope", [])
         self.assertEqual(addresses.merge((n, n) for n in taken), stored)

@@ -31,7 +31,7 @@ def _hex(number: int) -> str:
     return f"{max(number, 0):033x}"
 
 
-class Runs:
+class AllocatedRanges:
     """The taken addresses of one subnet, or the taken blocks of one L3 policy."""
 
     def __init__(self, transaction: Transaction, scope_id: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Resource
-from gbp_lite.reach.policy import Policy
+from gbp_lite.topology.policy import Policy
 
 
 @dataclasses.dataclass(frozen=True)

@@ -149,7 +149,7 @@ class Plugin:
     def sync(self) -> bool:
         """Try now to deliver all that is pending. True if nothing is left."""
         self._outside_transaction("sync")
-        return not any(standing.backlog for standing in self._service.delivery.sync())
+        return not any(status.backlog for status in self._service.delivery.sync())
 
     @_dooming
     def audit(self, repair: bool = False) -> Lines:

@@ -8,9 +8,9 @@ from collections.abc import Collection
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.schema import Lookup
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import outside, rules
-from gbp_lite.reach import policy as policies
-from gbp_lite.reach.policy import CONSUMED, PROVIDED, Policy
+from gbp_lite.topology import outside, rules
+from gbp_lite.topology import policy as policies
+from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,7 +4,7 @@ import dataclasses
 
 from gbp_lite.model import traffic
 from gbp_lite.model.schema import Resource
-from gbp_lite.reach.policy import Policy
+from gbp_lite.topology.policy import Policy
 
 DISABLED, NO_ALLOW, SILENCED = "disabled", "no allow action", "silenced"
 

@@ -1,0 +1,1 @@
+"""The desired state of each L3 policy."""
