@@ -10,7 +10,8 @@ import time
 
 from benchmarks import common
 from gbp_lite import Plugin, RequestContext
-from gbp_lite.agent import layout, options, progress, system
+from gbp_lite.agent import layout, options, system
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.lab import probes, sandbox
 
 ADMIN = RequestContext(project_id="default", is_admin=True)
@@ -134,7 +135,7 @@ def _inside(directory, routers):
     agent = subprocess.Popen(
         common.gbp_lite(config, "agent"), stderr=subprocess.DEVNULL
     )
-    cold = common.timed(progress.wait, plugin._service)
+    cold = common.timed(AgentService(plugin._service).wait_for_agent)
     for name in "ab":
         common.run(common.gbp_lite(config, "attach", name, "--netns", name))
     yield f"Agent, {routers} routers: commit to packet", _delays(plugin)

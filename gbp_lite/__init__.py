@@ -1,7 +1,8 @@
 """Group Based Policy without the cloud around it.
 
-The names here, in ``gbp_lite.exceptions`` and in ``gbp_lite.testing`` are the
-public Python surface. They load on first use, so that ``--help`` stays quick.
+The names here and in the modules ``exceptions``, ``resources``, ``testing`` and
+``topology`` are the public Python surface. They load on first use, so that
+``--help`` stays quick.
 """
 
 import importlib
@@ -12,31 +13,41 @@ if TYPE_CHECKING:
     from gbp_lite.core.converging import ConvergingDriver
     from gbp_lite.core.driver import PolicyDriver
     from gbp_lite.core.request import RequestContext
+    from gbp_lite.model.schema import Resource
     from gbp_lite.model.traffic import Traffic
     from gbp_lite.plugin.public import Plugin
+    from gbp_lite.topology import Cause, Grant, Topology
     from gbp_lite.topology.flows import Flow, Reach
 
 __all__ = [
+    "Cause",
     "ChangeContext",
     "ConvergingDriver",
     "DriverContext",
     "Flow",
+    "Grant",
     "Plugin",
     "PolicyDriver",
     "Reach",
     "RequestContext",
+    "Resource",
+    "Topology",
     "Traffic",
 ]
 
 _HOMES = {
+    "Cause": "topology",
     "ChangeContext": "core.contexts",
     "ConvergingDriver": "core.converging",
     "DriverContext": "core.contexts",
     "Flow": "topology.flows",
+    "Grant": "topology",
     "Plugin": "plugin.public",
     "PolicyDriver": "core.driver",
     "Reach": "topology.flows",
     "RequestContext": "core.request",
+    "Resource": "model.schema",
+    "Topology": "topology",
     "Traffic": "model.traffic",
 }
 

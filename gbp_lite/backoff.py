@@ -2,22 +2,30 @@
 
 import time
 
-_FIRST_SECONDS = 1.0
-_LONGEST_SECONDS = 60.0
+
+def delay(failures: int, *, first: float = 1.0, longest: float = 60.0) -> float:
+    """The seconds to wait, given how many attempts had failed before the last."""
+    # The bound keeps a long outage from overflowing the float.
+    return min(first * 2.0 ** min(failures, 32), longest)
 
 
 class BackOff:
+    """Counts the failures of one thing, by this process's clock."""
+
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self._delay = _FIRST_SECONDS
+        """Forget the failures so far."""
+        self._failures = 0
         self._due_at = 0.0
 
     def fail(self) -> None:
-        self._due_at = time.monotonic() + self._delay
-        self._delay = min(2 * self._delay, _LONGEST_SECONDS)
+        """Put off the next attempt, for longer than the last time."""
+        self._due_at = time.monotonic() + delay(self._failures)
+        self._failures += 1
 
     @property
     def is_due(self) -> bool:
+        """Whether it is time to try again."""
         return time.monotonic() >= self._due_at

@@ -3,6 +3,8 @@
 Class names are upstream GBP's and Neutron's, since clients match on them.
 """
 
+import typing
+
 
 class GroupPolicyError(Exception):
     """The base of all errors. ``status`` is the matching HTTP status."""
@@ -30,6 +32,21 @@ class RetryLater(GroupPolicyError):
     """
 
     status = 503
+
+
+class PolicyNotEnforced(GroupPolicyError):
+    """``apply`` has stored the policy, but a backend has yet to put it in force.
+
+    ``result`` is what ``apply`` would have returned. Delivery goes on.
+    """
+
+    status = 503
+
+    def __init__(
+        self, message: str, result: dict[str, typing.Any] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class DatabaseError(GroupPolicyError):

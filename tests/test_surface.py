@@ -13,7 +13,7 @@ import sqlite3
 from importlib import metadata
 
 import gbp_lite
-from gbp_lite import exceptions, testing
+from gbp_lite import exceptions, resources, testing, topology
 from gbp_lite.cli import parser
 from gbp_lite.model import kinds
 from gbp_lite.policyfile import json_schema
@@ -32,17 +32,23 @@ def _signature(function):
 
 
 def _python():
-    for module in (gbp_lite, testing):
+    # Their keys are the attributes, which are listed by themselves.
+    yield from (f"{resources.__name__}.{name}" for name in resources.__all__)
+    for module in (gbp_lite, testing, topology):
         for name in module.__all__:
             found = getattr(module, name)
             yield f"{module.__name__}.{name}"
+            if name == "Resource":
+                continue
             members = {*vars(found), *inspect.get_annotations(found)}
             for member in (
                 one for one in members if not one.startswith(("_", "test_"))
             ):
                 value = getattr(found, member, None)
                 yield f"{name}.{member}{_signature(value) if callable(value) else ''}"
-            if dataclasses.is_dataclass(found) or name in ("Plugin", "PluginFixture"):
+            # A topology is only ever loaded, so its parts may gain fields.
+            is_built = dataclasses.is_dataclass(found) and name not in topology.__all__
+            if is_built or name in ("Plugin", "PluginFixture"):
                 yield f"{name}{_signature(found)}"
     for name, error in inspect.getmembers(exceptions, inspect.isclass):
         yield f"exception {name}({error.__base__.__name__}) {error.status}"

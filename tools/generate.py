@@ -1,22 +1,25 @@
-"""Writes the generated files in etc/, or with --check says if they are stale."""
+"""Writes the generated files, or with --check says if they are stale."""
 
 import pathlib
 import subprocess
 import sys
 
-ETC = pathlib.Path(__file__).parent.parent / "etc"
+ROOT = pathlib.Path(__file__).parent.parent
+TYPED_RESOURCES = [sys.executable, str(ROOT / "tools/typed_resources.py")]
 COMMANDS = {
-    "gbp-lite.ini.sample": [
+    "etc/gbp-lite.ini.sample": [
         "oslo-config-generator",
         "--config-file",
-        str(ETC / "config-generator.conf"),
+        str(ROOT / "etc/config-generator.conf"),
     ],
-    "api-policy.yaml.sample": [
+    "etc/api-policy.yaml.sample": [
         "oslopolicy-sample-generator",
         "--namespace",
         "gbp_lite",
     ],
-    "policy-file.schema.json": ["gbp-lite", "schema"],
+    "etc/policy-file.schema.json": ["gbp-lite", "schema"],
+    "gbp_lite/resources.py": [*TYPED_RESOURCES, "types"],
+    "gbp_lite/core/typed_reads.py": [*TYPED_RESOURCES, "reads"],
 }
 
 
@@ -27,11 +30,11 @@ def main() -> int:
             command, check=True, capture_output=True, text=True
         ).stdout
         if "--check" not in sys.argv:
-            (ETC / name).write_text(text)
-        elif (ETC / name).read_text() != text:
+            (ROOT / name).write_text(text)
+        elif (ROOT / name).read_text() != text:
             stale.append(name)
     for name in stale:
-        print(f"etc/{name} is out of date; run `tox -e generate`")
+        print(f"{name} is out of date; run `tox -e generate`")
     return 1 if stale else 0
 
 

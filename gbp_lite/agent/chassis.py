@@ -4,15 +4,11 @@ import math
 
 from gbp_lite.agent import kernel, layout, system
 from gbp_lite.agent.plug import Plug, Workload
-from gbp_lite.core.service import Service
+from gbp_lite.core.agent_service import AgentService
 
 DRIVER = "ovn_mapping"
 
 _BRIDGE = "br-int"
-
-
-def is_in_use(service: Service) -> bool:
-    return any(driver.name == DRIVER for driver in service.chain.drivers)
 
 
 def without_offload(interface: str) -> None:
@@ -24,11 +20,11 @@ class ChassisPlug(Plug):
     """``database`` is the switch's, if it is not where ``ovs-vsctl`` looks."""
 
     def __init__(
-        self, service: Service, target_id: str, database: str | None = None
+        self, service: AgentService, target_id: str, database: str | None = None
     ) -> None:
         super().__init__(service, target_id)
         self.mtu = min(self.mtu, service.conf[DRIVER].mtu)
-        self._veth = layout.link(layout.HOST_PORT, self.member.port_id)
+        self._veth = layout.link(layout.HOST_PORT, self.target.port_id)
         seconds = max(math.ceil(service.conf.agent.wait_seconds), 1)
         self._options = [
             f"--timeout={seconds}",
@@ -68,7 +64,7 @@ class ChassisPlug(Plug):
             "set",
             "interface",
             name,
-            f"external_ids:iface-id={self.member.port_id}",
+            f"external_ids:iface-id={self.target.port_id}",
         )
         system.batch(
             [

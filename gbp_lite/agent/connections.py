@@ -31,10 +31,14 @@ def forget(gone: Iterable[str]) -> list[str]:
 
 def forget_stale_translations(router: Router) -> list[str]:
     """A connection keeps the translation that it began with."""
-    floating = {pair for uplink in router.uplinks for pair in uplink.floating.items()}
+    floating = {
+        (translated.ip_address, translated.fixed_ip_address)
+        for uplink in router.uplinks
+        for translated in uplink.floating_addresses
+    }
     sources = {uplink.source_nat for uplink in router.uplinks}
     inward, outward = set(), set()
-    for version in {addresses.version(cidr) for cidr in router.pool}:
+    for version in {addresses.version(cidr) for cidr in router.topology.pools}:
         for line in system.run(
             "conntrack", "--dump", "--family", f"ipv{version}", "--any-nat"
         ).splitlines():

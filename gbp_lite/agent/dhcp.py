@@ -1,4 +1,4 @@
-"""Keeps one group's dnsmasq running, and its leases and the database in step."""
+"""Keeps one bridge's dnsmasq running, and its leases and the database in step."""
 
 import pathlib
 import time
@@ -6,12 +6,10 @@ import time
 from oslo_log import log
 
 from gbp_lite.agent import dnsmasq_files, layout, system
-from gbp_lite.agent.desired import Group
+from gbp_lite.agent.desired import Bridge
 from gbp_lite.agent.dnsmasq import Dnsmasq
 from gbp_lite.backoff import BackOff
-from gbp_lite.db import leases
-from gbp_lite.db.engine import Database
-from gbp_lite.db.leases import Lease
+from gbp_lite.core.agent_service import AgentService, Lease
 from gbp_lite.model import addresses
 
 LOG = log.getLogger(__name__)
@@ -25,18 +23,17 @@ _CHECK_SECONDS = 1
 class Server:
     def __init__(
         self,
-        database: Database,
+        service: AgentService,
         namespace: pathlib.Path,
         directory: pathlib.Path,
-        group: Group,
-        lease_seconds: int,
+        bridge: Bridge,
     ) -> None:
-        self._database = database
+        self._service = service
         self._namespace = namespace
         self._dnsmasq = Dnsmasq(directory)
-        self._group = group
-        self._link = layout.link(layout.BRIDGE, group.port_id)
-        self._lease_seconds = lease_seconds
+        self._bridge = bridge
+        self._link = layout.link(layout.BRIDGE, bridge.port.id)
+        self._lease_seconds = service.conf.agent.dhcp_lease_seconds
         self._restarts = BackOff()
         self._started_at = self._check_at = 0.0
         # Leases that no port has any more, and how often each has been released.
@@ -44,14 +41,14 @@ class Server:
         self._release_at = 0.0
 
     def ensure(
-        self, group: Group, names: dnsmasq_files.Names, *, restart: bool = False
+        self, bridge: Bridge, names: dnsmasq_files.Names, *, restart: bool = False
     ) -> list[str]:
-        self._group = group
+        self._bridge = bridge
         files = {
-            "hosts": dnsmasq_files.hosts(group),
-            "options": dnsmasq_files.options(group),
+            "hosts": dnsmasq_files.hosts(bridge),
+            "options": dnsmasq_files.options(bridge),
             "names": names.hosts,
-            "servers": names.servers if group.name_servers else "",
+            "servers": names.servers if bridge.name_servers else "",
         }
         done = (
             [f"reload dnsmasq on {self._link}"] if self._dnsmasq.update(files) else []
@@ -66,12 +63,12 @@ class Server:
 
     def _settings(self) -> str:
         return self._dnsmasq.settings(
-            dnsmasq_files.configuration(self._group, self._link, self._lease_seconds)
+            dnsmasq_files.configuration(self._bridge, self._link, self._lease_seconds)
         )
 
     def _restart(self) -> None:
         self._dnsmasq.stop()
-        allowed = dnsmasq_files.clients(self._group).items()
+        allowed = dnsmasq_files.clients(self._bridge).items()
         known = self._dnsmasq.leases()
         if known is None:
             known = {one.ip_address: one.mac_address for one in self._stored()}
@@ -103,14 +100,14 @@ class Server:
         known = self._dnsmasq.leases()
         if known is None:
             return
-        unwanted = known.items() - dnsmasq_files.clients(self._group).items()
+        unwanted = known.items() - dnsmasq_files.clients(self._bridge).items()
         self._unwanted = {lease: self._unwanted.get(lease, 0) for lease in unwanted}
         self._store(known)
         if self._unwanted and time.monotonic() >= self._release_at:
             self._release()
 
     def _release(self) -> None:
-        """A release counts only once the bridge reports that the lease is gone."""
+        """A release counts only once the lease script reports that it is done."""
         self._release_at = time.monotonic() + _RELEASE_SECONDS
         if max(self._unwanted.values()) >= _MOST_RELEASES:
             LOG.warning(
@@ -124,10 +121,8 @@ class Server:
                 system.run("dhcp_release", self._link, address, mac, ok=(0, 1))
 
     def _stored(self) -> list[Lease]:
-        with self._database.read() as transaction:
-            return leases.of_subnets(
-                transaction, [one["id"] for one in self._group.subnets.values()]
-            )
+        gateways = self._bridge.port.addresses
+        return self._service.leases([gateway.subnet.id for gateway in gateways])
 
     def _store(self, known: dict[str, str]) -> None:
         """Writes only if a lease has begun or ended."""
@@ -138,15 +133,12 @@ class Server:
             for one in stored
             if one.seconds >= self._lease_seconds
         }
+        allowed = known.items() & dnsmasq_files.clients(self._bridge).items()
         begun = [
-            Lease(subnet["id"], address, mac, self._lease_seconds)
-            for address, mac in (
-                known.items() & dnsmasq_files.clients(self._group).items()
-            )
-            - recorded
-            for subnet in self._group.subnets.values()
-            if addresses.contains(subnet["cidr"], address)
+            Lease(gateway.subnet.id, address, mac, self._lease_seconds)
+            for address, mac in allowed - recorded
+            for gateway in self._bridge.port.addresses
+            if addresses.contains(gateway.subnet.cidr, address)
         ]
         if ended or begun:
-            with self._database.write() as transaction:
-                leases.sync(transaction, ended, begun)
+            self._service.record_leases(ended, begun)

@@ -1,13 +1,13 @@
-"""Renders the files of one group's dnsmasq. No I/O."""
+"""Renders the files of one bridge's dnsmasq. No I/O."""
 
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gbp_lite.agent.desired import Group, Member
+from gbp_lite.agent.desired import Bridge
 from gbp_lite.model import addresses
-from gbp_lite.model.schema import Resource
+from gbp_lite.topology import Address, RouterPort, Subnet, Target
 
 _FIXED = (
     "no-resolv",
@@ -31,73 +31,75 @@ def lines(items: Iterable[str]) -> str:
     return "".join(f"{item}\n" for item in items)
 
 
-def served(group: Group) -> dict[str, Resource]:
-    """The subnets that have DHCP, by the router's address on each."""
-    return {
-        one: subnet
-        for one, subnet in group.subnets.items()
-        if subnet["enable_dhcp"] and subnet["ip_version"] == 4
-    }
+def served(port: RouterPort) -> list[Address]:
+    """The router's address on each subnet that has DHCP."""
+    return [gateway for gateway in port.addresses if _has_dhcp(gateway.subnet)]
 
 
-def leased_to(group: Group, member: Member) -> list[str]:
+def _has_dhcp(subnet: Subnet) -> bool:
+    return subnet.enable_dhcp and subnet.ip_version == 4
+
+
+def leased_to(target: Target) -> list[str]:
     """A port leases only the first of its addresses that DHCP serves."""
-    cidrs = [subnet["cidr"] for subnet in served(group).values()]
     return [
-        one
-        for one in member.addresses
-        if any(addresses.contains(cidr, one) for cidr in cidrs)
+        address.ip_address for address in target.addresses if _has_dhcp(address.subnet)
     ][:1]
 
 
-def clients(group: Group) -> dict[str, str]:
+def clients(bridge: Bridge) -> dict[str, str]:
     """The MAC that may lease each address."""
     return {
-        address: member.mac
-        for member in group.members
-        for address in leased_to(group, member)
+        address: target.mac_address
+        for target in bridge.targets
+        for address in leased_to(target)
     }
 
 
-def configuration(group: Group, link: str, lease_seconds: int) -> list[str]:
+def configuration(bridge: Bridge, link: str, lease_seconds: int) -> list[str]:
     """What dnsmasq reads only when it starts."""
     settings = [
         *_FIXED,
         f"interface={link}",
-        *(f"server={one}" for one in group.name_servers),
+        *(f"server={server}" for server in bridge.name_servers),
     ]
-    if not group.name_servers:
+    if not bridge.name_servers:
         # Else it refuses even the IPv6 half of a look-up of a local name.
         settings.append("local=/#/")
-    for subnet in served(group).values():
-        network = addresses.network(subnet["cidr"])
+    for gateway in served(bridge.port):
+        network = addresses.network(gateway.subnet.cidr)
         settings.append(
-            f"dhcp-range=set:{subnet['id']},{network[0]},static,{network.netmask},{lease_seconds}"
+            f"dhcp-range=set:{gateway.subnet.id},{network[0]},static,"
+            f"{network.netmask},{lease_seconds}"
         )
     return settings
 
 
-def hosts(group: Group) -> str:
-    return lines(f"{mac},{address}" for address, mac in clients(group).items())
+def hosts(bridge: Bridge) -> str:
+    """The file that gives each MAC its address."""
+    return lines(f"{mac},{address}" for address, mac in clients(bridge).items())
 
 
-def options(group: Group) -> str:
+def options(bridge: Bridge) -> str:
+    """The file of each subnet's DHCP options."""
     return lines(
-        f"tag:{subnet['id']},{one}"
-        for gateway, subnet in served(group).items()
-        for one in _options(group, gateway, subnet)
+        f"tag:{gateway.subnet.id},{option}"
+        for gateway in served(bridge.port)
+        for option in _options(gateway.ip_address, gateway.subnet, bridge.port.mtu)
     )
 
 
-def _options(group: Group, gateway: str, subnet: Resource) -> Iterator[str]:
-    servers = [one for one in subnet["dns_nameservers"] if addresses.version(one) == 4]
+def _options(gateway: str, subnet: Subnet, mtu: int) -> Iterator[str]:
+    servers = [
+        server for server in subnet.dns_nameservers if addresses.version(server) == 4
+    ]
     yield f"option:router,{gateway}"
     yield f"option:dns-server,{','.join(dict.fromkeys([gateway, *servers]))}"
-    yield f"option:mtu,{group.mtu}"
-    if subnet["host_routes"]:
+    yield f"option:mtu,{mtu}"
+    if subnet.host_routes:
         # A client that takes these ignores the router option.
         routes = {"0.0.0.0/0": gateway} | {
-            one["destination"]: one["nexthop"] for one in subnet["host_routes"]
+            route.destination: route.next_hop for route in subnet.host_routes
         }
         yield "option:classless-static-route," + ",".join(
             f"{to},{via}" for to, via in routes.items()
@@ -113,7 +115,7 @@ def host_name(name: str) -> str:
 
 
 class Names(NamedTuple):
-    """An L3 policy's names, which all its groups' dnsmasqs answer for."""
+    """An L3 policy's names, which all its bridges' dnsmasqs answer for."""
 
     hosts: str
     # Keeps every type of query for those from the name servers, but not the
@@ -121,12 +123,15 @@ class Names(NamedTuple):
     servers: str
 
 
-def names(members: Iterable[Member]) -> Names:
-    named = [(label, one) for one in members if (label := host_name(one.name))]
+def names(targets: Iterable[Target]) -> Names:
+    """The files by which dnsmasq answers for these targets."""
+    named = [(label, target) for target in targets if (label := host_name(target.name))]
     labels = dict.fromkeys(label for label, _ in named)
     return Names(
         lines(
-            f"{address} {label}" for label, one in named for address in one.addresses
+            f"{address} {label}"
+            for label, target in named
+            for address in target.ip_addresses
         ),
         lines(f"server=/{label}/\nserver=/*.{label}/#" for label in labels),
     )

@@ -13,19 +13,13 @@ from gbp_lite import exceptions
 from gbp_lite.agent import desired, dnsmasq, layout, system, workloads
 from gbp_lite.agent.router import RouterKeeper
 from gbp_lite.backoff import BackOff
-from gbp_lite.core import audit, request
-from gbp_lite.core.service import Service
-from gbp_lite.db import agents, changelog
-from gbp_lite.db.store import Store
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.model.text import printable
-from gbp_lite.topology.affected import Affected
 
 LOG = log.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 _TEND_SECONDS = 0.25
-# Past this many changes, looking at every router is quicker than reading them.
-_MOST_CHANGES = 2000
 
 
 def check_host() -> None:
@@ -36,7 +30,7 @@ def check_host() -> None:
 
 
 class Agent:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: AgentService) -> None:
         self._service = service
         self._layout = layout.Layout(service.conf.agent.state_dir)
         self._keepers: dict[str, RouterKeeper] = {}
@@ -71,7 +65,7 @@ class Agent:
     def _step(self) -> bool:
         """Returns whether more is waiting."""
         self._changed.update(self._layout.take_requests())
-        self._service.read(self._follow_log)
+        self._follow_log()
         self._changed.update(id for id in self._errors if self._retries[id].is_due)
         if changed := self._changed:
             self._changed = set()
@@ -86,38 +80,28 @@ class Agent:
             self._begin_full_pass(again=self._full_pass_at > 0)
         return bool(self._unchecked)
 
-    def _everything(self, store: Store) -> set[str]:
-        return {
-            one["id"] for one in store.list("l3_policy", fields=["id"])
-        } | self._layout.present()
+    def _everything(self) -> set[str]:
+        return {*self._service.l3_policy_ids(), *self._layout.present()}
 
-    def _follow_log(self, store: Store) -> None:
-        transaction, position = store.transaction, self._position
-        if agents.is_asked(transaction):
+    def _follow_log(self) -> None:
+        news = self._service.news(self._position)
+        if news.is_asked:
             self._reported = None
-        if position == transaction.last_change:
-            return
-        oldest = max(transaction.trimmed_to, transaction.last_change - _MOST_CHANGES)
-        if position is not None and oldest <= position < transaction.last_change:
-            affected = Affected()
-            for change in changelog.read(transaction, position, _MOST_CHANGES):
-                if not _is_own_report(change):
-                    affected.add(change.kind, change.current, change.original)
-            self._changed |= affected.l3_policy_ids(store)
+        if news.l3_policy_ids is None:
+            self._changed |= self._everything()
         else:
-            self._changed |= self._everything(store)
-        self._position = transaction.last_change
+            self._changed |= news.l3_policy_ids
+        self._position = news.position
 
     def _begin_full_pass(self, *, again: bool) -> None:
         self._full_pass_at = (
             time.monotonic() + self._service.conf.agent.full_pass_seconds
         )
-        for finding in audit.reap(self._service):
-            LOG.info("Freed: %s", finding.message)
-        self._service.delivery.wake()
+        for message in self._service.tidy():
+            LOG.info("Freed: %s", message)
         self._sweep_taps()
         if again:
-            self._unchecked = sorted(self._service.read(self._everything))
+            self._unchecked = sorted(self._everything())
 
     def _sweep_taps(self) -> None:
         try:
@@ -126,11 +110,9 @@ class Agent:
             LOG.warning("%s", error)
 
     def _reconcile(self, id: str) -> None:
-        router = self._service.read(lambda store: desired.load(store, id))
+        router = desired.Router.of(*self._service.desired(id))
         if id not in self._keepers:
-            self._keepers[id] = RouterKeeper(
-                self._service.conf, self._service.database, id
-            )
+            self._keepers[id] = RouterKeeper(self._service, id)
         keeper = self._keepers[id]
         try:
             if router is None:
@@ -162,17 +144,11 @@ class Agent:
             self._retries.pop(id, None)
 
     def _report_plugged(self, router: desired.Router, plugged: set[str]) -> None:
-        actor = request.Actor.driver(request.internal("agent"), None)
-        for member in router.members:
-            if member.plugged != (member.port_id in plugged):
-                with (
-                    contextlib.suppress(exceptions.PortNotFound),
-                    self._service.writing() as work,
-                ):
-                    work.update(
-                        actor, "port", member.port_id, {"plugged": not member.plugged}
-                    )
-                self._service.delivery.wake()
+        for target in router.targets:
+            is_plugged = target.port_id in plugged
+            if target.plugged != is_plugged:
+                with contextlib.suppress(exceptions.PortNotFound):
+                    self._service.set_plugged(target.port_id, is_plugged, wait=False)
 
     def _tend_servers(self) -> None:
         if time.monotonic() < self._tend_at:
@@ -190,10 +166,5 @@ class Agent:
     def _report(self) -> None:
         report = self._position or 0, dict(self._errors)
         if report != self._reported:
-            with self._service.database.write() as transaction:
-                agents.report(transaction, socket.gethostname(), *report)
+            self._service.report(socket.gethostname(), *report)
             self._reported = report
-
-
-def _is_own_report(change: changelog.Change) -> bool:
-    return change.kind == "port" and change.requested == {"plugged"}

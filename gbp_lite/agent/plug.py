@@ -7,12 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.agent import desired, dnsmasq_files, kernel, layout, options, system
-from gbp_lite.agent.desired import Group, Member
-from gbp_lite.core import request
-from gbp_lite.core.service import Service
-from gbp_lite.model import addresses, kinds
-from gbp_lite.model.schema import Lookup, Resource
+from gbp_lite.agent import dnsmasq_files, kernel, layout, options, system
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.model.text import quote
 
 _FIRST_METRIC = 100
@@ -28,20 +24,26 @@ class Workload:
 
 
 class Plug(abc.ABC):
-    def __init__(self, service: Service, target_id: str) -> None:
+    """The link between one target and its workload."""
+
+    def __init__(self, service: AgentService, target_id: str) -> None:
         self._service = service
-        with service.snapshot() as store:
-            target = store.get("policy_target", target_id)
-            self._label = kinds.POLICY_TARGET.describe(target)
-            self._project_id = target["project_id"]
-            self._router_id, self.group, self.member = self._locate(store, target)
-        self.mtu = self.group.mtu
-        self.tap = layout.link(layout.TAP, self.member.port_id)
+        topology, self.target = service.locate(target_id)
+        self._label = f"target {quote(self.target.name or target_id)}"
+        self._project_id, self._router_id = topology.project_id, topology.id
+        subnet = self.target.addresses[0].subnet
+        self.gateway = next(
+            port
+            for port in topology.interfaces
+            if any(address.subnet == subnet for address in port.addresses)
+        )
+        self.mtu = self.gateway.mtu
+        self.tap = layout.link(layout.TAP, self.target.port_id)
 
     @property
     def leased(self) -> list[str]:
         """The address that DHCP would give it, if any."""
-        return dnsmasq_files.leased_to(self.group, self.member)
+        return dnsmasq_files.leased_to(self.target)
 
     @abc.abstractmethod
     def attach(self, workload: Workload) -> None:
@@ -49,23 +51,6 @@ class Plug(abc.ABC):
 
     @abc.abstractmethod
     def detach(self) -> None: ...
-
-    def _locate(self, lookup: Lookup, target: Resource) -> tuple[str, Group, Member]:
-        if target["port_id"] and target["policy_target_group_id"]:
-            group = lookup.get(
-                "policy_target_group",
-                target["policy_target_group_id"],
-                ["l2_policy_id"],
-            )
-            id = lookup.get("l2_policy", group["l2_policy_id"], ["l3_policy_id"])[
-                "l3_policy_id"
-            ]
-            router = desired.load(lookup, id)
-            for found in router.groups if router else ():
-                for member in found.members:
-                    if member.port_id == target["port_id"]:
-                        return id, found, member
-        raise exceptions.BadRequest(f"{self._label} has no port behind a router")
 
     def _check(self, workload: Workload, routers: Iterable[pathlib.Path] = ()) -> None:
         if not re.match(options.INTERFACE_NAME, workload.interface):
@@ -91,7 +76,7 @@ class Plug(abc.ABC):
             )
         with system.inside(workload.namespace):
             present = kernel.link(workload.interface)
-        if present and present.alias != self.member.port_id:
+        if present and present.alias != self.target.port_id:
             raise system.HostError(
                 f"the workload already has an {workload.interface}; choose another "
                 "with --interface"
@@ -103,7 +88,7 @@ class Plug(abc.ABC):
         """Make a veth whose end on our side is as ``ours`` says. With ``ipv6_via``,
         all IPv6 goes through that address, even to neighbours."""
         assert workload.namespace
-        theirs = ["name", workload.interface, "address", self.member.mac]
+        theirs = ["name", workload.interface, "address", self.target.mac_address]
         self._add_veth(ours, [*theirs, "netns", str(workload.namespace)])
         with system.inside(workload.namespace):
             metric = _FIRST_METRIC + len(kernel.links())
@@ -118,32 +103,26 @@ class Plug(abc.ABC):
     ) -> Iterator[str]:
         name = workload.interface
         yield "link set dev lo up"
-        yield f"link set dev {name} alias {self.member.port_id} up"
-        routes: dict[str, str] = {}
-        for address in self.member.addresses:
-            gateway, subnet = next(
-                (one, subnet)
-                for one, subnet in self.group.subnets.items()
-                if addresses.contains(subnet["cidr"], address)
+        yield f"link set dev {name} alias {self.target.port_id} up"
+        gateways = {own.subnet.id: own.ip_address for own in self.gateway.addresses}
+        routes: dict[str, str | None] = {}
+        for address in self.target.addresses:
+            subnet, add = (
+                address.subnet,
+                f"address add {address.with_prefix} dev {name}",
             )
-            add = (
-                f"address add {address}/{addresses.network(subnet['cidr']).prefixlen} "
-                f"dev {name}"
-            )
-            if subnet["ip_version"] == 6:
+            if subnet.ip_version == 6:
                 yield f"{add} nodad {'noprefixroute' if ipv6_via else ''}"
-                routes["::/0"] = ipv6_via or gateway
+                routes["::/0"] = ipv6_via or gateways[subnet.id]
             elif not workload.dhcp:
                 yield add
-                routes.setdefault("0.0.0.0/0", gateway)
-                routes |= {
-                    one["destination"]: one["nexthop"] for one in subnet["host_routes"]
-                }
+                routes.setdefault("0.0.0.0/0", gateways[subnet.id])
+                for route in subnet.host_routes:
+                    routes[route.destination] = route.next_hop
         yield from (
             f"route append {to} via {via} dev {name} metric {metric}"
             for to, via in routes.items()
         )
 
     def _report(self, *, plugged: bool) -> None:
-        actor = request.Actor.driver(request.internal("agent"), None)
-        self._service.update(actor, "port", self.member.port_id, {"plugged": plugged})
+        self._service.set_plugged(self.target.port_id, plugged, wait=True)

@@ -4,11 +4,13 @@ No I/O. Each step assumes that the steps before it are done.
 """
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from gbp_lite.agent import layout
-from gbp_lite.agent.desired import Group, Interface, Member, Router
+from gbp_lite.agent.desired import Router
 from gbp_lite.agent.kernel import Link, Route, State
 from gbp_lite.model import addresses
+from gbp_lite.topology import Target
 
 # Workloads route IPv6 through this, so a gateway's address can move freely.
 LINK_LOCAL_GATEWAY = "fe80::1"
@@ -42,20 +44,33 @@ def _high_mac(port_id: str) -> str:
     return "fe:ff:" + bytes.fromhex(port_id[:8]).hex(":")
 
 
+class _Port(NamedTuple):
+    """A plugged target, and the name and MTU of its bridge."""
+
+    bridge: str
+    mtu: int
+    target: Target
+
+
 class Plumbing:
     def __init__(self, router: Router, plugged: Collection[str]) -> None:
         self.bridges = {
-            layout.link(layout.BRIDGE, one.port_id): one for one in router.groups
+            layout.link(layout.BRIDGE, bridge.port.id): bridge
+            for bridge in router.bridges
         }
         self.uplinks = {
-            layout.link(layout.UPLINK, one.port_id): one for one in router.uplinks
+            layout.link(layout.UPLINK, uplink.port.id): uplink
+            for uplink in router.uplinks
         }
-        self.interfaces: dict[str, Interface] = {**self.bridges, **self.uplinks}
-        self.ports: dict[str, tuple[str, Group, Member]] = {
-            layout.link(layout.PORT, member.port_id): (bridge, group, member)
-            for bridge, group in self.bridges.items()
-            for member in group.members
-            if member.port_id in plugged
+        self.interfaces = {name: bridge.port for name, bridge in self.bridges.items()}
+        self.interfaces |= {name: uplink.port for name, uplink in self.uplinks.items()}
+        self.ports = {
+            layout.link(layout.PORT, target.port_id): _Port(
+                name, bridge.port.mtu, target
+            )
+            for name, bridge in self.bridges.items()
+            for target in bridge.targets
+            if target.port_id in plugged
         }
 
     def namespace_sysctls(self) -> dict[str, int]:
@@ -84,17 +99,17 @@ class Plumbing:
             found = state.links.get(name)
             if found is None and name in self.bridges:
                 yield (
-                    f"link add name {name} address {wanted.mac} type bridge "
+                    f"link add name {name} address {wanted.mac_address} type bridge "
                     "mcast_snooping 0"
                 )
             elif found is None:
-                peer = layout.link(layout.HOST_UPLINK, wanted.port_id)
+                peer = layout.link(layout.HOST_UPLINK, wanted.id)
                 yield (
-                    f"link add name {name} address {wanted.mac} type veth peer name "
-                    f"{peer} address {_high_mac(wanted.port_id)} netns {host}"
+                    f"link add name {name} address {wanted.mac_address} type veth "
+                    f"peer name {peer} address {_high_mac(wanted.id)} netns {host}"
                 )
-            elif found.mac != wanted.mac:
-                yield f"link set dev {name} address {wanted.mac}"
+            elif found.mac != wanted.mac_address:
+                yield f"link set dev {name} address {wanted.mac_address}"
             # A promiscuous bridge also takes frames for a MAC that it once had.
             flags = (
                 {"UP": "up", "PROMISC": "promisc on"}
@@ -107,15 +122,11 @@ class Plumbing:
                 yield f"link set dev {name} arp on"
 
     def _addresses(self, name: str) -> set[str]:
-        wanted = {
-            f"{address}/{subnet['cidr'].partition('/')[2]}"
-            for address, subnet in self.interfaces[name].subnets.items()
-        }
+        wanted = {address.with_prefix for address in self.interfaces[name].addresses}
         if name in self.uplinks:
-            wanted |= {
-                f"{one}/{addresses.address(one).max_prefixlen}"
-                for one in self.uplinks[name].floating
-            }
+            for floating in self.uplinks[name].floating_addresses:
+                address = addresses.address(floating.ip_address)
+                wanted.add(f"{address}/{address.max_prefixlen}")
         elif any(":" in one for one in wanted):
             wanted.add(f"{LINK_LOCAL_GATEWAY}/64")
         return wanted
@@ -140,14 +151,14 @@ class Plumbing:
             )
             if missing:
                 # Setting the MAC, even unchanged, announces every address.
-                yield f"link set dev {name} address {interface.mac}"
+                yield f"link set dev {name} address {interface.mac_address}"
 
     def _neighbours(self) -> dict[tuple[str, str], str]:
         """Permanent entries, which no target can poison."""
         return {
-            (address, bridge): member.mac
-            for bridge, _, member in self.ports.values()
-            for address in member.addresses
+            (address, port.bridge): port.target.mac_address
+            for port in self.ports.values()
+            for address in port.target.ip_addresses
         }
 
     def departed(self, state: State) -> list[str]:
@@ -168,15 +179,13 @@ class Plumbing:
 
     def _routes(self) -> set[Route]:
         routes: dict[str, Route] = {
-            destination: (destination, hop, name)
+            route.destination: (route.destination, route.next_hop, name)
             for name, uplink in self.uplinks.items()
-            for destination, hop in uplink.routes.items()
+            for route in uplink.routes
         }
         for name, interface in self.interfaces.items():
-            routes |= {
-                one["cidr"]: (one["cidr"], None, name)
-                for one in interface.subnets.values()
-            }
+            for address in interface.addresses:
+                routes[address.subnet.cidr] = address.subnet.cidr, None, name
         return set(routes.values())
 
     def routes(self, state: State) -> Iterator[str]:
@@ -202,15 +211,15 @@ class Plumbing:
             yield f"neighbour replace {address} lladdr {mac} dev {name} nud permanent"
 
     def port_settings(self, state: State) -> Iterator[str]:
-        for name, (bridge, group, _) in self.ports.items():
+        for name, (bridge, mtu, _) in self.ports.items():
             link = state.links[name]
             if (
                 link.master != bridge
-                or link.mtu != group.mtu
+                or link.mtu != mtu
                 or not _ISOLATED.items() <= link.options.items()
             ):
                 yield f"link set dev {name} down"
-                yield f"link set dev {name} mtu {group.mtu} master {bridge}"
+                yield f"link set dev {name} mtu {mtu} master {bridge}"
                 yield (
                     f"link set dev {name} type bridge_slave isolated on learning off "
                     "flood off"
@@ -218,7 +227,7 @@ class Plumbing:
 
     def forwarding(self, static: set[tuple[str, str]]) -> Iterator[str]:
         """For the ``bridge`` program."""
-        wanted = {(member.mac, name) for name, (_, _, member) in self.ports.items()}
+        wanted = {(port.target.mac_address, name) for name, port in self.ports.items()}
         yield from (
             f"fdb delete {mac} dev {name} master" for mac, name in static - wanted
         )
@@ -228,6 +237,6 @@ class Plumbing:
         )
 
     def port_states(self, state: State) -> Iterator[str]:
-        for name, (_, _, member) in self.ports.items():
-            if state.links[name].is_up != member.enabled:
-                yield f"link set dev {name} {'up' if member.enabled else 'down'}"
+        for name, port in self.ports.items():
+            if state.links[name].is_up != port.target.enabled:
+                yield f"link set dev {name} {'up' if port.target.enabled else 'down'}"

@@ -1,9 +1,7 @@
 """Brings one router's namespace in line with what it should be."""
 
 import shutil
-from collections.abc import Iterable
-
-from oslo_config import cfg
+from collections.abc import Collection, Iterable
 
 from gbp_lite.agent import (
     connections,
@@ -15,27 +13,26 @@ from gbp_lite.agent import (
     ruleset,
     system,
 )
-from gbp_lite.agent.desired import Router, Uplink
+from gbp_lite.agent.desired import Router
 from gbp_lite.agent.dnsmasq import Dnsmasq
 from gbp_lite.agent.plumbing import Plumbing
-from gbp_lite.db.engine import Database
+from gbp_lite.core.agent_service import AgentService
+from gbp_lite.topology import Uplink
 
 
 class RouterKeeper:
     """``done`` lists what the latest pass changed, even if it then failed."""
 
-    def __init__(
-        self, conf: cfg.ConfigOpts, database: Database, l3_policy_id: str
-    ) -> None:
-        place = layout.Layout(conf.agent.state_dir)
+    def __init__(self, service: AgentService, l3_policy_id: str) -> None:
+        place = layout.Layout(service.conf.agent.state_dir)
         self.servers: dict[str, dhcp.Server] = {}
         self.plugged: set[str] = set()
         self.done: list[str] = []
         # No pass has been cut short since connections were last checked. That is
         # the dearest step, so it is skipped if nothing has changed either.
         self._is_settled = False
-        self._options = conf.agent
-        self._database = database
+        self._options = service.conf.agent
+        self._service = service
         self._namespace = place.namespace(l3_policy_id)
         self._files = place.files(l3_policy_id)
 
@@ -59,9 +56,9 @@ class RouterKeeper:
         with system.inside(self._namespace) as host:
             state = kernel.read()
             self.plugged = {
-                one.port_id
-                for one in router.members
-                if layout.link(layout.PORT, one.port_id) in state.links
+                target.port_id
+                for target in router.targets
+                if layout.link(layout.PORT, target.port_id) in state.links
             }
             plumbing = Plumbing(router, self.plugged)
             # First of all: without its tables, a namespace lets everything pass.
@@ -70,6 +67,7 @@ class RouterKeeper:
             )
             self.done += system.set_sysctls(plumbing.namespace_sysctls())
             self.done += connections.forget(plumbing.departed(state))
+            created = plumbing.bridges.keys() - state.links.keys()
             made_links = self._ip(plumbing.links(state, host))
         problems = self._join_host_bridges(router)
         with system.inside(self._namespace):
@@ -81,34 +79,30 @@ class RouterKeeper:
             if self.done or not was_settled:
                 self.done += connections.forget_stale_translations(router)
             self._is_settled = True
-        problems += self._serve(router)
+        problems += self._serve(router, created)
         with system.inside(self._namespace):
             self._ip(plumbing.port_states(state))
         return problems
 
     def _host_bridge(self, uplink: Uplink) -> tuple[str, int]:
         """Its name and its MTU."""
-        segment, bridges = uplink.segment, self._options.external_bridges
-        keys = (
-            segment["id"],
-            f"{segment['project_id']}/{segment['name']}",
-            segment["name"],
-        )
+        segment, bridges = uplink.segment_name, self._options.external_bridges
+        keys = (uplink.segment_id, f"{uplink.segment_project_id}/{segment}", segment)
         name = next((bridges[key] for key in keys if key in bridges), None)
         if name is None:
             raise system.HostError(
-                f"segment {segment['name']!r} has no bridge in [agent] external_bridges"
+                f"segment {segment!r} has no bridge in [agent] external_bridges"
             )
         if (found := kernel.link(name)) is None or found.kind != "bridge":
             raise system.HostError(
-                f"the host has no bridge {name} for segment {segment['name']!r}"
+                f"the host has no bridge {name} for segment {segment!r}"
             )
         return name, found.mtu
 
     def _join_host_bridges(self, router: Router) -> list[str]:
         problems = []
         for uplink in router.uplinks:
-            name = layout.link(layout.HOST_UPLINK, uplink.port_id)
+            name = layout.link(layout.HOST_UPLINK, uplink.port.id)
             change = f"link set dev {name}"
             if (link := kernel.link(name)) is None:
                 raise system.HostError(f"the host's end of an uplink, {name}, is gone")
@@ -120,31 +114,24 @@ class RouterKeeper:
                 continue
             if link.master != bridge or not link.is_up:
                 # A bridge takes the lowest MTU of its ports.
-                join = f"mtu {max(mtu, uplink.mtu)} master {bridge} up"
+                join = f"mtu {max(mtu, uplink.port.mtu)} master {bridge} up"
                 self._ip([f"{change} addrgenmode none", f"{change} {join}"])
         return problems
 
-    def _serve(self, router: Router) -> list[str]:
-        names = dnsmasq_files.names(router.members)
-        self._remove_servers(keep={group.port_id for group in router.groups})
+    def _serve(self, router: Router, created: Collection[str]) -> list[str]:
+        names = dnsmasq_files.names(router.targets)
+        self._remove_servers(keep={bridge.port.id for bridge in router.bridges})
         problems = []
-        for group in router.groups:
-            if group.port_id not in self.servers:
-                self.servers[group.port_id] = dhcp.Server(
-                    self._database,
-                    self._namespace,
-                    self._files / group.port_id,
-                    group,
-                    self._options.dhcp_lease_seconds,
+        for bridge in router.bridges:
+            id = bridge.port.id
+            if id not in self.servers:
+                self.servers[id] = dhcp.Server(
+                    self._service, self._namespace, self._files / id, bridge
                 )
             # dnsmasq stays bound to a bridge that has been made anew.
-            added = f"link add name {layout.link(layout.BRIDGE, group.port_id)} "
+            is_new = layout.link(layout.BRIDGE, id) in created
             try:
-                self.done += self.servers[group.port_id].ensure(
-                    group,
-                    names,
-                    restart=any(one.startswith(added) for one in self.done),
-                )
+                self.done += self.servers[id].ensure(bridge, names, restart=is_new)
             except system.HostError as error:
                 problems.append(str(error))
         return problems

@@ -7,17 +7,17 @@ is no shortcut for established connections, so revoking a rule cuts them.
 
 import collections
 import dataclasses
-from collections.abc import Collection, Iterable
+import itertools
+from collections.abc import Collection, Iterable, Sequence
 
 from gbp_lite.agent import layout
-from gbp_lite.agent.desired import Group, Member, Router
+from gbp_lite.agent.desired import Router
+from gbp_lite.agent.plumbing import LINK_LOCAL_GATEWAY
 from gbp_lite.model import addresses, traffic, values
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.topology import outside
+from gbp_lite.topology import Cause, Grant, Target
 
 TABLES = ("bridge gbp", "ip gbp", "ip6 gbp")
-
-Active = list[tuple[Group, list[Member]]]
 
 _FAMILIES = {4: "ip", 6: "ip6"}
 _ANSWERED = {
@@ -58,11 +58,7 @@ def _hook(kind: str, hook: str, priority: int, policy: str = "accept") -> str:
 
 def render(router: Router, plugged: Collection[str]) -> dict[str, Table]:
     """Only ports that are plugged in can send, so only they are in it."""
-    active = [
-        (group, members)
-        for group in router.groups
-        if (members := [one for one in group.members if one.port_id in plugged])
-    ]
+    active = [target for target in router.targets if target.port_id in plugged]
     tables = [
         _guard(active),
         *(_Routed(router, version).table(active) for version in _FAMILIES),
@@ -70,30 +66,33 @@ def render(router: Router, plugged: Collection[str]) -> dict[str, Table]:
     return dict(zip(TABLES, tables, strict=True))
 
 
-def _guard(active: Active) -> Table:
+def _link(prefix: str, port_id: str) -> str:
+    return f'"{layout.link(prefix, port_id)}"'
+
+
+def _guard(active: Sequence[Target]) -> Table:
     """Keeps each port to its own MAC and addresses."""
-    ports = [
-        (f'"{layout.link(layout.PORT, one.port_id)}"', group, one)
-        for group, members in active
-        for one in members
-    ]
+    ports = {_link(layout.PORT, target.port_id): target for target in active}
     table = Table()
     table.sets["set macs"] = (
         "type ifname . ether_addr",
-        [f"{name} . {one.mac}" for name, _, one in ports],
+        [f"{name} . {target.mac_address}" for name, target in ports.items()],
     )
     # The MAC inside a DHCP message.
     table.sets["set clients"] = (
         "typeof iifname . @th,288,48",
-        [f"{name} . 0x{one.mac.replace(':', '')}" for name, _, one in ports],
+        [
+            f"{name} . 0x{target.mac_address.replace(':', '')}"
+            for name, target in ports.items()
+        ],
     )
     for version in _FAMILIES:
         table.sets[f"set own{version}"] = (
             f"type ifname . ipv{version}_addr",
             [
                 f"{name} . {address}"
-                for name, _, one in ports
-                for address in _of(version, one.addresses)
+                for name, target in ports.items()
+                for address in _of(version, target.ip_addresses)
             ],
         )
     table.chains["guard"] = [
@@ -118,62 +117,97 @@ def _guard(active: Active) -> Table:
 
 
 class _Routed:
-    """One IP version's table. Each group, and each zone of the outside, is a
+    """One IP version's table. Each group, and each outside range, is a
     number and a chain."""
 
     def __init__(self, router: Router, version: int) -> None:
-        self._router = router
+        self._topology = router.topology
         self._version = version
         self._ip = _FAMILIES[version]
         self._address = f"ipv{version}_addr"
         self._table = Table()
+        self._serial = itertools.count(1)
         # The numbers of each group and external policy.
         self._numbers: dict[str, list[int]] = collections.defaultdict(list)
 
     def _own(self, texts: Iterable[str]) -> list[str]:
         return _of(self._version, texts)
 
-    def table(self, active: Active) -> Table:
+    def table(self, active: Sequence[Target]) -> Table:
         self._table.sets["set pool"] = (
             f"type {self._address}; flags interval",
-            self._own(self._router.pool),
+            self._own(self._topology.pools),
         )
         self._maps("inner", self._groups(active), "")
-        self._maps("outer", self._zones(len(active) + 1), "; flags interval")
+        self._maps("outer", self._outside(), "; flags interval")
+        self._name_servers()
+        self._gateways()
         self._join()
         self._gates()
         self._translate()
         return self._table
 
-    def _groups(self, active: Active) -> dict[str, int]:
-        found = {}
-        for number, (group, members) in enumerate(active, 1):
-            own = self._own(address for one in members for address in one.addresses)
-            if not own:
-                continue
-            found.update(dict.fromkeys(own, number))
-            self._numbers[group.id].append(number)
-            rules = self._table.chains[f"from{number}"] = [f"meta mark {number} accept"]
-            if servers := self._own(group.name_servers):
-                to_them = f"ct original {self._ip} daddr {_braced(servers)}"
-                rules += [
-                    f"{to_them} {self._match(one)}accept"
-                    for one in traffic.NAME_SERVICE
-                ]
+    def _new_source(self, ids: Iterable[str]) -> int:
+        number = next(self._serial)
+        self._table.chains[f"from{number}"] = []
+        for id in ids:
+            self._numbers[id].append(number)
+        return number
+
+    def _groups(self, active: Sequence[Target]) -> dict[str, int]:
+        by_group = collections.defaultdict(list)
+        for target in active:
+            for address in self._own(target.ip_addresses):
+                by_group[target.group_id].append(address)
+        found: dict[str, int] = {}
+        for id, own in by_group.items():
+            found |= dict.fromkeys(own, self._new_source([id]))
         return found
 
-    def _zones(self, first: int) -> dict[str, int]:
-        covered = {
-            id: [addresses.span(cidr) for cidr in self._own(cidrs)]
-            for id, cidrs in self._router.reach.outside.items()
-        }
-        found = {}
-        for number, zone in enumerate(outside.zones(covered), first):
-            for id in zone.external_policy_ids:
-                self._numbers[id].append(number)
-            found.update(dict.fromkeys(addresses.prefixes(zone.spans), number))
-            self._table.chains[f"from{number}"] = []
+    def _outside(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for part in self._topology.outside:
+            if cidrs := self._own(part.cidrs):
+                found |= dict.fromkeys(
+                    cidrs, self._new_source(part.external_policy_ids)
+                )
         return found
+
+    def _numbered(self, ids: Iterable[str]) -> list[int]:
+        return sorted({number for id in ids for number in self._numbers.get(id, ())})
+
+    def _grants(self, cause: Cause) -> list[Grant]:
+        return [grant for grant in self._topology.grants if grant.cause is cause]
+
+    def _name_servers(self) -> None:
+        servers: dict[tuple[int, Traffic], list[str]] = collections.defaultdict(list)
+        for grant in self._grants(Cause.NAME_SERVICE):
+            for source, entry in itertools.product(
+                self._numbered(grant.sources), grant.traffic
+            ):
+                servers[source, entry] += self._own(grant.destination_addresses)
+        for (source, entry), dialled in servers.items():
+            if dialled:
+                self._table.chains[f"from{source}"].append(
+                    f"ct original {self._ip} daddr {_braced(dialled)} "
+                    f"{self._match(entry)}accept"
+                )
+
+    def _gateways(self) -> None:
+        """The addresses at which the router answers names, each on its own bridge."""
+        granted = {
+            address
+            for grant in self._grants(Cause.GATEWAY_NAME_SERVICE)
+            for address in self._own(grant.destination_addresses)
+        }
+        elements = []
+        for port in self._topology.interfaces:
+            own = [gateway.ip_address for gateway in port.addresses]
+            served = [address for address in own if address in granted]
+            if served:
+                served += self._own([LINK_LOCAL_GATEWAY])
+            elements += [f"{_link(layout.BRIDGE, port.id)} . {at}" for at in served]
+        self._table.sets["set gateways"] = f"type ifname . {self._address}", elements
 
     def _maps(self, place: str, numbers: dict[str, int], flags: str) -> None:
         for name, kind, verb in (("to", "mark", ""), ("from", "verdict", "goto from")):
@@ -184,10 +218,10 @@ class _Routed:
 
     def _join(self) -> None:
         allowed: dict[int, dict[int, list[Traffic]]] = collections.defaultdict(dict)
-        for flow in self._router.reach.flows:
-            for source in self._numbers.get(flow.source, ()):
-                for destination in self._numbers.get(flow.destination, ()):
-                    allowed[source].setdefault(destination, []).extend(flow.traffic)
+        for grant in self._topology.grants:
+            ends = self._numbered(grant.sources), self._numbered(grant.destinations)
+            for source, destination in itertools.product(*ends):
+                allowed[source].setdefault(destination, []).extend(grant.traffic)
         names: dict[tuple[Traffic, ...], str] = {}
         for source, destinations in allowed.items():
             verdicts = []
@@ -235,8 +269,9 @@ class _Routed:
             _hook("filter", "input", 0, "drop"),
             "ct state established,related accept",
             'iifname "lo" accept',
-            f"{_INSIDE} udp dport {{ 53, 67 }} accept",
-            f"{_INSIDE} tcp dport 53 accept",
+            f"{_INSIDE} udp dport 67 accept",
+            f"iifname . {ip} daddr @gateways udp dport 53 accept",
+            f"iifname . {ip} daddr @gateways tcp dport 53 accept",
             _ANSWERED[self._version],
         ]
         if self._version == 6:
@@ -248,13 +283,14 @@ class _Routed:
     def _translate(self) -> None:
         ip, address, sets = self._ip, self._address, self._table.sets
         uplinks = {
-            f'"{layout.link(layout.UPLINK, one.port_id)}"': one
-            for one in self._router.uplinks
+            _link(layout.UPLINK, uplink.port.id): uplink
+            for uplink in self._topology.uplinks
+            if uplink.subnet.ip_version == self._version
         }
         pairs = [
-            (name, floating, one.floating[floating])
-            for name, one in uplinks.items()
-            for floating in self._own(one.floating)
+            (name, floating.ip_address, floating.fixed_ip_address)
+            for name, uplink in uplinks.items()
+            for floating in uplink.floating_addresses
         ]
         sets["map fixed"] = (
             f"type {address} : {address}",
@@ -281,9 +317,9 @@ class _Routed:
             f"snat to oifname . {ip} saddr map @floating",
             f"snat to {ip} saddr . {ip} daddr map @looped",
             *(
-                f"oifname {name} {ip} saddr @pool snat to {one.source_nat}"
-                for name, one in uplinks.items()
-                if one.source_nat and self._own([one.source_nat])
+                f"oifname {name} {ip} saddr @pool snat to {uplink.source_nat}"
+                for name, uplink in uplinks.items()
+                if uplink.source_nat
             ),
         ]
         self._table.chains |= {"inward": inward, "outward": outward}

@@ -2,10 +2,9 @@
 
 import time
 
-from gbp_lite.agent import kernel, layout, plumbing, progress, system
+from gbp_lite.agent import kernel, layout, plumbing, system
 from gbp_lite.agent.plug import Plug, Workload
-from gbp_lite.core.service import Service
-from gbp_lite.db import agents
+from gbp_lite.core.agent_service import AgentService
 
 _POLL_SECONDS = 0.01
 
@@ -13,18 +12,18 @@ _POLL_SECONDS = 0.01
 class RouterPlug(Plug):
     """The link between one target and the agent's router."""
 
-    def __init__(self, service: Service, target_id: str) -> None:
+    def __init__(self, service: AgentService, target_id: str) -> None:
         super().__init__(service, target_id)
         self._layout = layout.Layout(service.conf.agent.state_dir)
         self._router = self._layout.namespace(self._router_id)
-        self._link = layout.link(layout.PORT, self.member.port_id)
+        self._link = layout.link(layout.PORT, self.target.port_id)
 
     def _plug(self, workload: Workload) -> None:
         ours = ["name", self._link, "netns", self._router.name]
         if workload.namespace:
             self._add_interface(workload, ours, plumbing.LINK_LOCAL_GATEWAY)
             return
-        veth = layout.link(layout.HOST_PORT, self.member.port_id)
+        veth = layout.link(layout.HOST_PORT, self.target.port_id)
         self._add_veth(ours, ["name", veth])
         self._make_tap(veth)
 
@@ -36,7 +35,7 @@ class RouterPlug(Plug):
                 "agent`"
             )
         self._check(workload, system.NAMESPACES.glob(f"{self._layout.mark}-*"))
-        errors = progress.wait(self._service, self._project_id)
+        errors = self._service.wait_for_agent(self._project_id)
         if not system.is_namespace(self._router):
             raise system.HostError(
                 errors[0] if errors else "the agent has not made the target's router"
@@ -58,7 +57,7 @@ class RouterPlug(Plug):
             [
                 f"tuntap add dev {self.tap} mode tap",
                 f"link set dev {self.tap} alias {self._layout.mark} mtu "
-                f"{self.group.mtu}",
+                f"{self.gateway.mtu}",
             ]
         )
         for one, other in (pair, pair[::-1]):
@@ -76,19 +75,14 @@ class RouterPlug(Plug):
         )
 
     def _agent_error(self) -> str | None:
-        report = self._service.read(lambda store: agents.latest(store.transaction))
-        return (
-            str(report.errors[self._router_id])
-            if report and self._router_id in report.errors
-            else None
-        )
+        return self._service.reported_errors().get(self._router_id)
 
     def _is_up(self) -> bool:
-        if not self._service.get("port", self.member.port_id, ["plugged"])["plugged"]:
+        if not self._service.is_plugged(self.target.port_id):
             return False
         with system.inside(self._router):
             link = kernel.link(self._link)
-        return bool(link and link.master and link.is_up == self.member.enabled)
+        return bool(link and link.master and link.is_up == self.target.enabled)
 
     def _await_agent(self, known_error: str | None) -> None:
         seconds = self._service.conf.agent.wait_seconds

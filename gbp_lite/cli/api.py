@@ -11,7 +11,7 @@ from oslo_config import cfg
 
 from gbp_lite import exceptions
 from gbp_lite.cli import output, session
-from gbp_lite.core import config
+from gbp_lite.core import option_checks
 from gbp_lite.rest import users
 
 
@@ -89,7 +89,7 @@ def _first_start(conf: cfg.ConfigOpts, openrc: str | None, url: str) -> None:
 
 def _users(args: argparse.Namespace) -> users.UsersFile:
     conf = session.configure(args)
-    config.check_names(conf)
+    option_checks.check_names(conf)
     return users.UsersFile(conf.api.users_file)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gbp_lite.db.store import Store
-from gbp_lite.model import kinds, references
+from gbp_lite import Plugin, RequestContext
+from gbp_lite.model import references
 from gbp_lite.model.schema import Kind, Resource
 
 _CONTRACTS = ("provided_policy_rule_sets", "consumed_policy_rule_sets")
@@ -52,67 +52,79 @@ def columns(kind: Kind, rows: Sequence[Resource]) -> list[str]:
     return ["name", *_COLUMNS.get(kind.name, ()), *(["status"] if pending else [])]
 
 
-def add_addresses(store: Store, targets: Sequence[Resource]) -> None:
-    """A target's addresses are its port's, but people look for them here."""
-    ids = [target["port_id"] for target in targets if target["port_id"]]
-    ports = {
-        port["id"]: port
-        for port in store.list("port", {"id": ids}, ["id", "fixed_ips", "mac_address"])
-    }
-    shown = {
-        id: [fixed["ip_address"] for fixed in port["fixed_ips"]]
-        for id, port in ports.items()
-    }
-    for one in store.list("floatingip", {"port_id": ids}):
-        shown[one["port_id"]].append(f"floating {one['floating_ip_address']}")
-    for target in targets:
-        target["addresses"] = shown.get(target["port_id"], [])
-        target["mac_address"] = ports.get(target["port_id"], {}).get("mac_address")
+class Display:
+    """Looks up what a table shows beside a resource. Use it inside one snapshot."""
 
+    def __init__(self, plugin: Plugin, context: RequestContext) -> None:
+        self._plugin = plugin
+        self._context = context
+        self._names: dict[str, str] = {}
 
-def _name(store: Store, kind: str, id: str) -> str:
-    row = store.row(kinds.KINDS[kind], id)
-    return str(row["cidr"] if kind == "subnet" else row["name"] or id)
+    def resources(self, kind: str, ids: Sequence[str]) -> list[Resource]:
+        """Those of these resources that exist."""
+        return self._plugin.list(self._context, kind, {"id": ids}) if ids else []
 
+    def add_addresses(self, targets: Sequence[Resource]) -> None:
+        """A target's addresses are its port's, but people look for them here."""
+        ids = [target["port_id"] for target in targets if target["port_id"]]
+        macs, addresses = {}, {}
+        fields = ["id", "fixed_ips", "mac_address"]
+        for port in self._plugin.list(self._context, "port", {"id": ids}, fields):
+            macs[port["id"]] = port["mac_address"]
+            addresses[port["id"]] = [fixed["ip_address"] for fixed in port["fixed_ips"]]
+        for floating in self._plugin.list(
+            self._context, "floatingip", {"port_id": ids}
+        ):
+            address = floating["floating_ip_address"]
+            addresses[floating["port_id"]].append(f"floating {address}")
+        for target in targets:
+            target["addresses"] = addresses.get(target["port_id"], [])
+            target["mac_address"] = macs.get(target["port_id"])
 
-def cell(store: Store, kind: Kind, resource: Resource, attribute: str) -> str:
-    value = resource[attribute]
-    declared = kind.attributes[attribute].type if attribute in kind.attributes else None
-    if attribute == "name":
-        return str(value or resource["id"])
-    if isinstance(declared, references.SegmentAddresses):
-        value = [
-            " ".join([_name(store, declared.target, id), *given])
-            for id, given in value.items()
-        ]
-    elif (
-        isinstance(declared, references.Reference | references.Referrers)
-        and attribute != "fixed_ips"
-    ):
-        other = (
-            declared.target
-            if isinstance(declared, references.Reference)
-            else declared.source
-        )
+    def name(self, kind: str, id: str) -> str:
+        """What people know a resource by: a subnet's CIDR, and else a name."""
+        if id not in self._names:
+            field = "cidr" if kind == "subnet" else "name"
+            found = self._plugin.get(self._context, kind, id, [field])
+            self._names[id] = found[field] or id
+        return self._names[id]
+
+    def cell(self, kind: Kind, resource: Resource, attribute: str) -> str:
+        """One attribute as text, with names in place of ids."""
+        value = resource[attribute]
+        if attribute == "name":
+            return str(value or resource["id"])
+        reference = kind.references.get(attribute)
+        if isinstance(reference, references.SegmentAddresses):
+            value = [
+                " ".join([self.name(reference.target, id), *given])
+                for id, given in value.items()
+            ]
+        elif reference and not isinstance(reference, references.FixedIps):
+            value = self._named(reference.target, value)
+        elif attribute in kind.referrers:
+            value = self._named(kind.referrers[attribute].source, value)
+        return self._plain(value) or "-"
+
+    def _named(self, kind: str, value: str | list[str] | None) -> list[str]:
         ids = [value] if isinstance(value, str) else value or []
-        value = [_name(store, other, id) for id in ids[:_MOST_NAMES]]
-        value += [f"and {len(ids) - _MOST_NAMES:,} more"] if ids[_MOST_NAMES:] else []
-    return _plain(store, value) or "-"
+        names = [self.name(kind, id) for id in ids[:_MOST_NAMES]]
+        if more := len(ids) - len(names):
+            names.append(f"and {more:,} more")
+        return names
 
-
-def _plain(store: Store, value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, list):
-        return ", ".join(_plain(store, item) for item in value)
-    if not isinstance(value, dict):
-        return "" if value is None else str(value)
-    if "external_fixed_ips" in value:
-        network = _name(store, "network", value["network_id"])
-        return f"{network} {_plain(store, value['external_fixed_ips'])}" + (
-            " (source NAT)" if value["enable_snat"] else ""
-        )
-    if "ip_address" in value:
-        return str(value["ip_address"])
-    joiner = " via " if "nexthop" in value else "-" if "start" in value else "/"
-    return joiner.join(filter(None, value.values()))
+    def _plain(self, value: Any) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, list):
+            return ", ".join(map(self._plain, value))
+        if not isinstance(value, dict):
+            return "" if value is None else str(value)
+        if "external_fixed_ips" in value:
+            network = self.name("network", value["network_id"])
+            nat = " (source NAT)" if value["enable_snat"] else ""
+            return f"{network} {self._plain(value['external_fixed_ips'])}{nat}"
+        if "ip_address" in value:
+            return str(value["ip_address"])
+        joiner = " via " if "nexthop" in value else "-" if "start" in value else "/"
+        return joiner.join(filter(None, value.values()))

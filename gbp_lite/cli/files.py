@@ -7,103 +7,78 @@ from typing import Any
 
 import yaml
 
-from gbp_lite.agent import progress
-from gbp_lite.cli import outcomes, output, session
-from gbp_lite.core.chain import LoadedDriver
-from gbp_lite.core.contexts import ChangeContext
-from gbp_lite.core.driver import PolicyDriver
-from gbp_lite.core.service import Service
-from gbp_lite.drivers import trace
+from gbp_lite.cli import display, outcomes, output, session
 from gbp_lite.model.text import counted, printable
-from gbp_lite.policyfile import check, export, json_schema, reader, run
-from gbp_lite.policyfile.document import Mistakes
+from gbp_lite.plugin import InternalPlugin, Mistakes, Report
 
 _MOST_LOSSES = 12
 
 
-class _Echo(PolicyDriver):
-    """Has no postcommit hook, which would give it a lasting place in the log."""
-
-    def precommit(self, context: ChangeContext) -> None:
-        print(
-            trace.line(context.operation, context.kind, "precommit", context.current),
-            file=sys.stderr,
-        )
-
-
 def apply_command(args: argparse.Namespace) -> int:
-    document = reader.read(args.files)
-    conf = session.configure(args)
-    request = session.request(document.project)
+    """Exits 1 if the policy is refused, or is stored but not in force."""
+    document = InternalPlugin.read(args.files)
+    conf, context = session.configure(args), session.request(document.project)
     # Unknown names are reported with the other mistakes, but no database is
     # made for a file that is sure to be refused.
-    with contextlib.closing(
-        session.stored_or_scratch(conf) if document.mistakes else Service(conf)
-    ) as service:
-        if args.trace:
-            service.chain.drivers.append(LoadedDriver("--trace", _Echo()))
+    start = InternalPlugin.stored_or_scratch if document.mistakes else InternalPlugin
+    with contextlib.closing(start(conf)) as plugin:
         with output.progress("Applying", sum(1 for _ in document)) as advance:
-            outcome = run.run(
-                service,
-                request,
+            outcome = plugin.apply_document(
+                context,
                 document,
                 prune=args.prune,
                 if_revision=args.if_revision,
+                trace=_to_standard_error if args.trace else None,
                 advance=advance,
             )
-        for step in outcome.steps if args.trace else ():
-            print(
-                trace.line(step.operation, step.kind, "postcommit", step._asdict()),
-                file=sys.stderr,
-            )
-        service.delivery.wake()
         if args.format == "json":
-            output.print_json(outcomes.as_json(document.project, outcome))
+            output.print_json(outcome.as_json())
         else:
-            with service.snapshot() as store:
-                outcomes.print_applied(store, document, outcome)
-        status = session.deliver(service)
-        errors = progress.wait(service, document.project) if args.wait else []
-    for error in errors:
-        session.warn(f"the policy is stored, but {error}")
-    return 1 if errors else status
+            with plugin.snapshot():
+                outcomes.print_applied(
+                    display.Display(plugin, context), document, outcome
+                )
+        status = session.report(plugin.undelivered(context))
+        if args.wait:
+            status |= session.report(plugin.unenforced(context))
+    return status
+
+
+def _to_standard_error(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
 def plan_command(args: argparse.Namespace) -> int:
-    document = reader.read(args.files)
+    """Shows what ``apply`` would do, even before there is a database."""
+    document = InternalPlugin.read(args.files)
+    conf, context = session.configure(args), session.request(document.project)
     with (
-        contextlib.closing(
-            session.stored_or_scratch(session.configure(args))
-        ) as service,
+        contextlib.closing(InternalPlugin.stored_or_scratch(conf)) as plugin,
         output.progress("Planning", sum(1 for _ in document)) as advance,
     ):
-        outcome = run.run(
-            service,
-            session.request(document.project),
-            document,
-            prune=args.prune,
-            dry_run=True,
-            advance=advance,
+        outcome = plugin.plan_document(
+            context, document, prune=args.prune, advance=advance
         )
     if args.format == "json":
-        shown = outcomes.as_json(document.project, outcome)
-        shown["traffic"] = [one.as_json() for one in outcome.traffic]
-        output.print_json(shown)
+        output.print_json(outcome.as_json())
     else:
-        outcomes.print_planned(document, outcome)
+        outcomes.print_planned(outcome)
     return 3 if args.detailed_exitcode and outcome.steps else 0
 
 
-def check_command(args: argparse.Namespace) -> int:
+def _check(args: argparse.Namespace) -> Report:
     try:
-        document = reader.read(args.files)
+        document = InternalPlugin.read(args.files)
     except Mistakes as error:
-        report = check.Report(error.mistakes)
-    else:
-        with contextlib.closing(
-            Service(session.configure(args), connection=session.SCRATCH)
-        ) as scratch:
-            report = check.check(scratch, session.request(document.project), document)
+        return Report(error.mistakes)
+    conf = session.configure(args)
+    with contextlib.closing(InternalPlugin(conf, scratch=True)) as plugin:
+        return plugin.check(session.request(document.project), document)
+
+
+def check_command(args: argparse.Namespace) -> int:
+    """Exits 1 on an error, and 0 with only warnings."""
+    report = _check(args)
     found = {"error": report.errors, "warning": report.warnings}
     if args.format == "json":
         shown = {
@@ -127,10 +102,8 @@ def check_command(args: argparse.Namespace) -> int:
 
 
 def export_command(args: argparse.Namespace) -> int:
-    with session.opened(args) as service, service.snapshot() as store:
-        document, losses = export.export(
-            store, service.conf, session.project(args, store)
-        )
+    with session.in_project(args) as (plugin, context):
+        document, losses = plugin.export_with_losses(context)
     if losses:
         session.warn(
             "left out, as implicit subnets and ports are made anew: "
@@ -166,5 +139,5 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def schema_command(args: argparse.Namespace) -> int:
-    output.print_json(json_schema.json_schema())
+    output.print_json(InternalPlugin.file_schema())
     return 0

@@ -1,75 +1,70 @@
 """Draws the matrix as DOT or Mermaid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gbp_lite.model.text import printable
-from gbp_lite.reach.matrix import Cell, Party
+from gbp_lite.plugin import Access, Matrix, Party
 
 _MOST_ENTRIES = 6
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def _entries(cell: Cell) -> list[str]:
-    shown = [str(entry) for entry in cell.allow[:_MOST_ENTRIES]]
-    more = len(cell.allow) - len(shown)
-    shown += [f"and {more} more"] if more else []
-    shown[-1] += " (in part)" if cell.partly else ""
+def _entries(access: Access) -> list[str]:
+    shown = [str(entry) for entry in access.allow[:_MOST_ENTRIES]]
+    if more := len(access.allow) - len(shown):
+        shown.append(f"and {more} more")
+    if access.partly:
+        shown[-1] += " (in part)"
     return shown
 
 
-def _nodes(parties: Sequence[Party]) -> dict[str, str]:
+def _nodes(matrix: Matrix) -> dict[Party, str]:
     """Names never serve as node ids, so they cannot become syntax."""
-    return {party.id: f"n{index}" for index, party in enumerate(parties)}
+    parties = sorted({*matrix.subjects, *matrix.joined()})
+    return {party: f"n{index}" for index, party in enumerate(parties)}
 
 
-def dot(parties: Sequence[Party], cells: Sequence[Cell]) -> str:
-    def text(lines: Sequence[str]) -> str:
-        escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-        return (
-            '"' + "\\n".join(printable(line).translate(escapes) for line in lines) + '"'
-        )
-
-    nodes = _nodes(parties)
-    lines = [
-        "digraph policy {",
-        "  rankdir=LR; nodesep=0.5; pad=0.2;",
-        '  node [fontname="Helvetica", shape=box, style="rounded,filled"];',
-        '  node [fillcolor="#dbeafe", color="#1e40af"];',
-        '  edge [fontname="Helvetica", fontsize=11, color="#475569"];',
-    ]
-    for party in parties:
-        look = (
-            ', shape=ellipse, fillcolor="#fef3c7", color="#b45309"'
-            if party.is_outside
-            else ""
-        )
-        lines.append(f"  {nodes[party.id]} [label={text([party.name])}{look}];")
-    for cell in cells:
-        lines.append(
-            f"  {nodes[cell.source.id]} -> {nodes[cell.destination.id]} "
-            f"[label={text(_entries(cell))}];"
-        )
-    return "\n".join([*lines, "}"])
+def _dot_label(lines: Sequence[str]) -> str:
+    text = "\\n".join(printable(line).translate(_DOT_ESCAPES) for line in lines)
+    return f'label="{text}"'
 
 
-def mermaid(parties: Sequence[Party], cells: Sequence[Cell]) -> str:
-    def text(line: str) -> str:
-        return (
-            '"'
-            + "".join(
-                c if c.isalnum() or c in " ,./-_" else f"#{ord(c)};"
-                for c in printable(line)
-            )
-            + '"'
-        )
+def dot(matrix: Matrix) -> Iterator[str]:
+    """The lines of a graph for Graphviz."""
+    nodes = _nodes(matrix)
+    yield "digraph policy {"
+    yield "  rankdir=LR; nodesep=0.5; pad=0.2;"
+    yield '  node [fontname="Helvetica", shape=box, style="rounded,filled"];'
+    yield '  node [fillcolor="#dbeafe", color="#1e40af"];'
+    yield '  edge [fontname="Helvetica", fontsize=11, color="#475569"];'
+    for party, node in nodes.items():
+        look = _dot_label([party.name])
+        if party.is_outside:
+            look += ', shape=ellipse, fillcolor="#fef3c7", color="#b45309"'
+        yield f"  {node} [{look}];"
+    for source, destination, access in matrix.pairs():
+        label = _dot_label(_entries(access))
+        yield f"  {nodes[source]} -> {nodes[destination]} [{label}];"
+    yield "}"
 
-    nodes = _nodes(parties)
-    lines = ["flowchart LR"]
-    for party in parties:
+
+def _mermaid_text(line: str) -> str:
+    escaped = (
+        character
+        if character.isalnum() or character in " ,./-_"
+        else f"#{ord(character)};"
+        for character in printable(line)
+    )
+    return f'"{"".join(escaped)}"'
+
+
+def mermaid(matrix: Matrix) -> Iterator[str]:
+    """The lines of a Mermaid flowchart."""
+    nodes = _nodes(matrix)
+    yield "flowchart LR"
+    for party, node in nodes.items():
         shape = "([{}])" if party.is_outside else "[{}]"
-        lines.append(f"  {nodes[party.id]}{shape.format(text(party.name))}")
-    for cell in cells:
-        lines.append(
-            f"  {nodes[cell.source.id]} -->|{text(', '.join(_entries(cell)))}| "
-            f"{nodes[cell.destination.id]}"
-        )
-    return "\n".join(lines)
+        yield f"  {node}{shape.format(_mermaid_text(party.name))}"
+    for source, destination, access in matrix.pairs():
+        label = _mermaid_text(", ".join(_entries(access)))
+        yield f"  {nodes[source]} -->|{label}| {nodes[destination]}"

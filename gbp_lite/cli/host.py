@@ -1,27 +1,23 @@
 """agent, attach, detach and leases."""
 
 import argparse
-import datetime
 import os
 import pathlib
-from typing import Any
 
 from gbp_lite import exceptions
 from gbp_lite.agent import chassis, loop, system, workloads
 from gbp_lite.agent.plug import Plug, Workload
 from gbp_lite.cli import output, session
-from gbp_lite.core import names
-from gbp_lite.core.service import Service
-from gbp_lite.db import leases
-from gbp_lite.db.store import Store
-from gbp_lite.model import addresses, kinds
+from gbp_lite.model import kinds
+from gbp_lite.plugin import InternalPlugin
 
 
 def agent_command(args: argparse.Namespace) -> int:
     loop.check_host()
     stop = session.stop_signal()
-    with session.opened(args, daemon=True) as service:
-        if chassis.is_in_use(service):
+    with session.opened(args, daemon=True) as plugin:
+        service = plugin.agent_service
+        if service.has_driver(chassis.DRIVER):
             raise exceptions.ConfigurationError(
                 "ovn_mapping is in policy_drivers, and the agent would give its "
                 "addresses out a second time"
@@ -32,14 +28,15 @@ def agent_command(args: argparse.Namespace) -> int:
     return 0
 
 
-def _plug(args: argparse.Namespace, service: Service) -> Plug:
+def _plug(args: argparse.Namespace, plugin: InternalPlugin) -> Plug:
     system.require_privileges()
-    with service.snapshot() as store:
-        target = names.find(
-            store, kinds.POLICY_TARGET, session.project(args, store), args.name
-        )
-    kind = chassis.ChassisPlug if chassis.is_in_use(service) else workloads.RouterPlug
-    return kind(service, target["id"])
+    target_id = plugin.find(
+        plugin.project(args.project), kinds.POLICY_TARGET, args.name
+    )
+    service = plugin.agent_service
+    if service.has_driver(chassis.DRIVER):
+        return chassis.ChassisPlug(service, target_id)
+    return workloads.RouterPlug(service, target_id)
 
 
 def _workload(args: argparse.Namespace) -> Workload:
@@ -63,70 +60,39 @@ def _workload(args: argparse.Namespace) -> Workload:
 
 def attach_command(args: argparse.Namespace) -> int:
     workload = _workload(args)
-    with session.opened(args) as service:
-        plug = _plug(args, service)
+    with session.opened(args) as plugin:
+        plug = _plug(args, plugin)
         plug.attach(workload)
-    if plug.member.plugged:
+    if plug.target.plugged:
         session.warn(f"this replaces the earlier attachment of {args.name}")
     device = f"the tap device {plug.tap}" if args.tap else workload.interface
     addresses = [
         f"{one} (by DHCP)" if args.dhcp and one in plug.leased else one
-        for one in plug.member.addresses
+        for one in plug.target.ip_addresses
     ]
+    gateways = [address.ip_address for address in plug.gateway.addresses]
     output.paragraph(
-        f"Attached {args.name} as {device}: MAC {plug.member.mac}, address "
-        f"{', '.join(addresses)}, gateway {', '.join(plug.group.subnets)}."
+        f"Attached {args.name} as {device}: MAC {plug.target.mac_address}, address "
+        f"{', '.join(addresses)}, gateway {', '.join(gateways)}."
     )
     return 0
 
 
 def detach_command(args: argparse.Namespace) -> int:
-    with session.opened(args) as service:
-        plug = _plug(args, service)
+    with session.opened(args) as plugin:
+        plug = _plug(args, plugin)
         plug.detach()
     output.paragraph(
         f"Detached {args.name}."
-        if plug.member.plugged
+        if plug.target.plugged
         else f"{args.name} was not attached."
     )
     return 0
 
 
-def _leases(store: Store, project_id: str) -> list[dict[str, Any]]:
-    subnet_ids = [
-        one["id"] for one in store.list("subnet", {"project_id": [project_id]}, ["id"])
-    ]
-    found = leases.of_subnets(store.transaction, subnet_ids)
-    ports = store.list(
-        "port", {"mac_address": [one.mac_address for one in found]}, ["id", "fixed_ips"]
-    )
-    owners = {
-        (fixed["subnet_id"], fixed["ip_address"]): port["id"]
-        for port in ports
-        for fixed in port["fixed_ips"]
-    }
-    targets = store.list(
-        "policy_target", {"port_id": list(owners.values())}, ["id", "name", "port_id"]
-    )
-    shown = {target["port_id"]: target["name"] or target["id"] for target in targets}
-    return [
-        {
-            "address": one.ip_address,
-            "target": shown.get(owners.get(one[:2])),
-            "mac_address": one.mac_address,
-            "state": "leased" if one.held_until is None else "held",
-            "held_until": one.held_until
-            and datetime.datetime.fromtimestamp(
-                int(one.held_until), datetime.UTC
-            ).isoformat(),
-        }
-        for one in sorted(found, key=lambda one: addresses.number(one.ip_address))
-    ]
-
-
 def leases_command(args: argparse.Namespace) -> int:
-    with session.opened(args) as service, service.snapshot() as store:
-        found = _leases(store, session.project(args, store))
+    with session.in_project(args) as (plugin, context):
+        found = plugin.leases(context)
     if args.format == "json":
         output.print_json(found)
         return 0

@@ -17,7 +17,7 @@ from gbp_lite.lab.probes import Outcome
 from gbp_lite.lab.trial import Result
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.text import counted
-from gbp_lite.policyfile import reader
+from gbp_lite.plugin import InternalPlugin
 
 
 def lab_command(args: argparse.Namespace) -> int:
@@ -29,7 +29,7 @@ def lab_command(args: argparse.Namespace) -> int:
             ]
         )
         return _in_sandbox(args.argv)
-    document = reader.read(args.files)
+    document = InternalPlugin.read(args.files)
     conf = session.configure(args)
     if not conf.debug:
         logging.getLogger("gbp_lite.agent").setLevel(logging.WARNING)

@@ -4,151 +4,96 @@ import argparse
 import contextlib
 import dataclasses
 import datetime
-from collections.abc import Sequence
 from typing import Any
 
-from gbp_lite import exceptions
 from gbp_lite.cli import display, output, session
-from gbp_lite.core import audit, chain, config, names
-from gbp_lite.db import changelog, engine, schema
-from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 from gbp_lite.model.text import counted
-from gbp_lite.policyfile.run import Step
+from gbp_lite.plugin import InternalPlugin
 
 _WATCH_SECONDS = 0.5
+_MOST_PROBLEMS = 20
 
 
 def drivers_command(args: argparse.Namespace) -> int:
-    with contextlib.closing(
-        session.stored_or_scratch(session.configure(args))
-    ) as service:
-        statuses = {one.driver: one for one in service.delivery.statuses()}
-        shown: list[dict[str, Any]] = []
-        for driver in service.chain.drivers:
-            status = statuses.get(driver.name)
-            shown.append(
-                {
-                    "name": driver.name,
-                    "phases": [
-                        phase for phase in chain.PHASES if phase in driver.phases
-                    ],
-                    "backlog": status.backlog if status else 0,
-                    "last_error": str(status.refusals[0])
-                    if status and status.refusals
-                    else None,
-                }
-            )
+    """Shows the chain, even before there is a database."""
+    conf = session.configure(args)
+    with contextlib.closing(InternalPlugin.stored_or_scratch(conf)) as plugin:
+        drivers = plugin.drivers()
     if args.format == "json":
-        output.print_json(shown)
+        output.print_json(drivers)
         return 0
     rows = [
         [
-            one["name"],
-            ", ".join(one["phases"]),
-            one["backlog"],
-            one["last_error"] or "-",
+            driver["name"],
+            ", ".join(driver["phases"]),
+            driver["backlog"],
+            driver["last_error"] or "-",
         ]
-        for one in shown
+        for driver in drivers
     ]
     output.table(["driver", "hooks", "backlog", "last error"], rows)
-    if idle := [
-        name for name in chain.installed() if name not in {one["name"] for one in shown}
-    ]:
+    in_use = {driver["name"] for driver in drivers}
+    if idle := [name for name in plugin.installed_drivers() if name not in in_use]:
         output.paragraph(f"Installed, but not in policy_drivers: {', '.join(idle)}")
     return 0
 
 
-def _history_filters(
-    args: argparse.Namespace, store: Store
-) -> dict[str, Sequence[str]]:
-    filters: dict[str, Sequence[str]] = (
-        {"project_id": [args.project]} if args.project else {}
-    )
-    if args.kind:
-        kind = session.kind_named(args.kind)
-        filters["kind"] = [kind.name]
-    if args.name:
-        filters["resource_id"] = [args.name]
-        if not changelog.history(store.transaction, filters, 1):
-            filters["resource_id"] = [
-                names.find(store, kind, session.project(args, store), args.name)["id"]
-            ]
-    return filters
-
-
 def history_command(args: argparse.Namespace) -> int:
-    with session.opened(args) as service, service.snapshot() as store:
-        rows = changelog.history(
-            store.transaction, _history_filters(args, store), args.limit or None
+    """Shows the latest changes of one project, or of all."""
+    kind = session.kind_named(args.kind).name if args.kind else None
+    with session.opened(args) as plugin:
+        changes = plugin.history(
+            session.request(args.project),
+            kind=kind,
+            name=args.name or None,
+            limit=args.limit,
         )
-    steps = [Step.of(changelog.Change.from_row(row)) for row in rows]
-    times = [datetime.datetime.fromtimestamp(int(row.at), datetime.UTC) for row in rows]
-    entries = list(zip(rows, steps, times, strict=True))
     if args.format == "json":
-        output.print_json(
-            [
-                {
-                    "revision": row.revision,
-                    "time": at.isoformat(),
-                    "user": row.user_name,
-                    "request_id": row.request_id,
-                    "project_id": row.project_id,
-                }
-                | step._asdict()
-                for row, step, at in entries
-            ]
-        )
-        return 0
-    output.table(
-        ["rev", "time (UTC)", "user", "change"],
-        [
-            [
-                row.revision,
-                f"{at:%Y-%m-%d %H:%M:%S}",
-                row.user_name or "-",
-                f"{step.operation} {kinds.KINDS[step.kind].describe(step._asdict())}"
-                + (
-                    f": {', '.join(map(display.heading, step.attributes))}"
-                    if step.attributes
-                    else ""
-                ),
-            ]
-            for row, step, at in entries
-        ],
-    )
+        output.print_json(changes)
+    else:
+        rows = [_history_row(change) for change in changes]
+        output.table(["rev", "time (UTC)", "user", "change"], rows)
     return 0
 
 
+def _history_row(change: dict[str, Any]) -> list[object]:
+    time = datetime.datetime.fromisoformat(change["time"])
+    what = f"{change['operation']} {kinds.KINDS[change['kind']].describe(change)}"
+    if change["attributes"]:
+        what += f": {', '.join(map(display.heading, change['attributes']))}"
+    return [
+        change["revision"],
+        f"{time:%Y-%m-%d %H:%M:%S}",
+        change["user"] or "-",
+        what,
+    ]
+
+
 def sync_command(args: argparse.Namespace) -> int:
-    with session.opened(args, daemon=args.watch) as service:
+    """Delivers what is pending, once or until stopped."""
+    with session.opened(args, daemon=args.watch) as plugin:
         if args.watch:
             stop = session.stop_signal()
-            service.delivery.cancel_back_off()
+            plugin.wake(cancel_back_off=True)
             while not stop.wait(_WATCH_SECONDS):
-                service.delivery.wake()
+                plugin.wake()
             return 0
-        behind = [status for status in service.delivery.sync() if status.backlog]
-        with (
-            contextlib.suppress(exceptions.DatabaseBusy),
-            service.database.write() as transaction,
-        ):
-            service.trim(transaction)
+        behind = plugin.catch_up()
+    problems = []
     for status in behind:
-        for problem in status.problems(20):
-            session.warn(problem)
-        session.warn(
-            f"driver {status.driver!r} has yet to take "
-            f"{counted(status.backlog, 'change')}"
-        )
-    if not behind:
+        problems += status.problems(_MOST_PROBLEMS)
+        backlog = counted(status.backlog, "change")
+        problems.append(f"driver {status.driver!r} has yet to take {backlog}")
+    if not problems:
         print("Nothing is pending.")
-    return 1 if behind else 0
+    return session.report(problems)
 
 
 def audit_command(args: argparse.Namespace) -> int:
-    with session.opened(args) as service:
-        findings = audit.audit(service, args.repair)
+    """Exits 1 if anything is left unmended."""
+    with session.opened(args) as plugin:
+        findings = plugin.findings(repair=args.repair)
     if args.format == "json":
         output.print_json([dataclasses.asdict(finding) for finding in findings])
     else:
@@ -159,16 +104,11 @@ def audit_command(args: argparse.Namespace) -> int:
 
 
 def upgrade_command(args: argparse.Namespace) -> int:
-    conf = session.configure(args)
-    config.check_names(conf)
-    with contextlib.closing(engine.Database(conf)) as database:
-        found = schema.upgrade(database)
-    done = (
-        "is up to date"
-        if found == schema.VERSION
-        else "has been upgraded"
-        if found
-        else "has been created"
-    )
-    output.paragraph(f"Database {database.label} {done} (format {schema.VERSION}).")
+    """Creates the schema, or brings it up to date."""
+    label, before, after = InternalPlugin.upgrade(session.configure(args))
+    if before == after:
+        done = "is up to date"
+    else:
+        done = "has been upgraded" if before else "has been created"
+    output.paragraph(f"Database {label} {done} (format {after}).")
     return 0

@@ -2,16 +2,11 @@
 
 import collections
 from collections.abc import Sequence
-from typing import Any
 
 from gbp_lite.cli import display, output
-from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 from gbp_lite.model.text import counted, printable
-from gbp_lite.policyfile import run
-from gbp_lite.policyfile.document import Document
-from gbp_lite.policyfile.run import Step
-from gbp_lite.reach.matrix import Difference
+from gbp_lite.plugin import Difference, Document, Outcome, Step
 
 _MOST_NAMES = 12
 _MOST_ADDRESSES = 40
@@ -20,50 +15,45 @@ _PAST = {"create": "created", "update": "updated", "delete": "deleted"}
 _FUTURE = {operation: f"to {operation}" for operation in _PAST}
 
 
-def print_applied(store: Store, document: Document, outcome: run.Outcome) -> None:
+def print_applied(shown: display.Display, document: Document, outcome: Outcome) -> None:
+    """The changes, the addresses that they gave out, and a tally."""
     _print_steps(outcome.steps, _PAST)
-    if outcome.steps:
-        _print_addresses(store, outcome.steps)
+    _print_target_addresses(shown, outcome.steps)
+    _print_gateway_addresses(shown, outcome.steps)
     _print_unpruned(outcome)
     tested = len(document.expectations)
     output.paragraph(
-        f"Project {document.project}: {_tally(outcome.steps, _PAST)} "
+        f"Project {outcome.project_id}: {_tally(outcome.steps, _PAST)} "
         f"(revision {outcome.revision})."
         + (f" {counted(tested, 'expectation')} met." if tested else "")
     )
 
 
-def print_planned(document: Document, outcome: run.Outcome) -> None:
+def print_planned(outcome: Outcome) -> None:
+    """The changes, the traffic that would open or close, and a tally."""
     _print_steps(outcome.steps, _FUTURE, most=None)
-    for difference in outcome.traffic:
-        _print_difference(difference)
-    if outcome.steps:
-        print("" if outcome.traffic else "No traffic opens or closes.\n")
+    if outcome.traffic and outcome.traffic.blocks:
+        for source, destination, differences in outcome.traffic.summary():
+            for difference in differences:
+                print(printable(_line(source, destination, difference)))
+        print()
+    elif outcome.steps:
+        print("No traffic opens or closes.\n")
     _print_unpruned(outcome)
     output.paragraph(
-        f"Project {document.project} at revision {outcome.revision}: "
+        f"Project {outcome.project_id} at revision {outcome.revision}: "
         f"{_tally(outcome.steps, _FUTURE)}."
     )
 
 
-def _print_difference(difference: Difference) -> None:
-    pair = f"{difference.source} -> {difference.destination}"
+def _line(source: str, destination: str, difference: Difference) -> str:
+    sign = "+" if difference.opens else "-"
     widest = sorted(difference.cidrs, key=lambda cidr: int(cidr.partition("/")[2]))
     where = f" for {output.some(widest, _MOST_CIDRS)}" if widest else ""
-    for sign, entries in (("-", difference.closes), ("+", difference.opens)):
-        for entry in entries:
-            print(printable(f"{sign} {pair} {entry}{where}"))
+    return f"{sign} {source} -> {destination} {difference.traffic}{where}"
 
 
-def as_json(project_id: str, outcome: run.Outcome) -> dict[str, Any]:
-    return {
-        "project": project_id,
-        "revision": outcome.revision,
-        "changes": [step._asdict() for step in outcome.steps],
-    }
-
-
-def _print_unpruned(outcome: run.Outcome) -> None:
+def _print_unpruned(outcome: Outcome) -> None:
     if outcome.unpruned:
         output.paragraph(
             "No longer in the file, but kept without --prune: "
@@ -112,36 +102,32 @@ def _print_steps(
         print()
 
 
-def _print_addresses(store: Store, steps: Sequence[Step]) -> None:
+def _print_target_addresses(shown: display.Display, steps: Sequence[Step]) -> None:
     ids = [
         step.id
         for step in steps
         if step.kind == "policy_target" and step.operation != "delete"
     ]
-    targets = store.list("policy_target", {"id": ids[:_MOST_ADDRESSES]})
-    display.add_addresses(store, targets)
-    if targets:
-        columns = ("name", "policy_target_group_id", "addresses")
-        rows = [
-            [display.cell(store, kinds.POLICY_TARGET, one, name) for name in columns]
-            for one in targets
-        ]
-        output.table(["target", "group", "address"], rows)
-        print(
-            "For the rest, see `gbp-lite list targets`.\n"
-            if ids[_MOST_ADDRESSES:]
-            else ""
-        )
+    targets = shown.resources("policy_target", ids[:_MOST_ADDRESSES])
+    if not targets:
+        return
+    shown.add_addresses(targets)
+    columns = ("name", "policy_target_group_id", "addresses")
+    rows = [
+        [shown.cell(kinds.POLICY_TARGET, target, name) for name in columns]
+        for target in targets
+    ]
+    output.table(["target", "group", "address"], rows)
+    if ids[_MOST_ADDRESSES:]:
+        print("For the rest, see `gbp-lite list targets`.")
+    print()
+
+
+def _print_gateway_addresses(shown: display.Display, steps: Sequence[Step]) -> None:
     ids = [step.id for step in steps if step.kind == "l3_policy"]
     rows = [
-        [
-            policy["name"],
-            store.row(kinds.EXTERNAL_SEGMENT, id)["name"],
-            ", ".join(addresses),
-        ]
-        for policy in store.list(
-            "l3_policy", {"id": ids[:_MOST_ADDRESSES]}, ["name", "external_segments"]
-        )
+        [policy["name"], shown.name("external_segment", id), ", ".join(addresses)]
+        for policy in shown.resources("l3_policy", ids[:_MOST_ADDRESSES])
         for id, addresses in policy["external_segments"].items()
     ]
     if rows:

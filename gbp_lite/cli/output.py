@@ -1,13 +1,13 @@
 """Tables that fit the terminal, and JSON."""
 
 import contextlib
-import json
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from rich import cells
 
+from gbp_lite.model import json_stream
 from gbp_lite.model.text import printable
 
 _GAP = "  "
@@ -16,7 +16,9 @@ _LONG_RUN = 300
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    """An iterator in ``value`` is printed as it comes."""
+    sys.stdout.writelines(json_stream.chunks(value))
+    print()
 
 
 def _width() -> int:

@@ -1,4 +1,4 @@
-"""What commands share: options, logging, the service and the project."""
+"""What commands share: options, logging, the plugin and the project."""
 
 import argparse
 import contextlib
@@ -8,24 +8,19 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from oslo_config import cfg
 from oslo_log import log
 
-from gbp_lite import exceptions
+from gbp_lite import RequestContext, exceptions
 from gbp_lite.agent import options as agent_options
-from gbp_lite.core import config
-from gbp_lite.core.request import RequestContext
-from gbp_lite.core.service import Service
-from gbp_lite.db import schema
-from gbp_lite.db.store import Store
+from gbp_lite.core import config, option_checks
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind
-from gbp_lite.model.text import counted, printable, quote, suggest
+from gbp_lite.model.text import printable, quote, suggest
+from gbp_lite.plugin import InternalPlugin
 from gbp_lite.rest import options as rest_options
-
-SCRATCH = "sqlite://"
 
 _KIND_WORDS = {
     word.lower().replace(" ", "_"): kind
@@ -40,7 +35,7 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
     )
     agent_options.register(conf)
     rest_options.register(conf)
-    config.check_values(conf)
+    option_checks.check_values(conf)
     if args.debug:
         conf.set_override("debug", True)
     elsewhere = any(
@@ -69,21 +64,21 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
     return conf
 
 
-@contextlib.contextmanager
 def opened(
-    args: argparse.Namespace, *, create: bool = False, daemon: bool = False
-) -> Iterator[Service]:
-    with contextlib.closing(
-        Service(configure(args, daemon=daemon), create=create)
-    ) as service:
-        yield service
+    args: argparse.Namespace, *, daemon: bool = False
+) -> contextlib.closing[InternalPlugin]:
+    """The plugin, on a database that must exist."""
+    conf = configure(args, daemon=daemon)
+    return contextlib.closing(InternalPlugin(conf, create=False))
 
 
-def stored_or_scratch(conf: cfg.ConfigOpts) -> Service:
-    try:
-        return Service(conf, create=False)
-    except schema.NoDatabase:
-        return Service(conf, connection=SCRATCH)
+@contextlib.contextmanager
+def in_project(
+    args: argparse.Namespace,
+) -> Iterator[tuple[InternalPlugin, RequestContext]]:
+    """The plugin, and a context in ``--project`` or else in the only one."""
+    with opened(args) as plugin:
+        yield plugin, request(plugin.project(args.project))
 
 
 def request(project_id: str | None = None) -> RequestContext:
@@ -93,22 +88,6 @@ def request(project_id: str | None = None) -> RequestContext:
     except (KeyError, OSError):
         user = str(os.getuid())
     return RequestContext(project_id=project_id, user_name=user, is_admin=True)
-
-
-def project(args: argparse.Namespace, store: Store) -> str:
-    if args.project and store.has_project(args.project):
-        return str(args.project)
-    known = store.projects()
-    if args.project:
-        raise exceptions.GbpResourceNotFound(
-            f"no project {quote(args.project)}{suggest(args.project, known)}"
-        )
-    if len(known) > 1:
-        shown = ", ".join(known[:8]) + (", ..." if known[8:] else "")
-        raise exceptions.HTTPBadRequest(
-            f"the database holds several projects ({shown}); choose one with --project"
-        )
-    return known[0] if known else "default"
 
 
 def kind_named(word: str) -> Kind:
@@ -133,16 +112,8 @@ def warn(message: object) -> None:
     print(printable(f"gbp-lite: {message}"), file=sys.stderr)
 
 
-def deliver(service: Service) -> int:
-    """Wait while the backends make progress. Status 1 if one is left behind."""
-    if not service.delivery.drivers:
-        return 0
-    behind = [one for one in service.delivery.settle() if one.backlog]
-    for status in behind:
-        for problem in status.problems(5):
-            warn(problem)
-        warn(
-            f"the policy is stored, but driver {status.driver!r} has yet to take "
-            f"{counted(status.backlog, 'change')}; `gbp-lite sync` tries again"
-        )
-    return 1 if behind else 0
+def report(problems: Sequence[str]) -> int:
+    """Warn of each problem, and return the exit status that follows."""
+    for problem in problems:
+        warn(problem)
+    return 1 if problems else 0

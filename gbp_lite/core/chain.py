@@ -11,11 +11,13 @@ from oslo_config import cfg
 from oslo_log import log
 
 from gbp_lite import exceptions
-from gbp_lite.core import config
+from gbp_lite.core import option_checks
 from gbp_lite.core.contexts import ChangeContext, Misuse
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.model import kinds
 from gbp_lite.model.text import printable, quote, suggest
+from gbp_lite.topology import Cause
+from gbp_lite.topology.grants import NAME_SERVICE_CAUSES
 
 LOG = log.getLogger(__name__)
 
@@ -101,6 +103,12 @@ class Chain:
         for needed in driver_class.requires:
             if needed not in earlier:
                 raise _refusal(name, f"must come after {needed!r} in policy_drivers")
+        if not NAME_SERVICE_CAUSES.issuperset(driver_class.unsupported_grants):
+            raise _refusal(
+                name,
+                "may list only the two causes of name service in `unsupported_grants`; "
+                "other traffic must be enforced, or refused in precommit",
+            )
         for method in dir(driver_class):
             if problem := _misspelling(method):
                 raise _refusal(name, problem)
@@ -110,14 +118,20 @@ class Chain:
             driver.initialize(conf)
         except Exception as error:
             if isinstance(error, cfg.Error):
-                config.check_values(conf)
+                option_checks.check_values(conf)
             plain = isinstance(error, exceptions.GroupPolicyError)
             cause = error if plain else f"{type(error).__name__}: {error}"
             raise _refusal(name, f"cannot start: {cause}") from error
         return LoadedDriver(name, driver)
 
-    def ordered(self, operation: str) -> Sequence[LoadedDriver]:
-        return self.drivers[::-1] if operation == "delete" else self.drivers
+    @property
+    def unsupported_grants(self) -> set[Cause]:
+        """The causes of the grants that some backend does not put in force."""
+        return {
+            cause
+            for driver in self.drivers
+            for cause in driver.instance.unsupported_grants
+        }
 
     def close(self) -> None:
         for driver in reversed(self.drivers):

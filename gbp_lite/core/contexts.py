@@ -3,12 +3,16 @@
 import contextlib
 import json
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, cast
 
+from typing_extensions import TypeVar
+
+from gbp_lite.core import typed_reads
 from gbp_lite.core.request import Actor
 from gbp_lite.model.schema import Filters, Lookup, Resource, clone
 
 Resources = list[Resource]
+_Kind = TypeVar("_Kind", default=Resource)
 
 
 class Misuse(RuntimeError):
@@ -66,6 +70,7 @@ class DriverContext:
         self._operations = operations
         self._actor = actor
 
+    @typed_reads.get
     def get(
         self, kind: str, id: str, fields: Collection[str] | None = None
     ) -> Resource:
@@ -75,6 +80,7 @@ class DriverContext:
         """
         return self._operations.get(kind, id, _listed(fields))
 
+    @typed_reads.listing
     def list(
         self,
         kind: str,
@@ -91,9 +97,11 @@ class DriverContext:
         return self._operations.create(self._actor, kind, attributes)
 
     def update(self, kind: str, id: str, attributes: Mapping[str, Any]) -> Resource:
+        """Change a resource other than one that is in progress."""
         return self._operations.update(self._actor, kind, id, attributes)
 
     def delete(self, kind: str, id: str) -> None:
+        """Delete a resource, and what was made for it implicitly."""
         self._operations.delete(self._actor, kind, id)
 
     def free_address(self, subnet_id: str, cidr: str | None = None) -> str | None:
@@ -150,8 +158,11 @@ class DriverData:
         }
 
 
-class ChangeContext(DriverContext):
-    """One change, as one driver sees it. New resources go in its project."""
+class ChangeContext(DriverContext, Generic[_Kind]):
+    """One change, as one driver sees it. New resources go in its project.
+
+    Annotate a hook's as ``ChangeContext[resources.Port]`` to type ``current``.
+    """
 
     #: Such as ``"l3_policy"``.
     kind: str
@@ -188,24 +199,24 @@ class ChangeContext(DriverContext):
         self._original: Resource | None = None
 
     @property
-    def current(self) -> Resource:
+    def current(self) -> _Kind:
         """A copy of the draft; in postcommit, of the resource at commit."""
         if self._current is None:
             self._current = clone(self._subject.current)
-        return self._current
+        return cast(_Kind, self._current)
 
     @property
-    def original(self) -> Resource | None:
+    def original(self) -> _Kind | None:
         """The resource before an update, else None."""
         if self._original is None:
             self._original = clone(self._subject.original)
-        return self._original
+        return cast("_Kind | None", self._original)
 
     @property
-    def superseded(self) -> Resources:
+    def superseded(self) -> list[_Kind]:
         """For a delete that supersedes changes, the resource's states in those, oldest
         first. The backend may be in any of them."""
-        return clone(list(self._superseded))
+        return cast(list[_Kind], clone(list(self._superseded)))
 
     @property
     def data(self) -> dict[str, Any]:

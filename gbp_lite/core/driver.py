@@ -1,11 +1,12 @@
 """The class that every policy driver extends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import ClassVar
 
 from oslo_config import cfg
 
 from gbp_lite.core.contexts import ChangeContext, DriverContext
+from gbp_lite.topology import Cause
 
 
 class PolicyDriver:
@@ -17,6 +18,9 @@ class PolicyDriver:
 
     #: Names of drivers that must come earlier in the chain.
     requires: ClassVar[Sequence[str]] = ()
+    #: The kinds of name service that its backend lacks, so that ``why`` denies
+    #: them: ``Cause.NAME_SERVICE``, ``Cause.GATEWAY_NAME_SERVICE`` or both.
+    unsupported_grants: ClassVar[Collection[Cause]] = ()
 
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         """Register and read options. Leave connecting for the first hook."""

@@ -8,30 +8,20 @@ from typing import Any
 from oslo_config import cfg
 
 from gbp_lite import exceptions
-from gbp_lite.core import allocation, blocks, integrity, precommit
+from gbp_lite.core import integrity, precommit
 from gbp_lite.core.chain import Chain
 from gbp_lite.core.contexts import Misuse
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.request import Actor
-from gbp_lite.core.view import View
+from gbp_lite.core.work import Work
 from gbp_lite.db import changelog, driver_data
 from gbp_lite.db.engine import Transaction
-from gbp_lite.db.store import Store
 from gbp_lite.model import kinds, subnets
 from gbp_lite.model.references import OnDelete
 from gbp_lite.model.schema import Access, Kind, Resource, clone
 
-_ALLOCATORS = {
-    "port": allocation.Ports,
-    "floatingip": allocation.FloatingIps,
-    "subnet": blocks.Subnets,
-    "l2_policy": blocks.L2Policies,
-    "external_segment": blocks.Segments,
-}
 # Far more than any chain needs, and well short of Python's own limit.
 _DEEPEST = 40
-# The errors that a savepoint recovers from.
-REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
 
 
 class Limits:
@@ -44,61 +34,15 @@ class Limits:
         self.quotas = {name: conf.quotas[f"quota_{name}"] for name in kinds.KINDS}
 
 
-class Lifecycle(View):
+class Lifecycle(Work):
     """The writes of one transaction."""
 
     def __init__(self, transaction: Transaction, chain: Chain, limits: Limits) -> None:
-        super().__init__(Store(transaction))
-        self.log = changelog.Writer(transaction)
+        super().__init__(transaction)
         self.limits = limits
-        self.failure: BaseException | None = None
+        self.drivers = list(chain.drivers)
         self.updated: set[str] = set()
         self.observer: Callable[[changelog.Change], None] | None = None
-        self._chain = chain
-        self._deleted: list[str] = []
-        self._open = True
-
-    @contextlib.contextmanager
-    def doomed_by_errors(self) -> Iterator[None]:
-        """A failed write may be half done, even if somebody catches its error."""
-        self.require_usable()
-        try:
-            yield
-        except BaseException as error:
-            self.failure = self.failure or error
-            raise
-
-    @contextlib.contextmanager
-    def savepoint(self) -> Iterator[None]:
-        """A refusal undoes the block, and leaves the transaction usable."""
-        position, deleted = self.log.flush(), len(self._deleted)
-        try:
-            with self.store.transaction.savepoint():
-                yield
-        except REFUSALS:
-            self.store.forget()
-            self.log.rewind(position)
-            del self._deleted[deleted:]
-            self.failure = None
-            raise
-
-    def require_usable(self) -> None:
-        if not self._open:
-            raise Misuse("a precommit context cannot be used after its transaction")
-        if self.failure:
-            raise exceptions.TransactionAborted(
-                "the transaction is rolled back, as a call in it failed: "
-                f"{self.failure}"
-            ) from self.failure
-
-    def finish(self) -> None:
-        """Write what was buffered, just before the commit."""
-        self.require_usable()
-        driver_data.forget(self.store.transaction, self._deleted)
-        self.log.finish()
-
-    def close(self) -> None:
-        self._open = False
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
         with self.doomed_by_errors():
@@ -167,7 +111,7 @@ class Lifecycle(View):
         draft = Draft(actor, kind, "delete", current, None, frozenset())
         with self._in_progress(draft):
             self._release_dependents(draft, dependents)
-            precommit.run(self, self._chain, draft)
+            self._run_hooks(draft)
             self.allocator(kind).finish(draft)
         self.store.delete(kind, draft.id)
         self._deleted.append(draft.id)
@@ -218,8 +162,8 @@ class Lifecycle(View):
         finally:
             del self.drafts[draft.id]
 
-    def allocator(self, kind: Kind) -> allocation.Allocator:
-        return _ALLOCATORS.get(kind.name, allocation.Allocator)(self)
+    def _run_hooks(self, draft: Draft) -> None:
+        precommit.run(draft, self.drivers, work=self, operations=self)
 
     def _pass_through_chain(self, draft: Draft) -> None:
         allocator = self.allocator(draft.kind)
@@ -227,7 +171,7 @@ class Lifecycle(View):
             integrity.check_references(self, draft, draft.kind.references, draft.actor)
             allocator.prepare(draft)
             try:
-                precommit.run(self, self._chain, draft)
+                self._run_hooks(draft)
             except exceptions.DatabaseError:
                 raise
             except exceptions.GroupPolicyError:
@@ -331,15 +275,6 @@ class Lifecycle(View):
                 )
             elif row["made_for"]:
                 self.store.annotate(kind, "made_for", {id: None})
-
-    def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
-        return allocation.Allocator(self).free_address(subnet_id, cidr)
-
-    def snapshot(self) -> contextlib.AbstractContextManager[object]:
-        return contextlib.nullcontext()
-
-    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
-        return driver_data.load(self.store.transaction, driver, resource_id)
 
 
 def _require_admin_to_share(actor: Actor) -> None:

@@ -43,3 +43,31 @@ def find(
     visible = store.list(kind.name, fields=["id", "name"], viewer=project_id)
     known = [*also_known, *(one["name"] for one in visible if one["id"] not in besides)]
     raise kind.not_found(f"no {kind.label} {quote(name)}{suggest(name, known)}")
+
+
+def find_own(store: Store, kind: Kind, project_id: str, name: str) -> Resource:
+    """Like ``find``, for a change: another project's shared resource is refused."""
+    found = store.row(kind, find(store, kind, project_id, name)["id"])
+    if found["project_id"] != project_id:
+        raise exceptions.PolicyNotAuthorized(
+            f"{kind.describe(found)} is shared by project {found['project_id']!r}; to "
+            "change it, give that --project"
+        )
+    return found
+
+
+def project(store: Store, wanted: str | None) -> str:
+    """That project if it exists, or with None the only one. For admins alone."""
+    if wanted and store.has_project(wanted):
+        return wanted
+    known = store.projects()
+    if wanted:
+        raise exceptions.GbpResourceNotFound(
+            f"no project {quote(wanted)}{suggest(wanted, known)}"
+        )
+    if len(known) > 1:
+        shown = ", ".join(known[:8]) + (", ..." if known[8:] else "")
+        raise exceptions.HTTPBadRequest(
+            f"the database holds several projects ({shown}); choose one with --project"
+        )
+    return known[0] if known else "default"

@@ -2,33 +2,36 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.core import integrity
-from gbp_lite.core.chain import Chain
-from gbp_lite.core.contexts import ChangeContext, DriverData, Misuse
+from gbp_lite.core.chain import LoadedDriver
+from gbp_lite.core.contexts import ChangeContext, DriverData, Misuse, Operations
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.request import Actor
+from gbp_lite.core.work import Work
 from gbp_lite.model.schema import Access
-
-if TYPE_CHECKING:
-    from gbp_lite.core.lifecycle import Lifecycle
 
 LOG = log.getLogger(__name__)
 
 
-def run(work: "Lifecycle", chain: Chain, draft: Draft) -> None:
+def run(
+    draft: Draft, drivers: Sequence[LoadedDriver], *, work: Work, operations: Operations
+) -> None:
+    """Call each driver's hook. ``operations`` is what their contexts read and write."""
     key = draft.operation, draft.kind.name, "precommit"
     actor = Actor.driver(draft.actor.request, draft.current["project_id"], draft.id)
-    for driver in chain.ordered(draft.operation):
+    if draft.operation == "delete":
+        drivers = drivers[::-1]
+    for driver in drivers:
         if key not in driver.hooks:
             continue
-        draft.data.append(DriverData(work, driver.name, draft.id))
+        draft.data.append(DriverData(operations, driver.name, draft.id))
         context = ChangeContext(
-            work,
+            operations,
             actor,
             kind=draft.kind.name,
             subject=draft,
@@ -53,7 +56,7 @@ def run(work: "Lifecycle", chain: Chain, draft: Draft) -> None:
 
 @dataclasses.dataclass
 class _Editor:
-    work: "Lifecycle"
+    work: Work
     draft: Draft
     actor: Actor
     driver: str

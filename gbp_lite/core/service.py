@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from oslo_config import cfg
 from oslo_log import log
 
-from gbp_lite import exceptions
-from gbp_lite.core import allocation, config, options
+from gbp_lite import backoff, exceptions
+from gbp_lite.core import allocation, option_checks, options
 from gbp_lite.core.chain import Chain
 from gbp_lite.core.delivery.dispatcher import Dispatcher, Refusal
 from gbp_lite.core.driver import PolicyDriver
@@ -25,7 +25,8 @@ from gbp_lite.model.schema import Filters, Resource
 LOG = log.getLogger(__name__)
 
 _T = TypeVar("_T")
-_RETRY_SECONDS = (0.05, 0.2, 0.5, 1.0)
+_RETRIES = 4
+_FIRST_RETRY_SECONDS = 0.12
 _TRIM_EVERY = 500
 _SECONDS_A_DAY = 86400
 
@@ -53,15 +54,15 @@ class Service:
         connection: str | None = None,
     ) -> None:
         options.register(conf)
-        config.check_values(conf)
+        option_checks.check_values(conf)
         self.conf = conf
         self._limits = Limits(conf)
         self._bound = _Bound()
         with contextlib.ExitStack() as stack:
             self.chain = Chain(conf, drivers or {})
             stack.callback(self.chain.close)
-            config.check_names(conf)
-            config.check_values(conf)
+            option_checks.check_names(conf)
+            option_checks.check_values(conf)
             self.database = engine.Database(conf, connection)
             stack.callback(self.database.close)
             schema.require(self.database, create=create)
@@ -144,13 +145,14 @@ class Service:
 
     def _retried(self, call: Callable[[], _T]) -> _T:
         """Repeat a call that was rolled back whole, unless it is part of more."""
-        for seconds in (
-            () if self._bound.work or self._bound.snapshot else _RETRY_SECONDS
-        ):
+        if self._bound.work or self._bound.snapshot:
+            return call()
+        for failures in range(_RETRIES):
             try:
                 return call()
             except engine.Interrupted as error:
                 LOG.warning("Trying again after: %s", error)
+                seconds = backoff.delay(failures, first=_FIRST_RETRY_SECONDS)
                 time.sleep(seconds * random.uniform(0.5, 1.5))
         return call()
 

@@ -113,6 +113,14 @@ def read(transaction: Transaction, after: int, limit: int) -> list[Change]:
     return [Change.from_row(row) for row in transaction.rows(select.limit(limit))]
 
 
+def count(transaction: Transaction, after: int, project_id: str) -> int:
+    """How many changes a project has had after a position."""
+    select = sa.select(sa.func.count()).where(
+        _CHANGES.id > after, _CHANGES.project_id == project_id
+    )
+    return int(transaction.rows(select)[0][0])
+
+
 def history(
     transaction: Transaction, filters: dict[str, Sequence[str]], limit: int | None
 ) -> list[Any]:

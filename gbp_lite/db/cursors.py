@@ -135,6 +135,15 @@ def attempted(
     return transaction.rows(select, {"name": driver})
 
 
+def of_project(transaction: Transaction, driver: str, project_id: str) -> list[Any]:
+    """The held changes to one project's resources, failures first."""
+    select = sa.select(tables.HELD).where(_MINE).order_by(_HELD.failed.desc(), _HELD.id)
+    rows = transaction.rows(select, {"name": driver})
+    return [
+        row for row in rows if Change.from_row(row).current["project_id"] == project_id
+    ]
+
+
 def hold(
     transaction: Transaction, driver: str, new: Iterable[tuple[Change, Held]]
 ) -> None:

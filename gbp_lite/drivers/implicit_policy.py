@@ -10,7 +10,7 @@ from typing import Any
 
 from oslo_config import cfg
 
-from gbp_lite import ChangeContext, PolicyDriver, exceptions
+from gbp_lite import ChangeContext, PolicyDriver, Resource, exceptions
 
 SECTION = "group_policy_implicit_policy"
 OPTIONS = [
@@ -123,7 +123,7 @@ class ImplicitPolicyDriver(PolicyDriver):
 
     update_external_segment_precommit = create_external_segment_precommit
 
-    def _default_segments(self, context: ChangeContext) -> list[dict[str, Any]]:
+    def _default_segments(self, context: ChangeContext) -> list[Resource]:
         """The project's own, else shared ones. Never another's private one."""
         if not self._segment_name:
             return []
@@ -132,7 +132,7 @@ class ImplicitPolicyDriver(PolicyDriver):
         )
 
 
-def _own(context: ChangeContext, kind: str, name: str) -> list[dict[str, Any]]:
+def _own(context: ChangeContext, kind: str, name: str) -> list[Resource]:
     filters = {"name": [name], "project_id": [context.current["project_id"]]}
     return context.list(kind, filters, ["id"])
 

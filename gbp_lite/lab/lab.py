@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from oslo_config import cfg
 from oslo_context.context import RequestContext
 
-from gbp_lite.agent import loop, progress, system, workloads
+from gbp_lite.agent import loop, system, workloads
 from gbp_lite.agent.desired import Router
 from gbp_lite.agent.plug import Workload
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.lab import ovn, trial, world
@@ -55,7 +56,7 @@ def built(
     for (section, name), value in settings.items():
         conf.set_override(name, value, section)
     with contextlib.closing(Service(conf)) as service:
-        run.run(service, request, document)
+        run.run(service, Actor.caller(request), document)
         _fill_empty_groups(service, request)
         segments = sorted(
             service.list("external_segment"), key=lambda one: str(one["name"])
@@ -67,7 +68,7 @@ def built(
                 for name in bridges.values()
             ]
         )
-        routers = world.routers(service)
+        routers = world.routers(AgentService(service))
         with (ovn.running if backend == "ovn" else _agent)(service, bridges) as attach:
             hosts = world.attach_targets(service, routers, attach, dhcp=dhcp)
             hosts += world.build_outside(service, routers, bridges)
@@ -98,14 +99,15 @@ def _agent(
     service: Service, bridges: dict[str, str]
 ) -> Iterator[Callable[[str, Workload], None]]:
     service.conf.set_override("external_bridges", bridges, "agent")
-    stop = threading.Event()
-    thread = threading.Thread(target=loop.Agent(service).run, args=[stop], daemon=True)
+    stop, agent_service = threading.Event(), AgentService(service)
+    agent = loop.Agent(agent_service)
+    thread = threading.Thread(target=agent.run, args=[stop], daemon=True)
     thread.start()
     try:
-        if errors := progress.wait(service):
+        if errors := agent_service.wait_for_agent():
             raise system.HostError(errors[0])
         yield lambda target_id, workload: workloads.RouterPlug(
-            service, target_id
+            agent_service, target_id
         ).attach(workload)
     finally:
         stop.set()

@@ -10,6 +10,7 @@ from oslo_config import cfg
 
 from gbp_lite.agent import chassis, system
 from gbp_lite.agent.plug import Workload
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.core.service import Service
 from gbp_lite.drivers.ovn_mapping import options
 from gbp_lite.lab import world
@@ -158,7 +159,9 @@ def running(
         name = next(turns)
         with system.inside(system.NAMESPACES / name):
             chassis.ChassisPlug(
-                service, target_id, f"unix:{world.DIRECTORY}/{name}/db.sock"
+                AgentService(service),
+                target_id,
+                f"unix:{world.DIRECTORY}/{name}/db.sock",
             ).attach(workload)
 
     yield attach

@@ -7,13 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from gbp_lite.agent import system
 from gbp_lite.agent.desired import Router
 from gbp_lite.core.service import Service
-from gbp_lite.db.store import Resources, Store
 from gbp_lite.lab import probes
 from gbp_lite.lab.probes import Outcome, Probe
 from gbp_lite.lab.world import Host
-from gbp_lite.model.schema import Filters, Lookup
+from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach.why import Verdict, why
+from gbp_lite.reach.verdicts import Verdict
+from gbp_lite.reach.why import why
+from gbp_lite.topology import Cause, Grant
+
+Resources = list[Resource]
 
 _OTHER_PORTS = 6
 # The router takes DHCP for itself, whatever the rules say.
@@ -42,18 +45,21 @@ def _packets(
     own: set[int] = set()
     others = {80}
     for router in routers:
-        ends = [
-            [host.end.group_id] if host.end.group_id else router.reach.outside
+        outsiders = {external.id for external in router.topology.external_policies}
+        near, far = (
+            {host.end.group_id} if host.end.group_id else outsiders
             for host in (source, destination)
-        ]
-        for flow in router.reach.flows:
-            joins = any(
-                flow.source in one and flow.destination in other
-                for one, other in (ends, ends[::-1])
-            )
-            for low, high in filter(None, (entry.ports for entry in flow.traffic)):
-                own.update((low - 1, low, high, high + 1) if joins else ())
+        )
+        for grant in router.topology.grants:
+            if grant.cause is Cause.GATEWAY_NAME_SERVICE:
+                continue
+            joins = _joins(grant, near, far) or _joins(grant, far, near)
+            for low, high in (entry.ports for entry in grant.traffic if entry.ports):
                 others.add(low)
+                if joins:
+                    own.update((low - 1, low, high, high + 1))
+                elif grant.cause is Cause.NAME_SERVICE:
+                    own.add(low)
     ports = sorted((own | set(sorted(others)[:_OTHER_PORTS])) - {0, 65536})
     found = [
         Traffic(protocol, (port, port)) for protocol in ("tcp", "udp") for port in ports
@@ -61,22 +67,32 @@ def _packets(
     return [Traffic("icmp"), *(one for one in found if one != _NEVER)]
 
 
+def _joins(grant: Grant, sources: set[str], destinations: set[str]) -> bool:
+    return not (
+        sources.isdisjoint(grant.sources) or destinations.isdisjoint(grant.destinations)
+    )
+
+
 def _ways(
     routers: Sequence[Router], source: Host, destination: Host
 ) -> Iterator[tuple[str, str, str]]:
     """The sender, the address that it sends to, and the receiver behind that."""
     floating = [
-        pair
+        translated
         for router in routers
         if router.id == source.router_id == destination.router_id
         for uplink in router.uplinks
-        if source.segment_id in (None, uplink.segment["id"])
-        for pair in uplink.floating.items()
+        if source.segment_id in (None, uplink.segment_id)
+        for translated in uplink.floating_addresses
     ]
     for version in (4, 6):
         sender, receiver = source.address(version), destination.address(version)
         if sender and receiver:
-            public = [one for one, fixed in floating if fixed == receiver]
+            public = [
+                translated.ip_address
+                for translated in floating
+                if translated.fixed_ip_address == receiver
+            ]
             only_public = source is destination or (public and source.is_outside)
             direct = [] if only_public else [receiver]
             yield from ((sender, one, receiver) for one in (*direct, *public))
@@ -113,7 +129,7 @@ def _planned(
 class _Remembering:
     """``why`` asks the same things for each port of a pair."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Lookup) -> None:
         self.get = store.get
         self._store = store
         self._answers: dict[str, Resources] = {}

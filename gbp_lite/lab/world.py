@@ -5,15 +5,15 @@ import dataclasses
 import pathlib
 from collections.abc import Callable, Iterator
 
-from gbp_lite.agent import desired, dnsmasq_files, system
-from gbp_lite.agent.desired import Group, Member, Router, Uplink
+from gbp_lite.agent import dnsmasq_files, system
+from gbp_lite.agent.desired import Router
 from gbp_lite.agent.plug import Workload
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.core.service import Service
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
-from gbp_lite.model.schema import Resource
 from gbp_lite.reach.ends import End
-from gbp_lite.topology import outside
+from gbp_lite.topology import Subnet, Target, Uplink
 
 DIRECTORY = pathlib.Path("/run/lab")
 
@@ -73,28 +73,28 @@ def attach_targets(
     *,
     dhcp: bool,
 ) -> list[Host]:
-    targets = {one["port_id"]: one for one in service.list("policy_target")}
+    """Give a namespace to up to two targets of each group."""
     hosts, clients = [], []
-    for router, group, member in _chosen(routers):
-        target, namespace = targets[member.port_id], _namespace(member.name)
-        leased = dnsmasq_files.leased_to(group, member) if dhcp else []
-        attach(target["id"], Workload(namespace, dhcp=bool(leased)))
-        held = member.addresses
+    for router, target in _chosen(routers):
+        namespace = _namespace(target.name)
+        leased = dnsmasq_files.leased_to(target) if dhcp else []
+        attach(target.id, Workload(namespace, dhcp=bool(leased)))
+        held = list(target.ip_addresses)
         if leased:
-            held = leased + [one for one in held if addresses.version(one) == 6]
+            held = leased + [own for own in held if addresses.version(own) == 6]
             clients.append(namespace)
-        end = End(member.name, group.id, target)
-        hosts.append(Host(member.name, namespace, tuple(held), router.id, end))
+        end = End(target.name, target.group_id, service.get("policy_target", target.id))
+        hosts.append(Host(target.name, namespace, tuple(held), router.id, end))
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         list(pool.map(_take_lease, clients))
     return hosts
 
 
-def _chosen(routers: list[Router]) -> Iterator[tuple[Router, Group, Member]]:
+def _chosen(routers: list[Router]) -> Iterator[tuple[Router, Target]]:
     for router in routers:
-        for group in router.groups:
-            enabled = [one for one in group.members if one.enabled]
-            yield from ((router, group, one) for one in enabled[:_TARGETS_OF_A_GROUP])
+        for bridge in router.bridges:
+            enabled = [target for target in bridge.targets if target.enabled]
+            yield from ((router, target) for target in enabled[:_TARGETS_OF_A_GROUP])
 
 
 def _take_lease(namespace: pathlib.Path) -> None:
@@ -111,17 +111,16 @@ def build_outside(
     hosts = []
     for segment_id, bridge_name in bridges.items():
         plugged = [
-            (router, one)
+            (router, uplink)
             for router in routers
-            for one in router.uplinks
-            if one.segment["id"] == segment_id
+            for uplink in router.uplinks
+            if uplink.segment_id == segment_id
         ]
         if not plugged:
             continue
-        segment = plugged[0][1].segment
-        subnet = service.get("subnet", segment["subnet_id"])
-        namespace = _namespace(f"outside-{segment['name']}")
-        taken = _taken(service, subnet)
+        _, first = plugged[0]
+        namespace = _namespace(f"outside-{first.segment_name}")
+        taken = _taken(service, first)
         found = [
             host
             for router, uplink in plugged
@@ -134,98 +133,82 @@ def build_outside(
             ]
         )
         with system.inside(namespace):
-            system.batch(list(_outside_commands(subnet, plugged, found)))
+            system.batch(list(_outside_commands(first.subnet, plugged, found)))
         hosts += found
     return hosts
 
 
-def _taken(service: Service, subnet: Resource) -> list[Span]:
+def _taken(service: Service, uplink: Uplink) -> list[Span]:
     """What the lab's routers have on a segment, and its network and broadcast."""
-    ports = service.list("port", {"network_id": [subnet["network_id"]]})
+    ports = service.list("port", {"network_id": [uplink.port.network_id]})
     used = [fixed["ip_address"] for port in ports for fixed in port["fixed_ips"]]
-    used += [one["floating_ip_address"] for one in service.list("floatingip")]
-    edges = addresses.subtract(
-        [addresses.span(subnet["cidr"])], [addresses.hosts(subnet["cidr"])]
-    )
+    used += [floating["floating_ip_address"] for floating in service.list("floatingip")]
+    cidr = uplink.subnet.cidr
+    edges = addresses.subtract([addresses.span(cidr)], [addresses.hosts(cidr)])
     return [*edges, *map(addresses.point, used)]
 
 
 def _reached_through(router: Router, uplink: Uplink) -> list[Span]:
     """The addresses whose longest route is on this uplink."""
-    routes = [
-        (cidr, one)
-        for one in router.uplinks
-        for cidr in (*one.routes, *(subnet["cidr"] for subnet in one.subnets.values()))
-    ]
+    ways: dict[str, Uplink] = {}
+    for way in router.uplinks:
+        ways |= {route.destination: way for route in way.routes}
+    ways |= {way.subnet.cidr: way for way in router.uplinks}
     spans: list[Span] = []
-    for cidr, one in sorted(
-        routes, key=lambda route: addresses.network(route[0]).prefixlen
-    ):
-        span = addresses.span(cidr)
-        spans = (
-            addresses.merge([*spans, span])
-            if one is uplink
-            else addresses.subtract(spans, [span])
-        )
-    return addresses.subtract(spans, map(addresses.span, router.pool))
+    for cidr in sorted(ways, key=lambda cidr: addresses.network(cidr).prefixlen):
+        if ways[cidr] is uplink:
+            spans = addresses.merge([*spans, addresses.span(cidr)])
+        else:
+            spans = addresses.subtract(spans, [addresses.span(cidr)])
+    return addresses.subtract(spans, map(addresses.span, router.topology.pools))
 
 
 def _stand_ins(
     router: Router, uplink: Uplink, namespace: pathlib.Path, taken: list[Span]
 ) -> Iterator[Host]:
-    """One address for each set of external policies, and one that none covers."""
+    """Each name server, an address of each outside range, and one in no range."""
     usable = addresses.subtract(_reached_through(router, uplink), [*_UNUSABLE, *taken])
-    covered = {
-        id: [addresses.span(cidr) for cidr in cidrs]
-        for id, cidrs in router.reach.outside.items()
-    }
-    zones = [zone.spans for zone in outside.zones(covered)]
-    for spans in (
-        *zones,
-        addresses.subtract(usable, (span for zone in zones for span in zone)),
-    ):
+    ranges = [list(map(addresses.span, part.cidrs)) for part in router.topology.outside]
+    uncovered = addresses.subtract(usable, (span for spans in ranges for span in spans))
+    servers = [
+        [addresses.point(server)]
+        for grant in router.topology.grants
+        for server in grant.destination_addresses
+    ]
+    chosen = []
+    for spans in (*ranges, uncovered, *servers):
         spans = addresses.intersect(spans, usable)
         if spans := addresses.intersect(spans, _PREFERRED) or spans:
-            address = addresses.from_number(spans[0][1])
-            yield Host(
-                address,
-                namespace,
-                (address,),
-                router.id,
-                End(address, address=address),
-                uplink.segment["id"],
-            )
+            chosen.append(addresses.from_number(spans[0][1]))
+    for address in dict.fromkeys(chosen):
+        end = End.at(address)
+        yield Host(address, namespace, (address,), router.id, end, uplink.segment_id)
 
 
 def _outside_commands(
-    subnet: Resource, plugged: list[tuple[Router, Uplink]], hosts: list[Host]
+    subnet: Subnet, plugged: list[tuple[Router, Uplink]], hosts: list[Host]
 ) -> Iterator[str]:
     """It is every next hop, and routes each pool through its gateway address."""
-    version = subnet["ip_version"]
-    flags = " nodad" if version == 6 else ""
+    flags = " nodad" if subnet.ip_version == 6 else ""
     yield "link set dev lo up"
     yield "link set dev eth0 up"
-    hops = {hop for _, uplink in plugged for hop in uplink.routes.values() if hop}
+    routes = [route for _, uplink in plugged for route in uplink.routes]
+    hops = {route.next_hop for route in routes if route.next_hop}
     for address in sorted(hops | {host.addresses[0] for host in hosts}):
         yield f"address add {address} dev eth0{flags}"
-    yield f"route add {subnet['cidr']} dev eth0"
+    yield f"route add {subnet.cidr} dev eth0"
     for router, uplink in plugged:
-        for cidr in (
-            *router.pool,
-            *(
-                one
-                for one in uplink.floating
-                if not addresses.contains(subnet["cidr"], one)
-            ),
-        ):
-            if addresses.version(cidr) == version:
-                yield f"route add {cidr} via {next(iter(uplink.subnets))}"
+        off_link = [
+            floating.ip_address
+            for floating in uplink.floating_addresses
+            if not addresses.contains(subnet.cidr, floating.ip_address)
+        ]
+        for cidr in (*router.topology.pools, *off_link):
+            if addresses.version(cidr) == subnet.ip_version:
+                yield f"route add {cidr} via {uplink.port.addresses[0].ip_address}"
 
 
-def routers(service: Service) -> list[Router]:
-    with service.snapshot() as store:
-        found = (
-            desired.load(store, one["id"])
-            for one in store.list("l3_policy", fields=["id"])
-        )
-        return [router for router in found if router]
+def routers(service: AgentService) -> list[Router]:
+    """What the agent would make of each L3 policy."""
+    found = (Router.of(*service.desired(id)) for id in service.l3_policy_ids())
+    return [router for router in found if router]

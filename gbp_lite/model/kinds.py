@@ -95,7 +95,7 @@ SUBNET = Kind(
             access=CREATE,
             required=True,
         ),
-        Attribute("cidr", CIDR, access=CREATE),
+        Attribute("cidr", CIDR, access=CREATE, allocated=True),
         _version_of("cidr"),
         Attribute("gateway_ip", ADDRESS, subnets.default_gateway, nullable=True),
         Attribute(
@@ -138,7 +138,7 @@ PORT = Kind(
     "port",
     [
         Attribute("network_id", One("network"), access=CREATE, required=True),
-        Attribute("mac_address", MAC),
+        Attribute("mac_address", MAC, allocated=True),
         Attribute("fixed_ips", FixedIps("subnet"), []),
         Attribute("admin_state_up", BOOLEAN, True),
         Attribute("device_id", Text(255), "", DRIVER, indexed=True),
@@ -156,8 +156,8 @@ FLOATINGIP = Kind(
     "floating address",
     [
         Attribute("floating_network_id", One("network"), access=CREATE, required=True),
-        Attribute("subnet_id", One("subnet"), access=CREATE),
-        Attribute("floating_ip_address", ADDRESS, access=CREATE),
+        Attribute("subnet_id", One("subnet"), access=CREATE, allocated=True),
+        Attribute("floating_ip_address", ADDRESS, access=CREATE, allocated=True),
         Attribute("port_id", One("port", on_delete=OnDelete.CASCADE), access=CREATE),
         Attribute("fixed_ip_address", ADDRESS, access=CREATE | DRIVER),
         Attribute("router_id", One("router"), access=DRIVER),

@@ -9,6 +9,7 @@ from gbp_lite import exceptions
 from gbp_lite.model import references, values
 from gbp_lite.model.text import quote, suggest
 
+#: A resource of any kind, as a plain dict.
 Resource = dict[str, Any]
 Filters = Mapping[str, Any]
 _T = TypeVar("_T")
@@ -47,6 +48,7 @@ class Attribute:
         attribute whose default is None may be null.
     :param hidden: drivers see it, and callers do not.
     :param constant: a request may give its default, and nothing else.
+    :param allocated: the core fills it in if it is null, before any hook runs.
     :param derive: computes it from the stored attributes.
     """
 
@@ -59,6 +61,7 @@ class Attribute:
     hidden: bool = False
     indexed: bool = False
     constant: bool = False
+    allocated: bool = False
     derive: Callable[[Resource], Any] | None = None
 
     @property

@@ -31,5 +31,6 @@ def suggest(word: object, known: Iterable[str]) -> str:
     return f"; did you mean {close[0]!r}?" if close else ""
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 group" or "1,000 groups"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

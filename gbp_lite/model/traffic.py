@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gbp_lite import exceptions
 from gbp_lite.model import addresses, values
@@ -101,6 +101,13 @@ def simplify(entries: Iterable[Traffic]) -> list[Traffic]:
         ),
         key=span,
     )
+
+
+def union(parts: Sequence[tuple[Traffic, ...]]) -> tuple[Traffic, ...]:
+    """All of several lists, each of which is simplified already."""
+    if len(parts) == 1:
+        return parts[0]
+    return tuple(simplify(entry for part in parts for entry in part))
 
 
 def minus(entries: Iterable[Traffic], others: Iterable[Traffic]) -> list[Traffic]:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from oslo_config import cfg
 from oslo_context.context import RequestContext
+from oslo_log import log
 
 from gbp_lite import exceptions
+from gbp_lite.agent import options as agent_options
 from gbp_lite.core import audit, config
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.core.request import Actor
@@ -19,8 +21,15 @@ from gbp_lite.db.queries import Page
 from gbp_lite.db.store import Resources
 from gbp_lite.model import kinds, values
 from gbp_lite.model.schema import Filters, Resource
+from gbp_lite.model.traffic import Traffic
+from gbp_lite.plugin import files, history, questions, spellings
+from gbp_lite.policyfile import run
 
+LOG = log.getLogger(__name__)
+
+# Inside the class, `list` is the method.
 Lines = list[str]
+Rows = list[dict[str, Any]]
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -51,8 +60,11 @@ class Plugin:
         *,
         drivers: Mapping[str, type[PolicyDriver]] | None = None,
     ) -> None:
-        self._service = Service(conf, drivers)
-        self._responses = Responses(self._service)
+        self._start(Service(conf, drivers))
+
+    def _start(self, service: Service) -> None:
+        self._service = service
+        self._responses = Responses(service)
 
     @classmethod
     def from_config_files(
@@ -74,7 +86,8 @@ class Plugin:
     def create(
         self, context: RequestContext, kind: str, attributes: Mapping[str, Any]
     ) -> Resource:
-        actor = _actor(context)
+        """Store a new resource, with all that the drivers make for it."""
+        actor = caller(context)
         return self._responses.after_write(
             actor, kind, self._service.create(actor, kind, attributes)
         )
@@ -87,7 +100,8 @@ class Plugin:
         id: str,
         fields: Collection[str] | None = None,
     ) -> Resource:
-        return self._responses.get(_actor(context), kind, id, fields)
+        """One resource that the caller may see, or only those ``fields`` of it."""
+        return self._responses.get(caller(context), kind, id, fields)
 
     @_dooming
     def list(
@@ -122,28 +136,138 @@ class Plugin:
             )
         page = Page(sorts or (), limit, marker, page_reverse)
         return self._responses.list(
-            _actor(context), kind, filters, fields, None if page == Page() else page
+            caller(context), kind, filters, fields, None if page == Page() else page
         )
 
     @_dooming
     def update(
         self, context: RequestContext, kind: str, id: str, attributes: Mapping[str, Any]
     ) -> Resource:
-        actor = _actor(context)
+        """Change the attributes that are given. A list or dict is replaced whole."""
+        actor = caller(context)
         return self._responses.after_write(
             actor, kind, self._service.update(actor, kind, id, attributes)
         )
 
     @_dooming
     def delete(self, context: RequestContext, kind: str, id: str) -> None:
-        self._service.delete(_actor(context), kind, id)
+        """Delete a resource, and what was made for it implicitly."""
+        self._service.delete(caller(context), kind, id)
 
     @contextlib.contextmanager
     def transaction(self, context: RequestContext) -> Iterator[None]:
         """Make this thread's calls one commit. Any error inside dooms it."""
-        _actor(context)
+        caller(context)
         with self._service.transaction():
             yield
+
+    @_dooming
+    def why(
+        self,
+        context: RequestContext,
+        source: str,
+        destination: str,
+        traffic: str | Traffic,
+    ) -> dict[str, Any]:
+        """Whether traffic such as ``"tcp/80"`` passes between two ends, and why.
+
+        An end is a group, target or external policy by name or id, or an address.
+        The answer has ``allowed``, ``verdict``, ``reasons`` and ``remarks``.
+        """
+        actor = caller(context)
+        return questions.why(
+            self._service, actor, source, destination, traffic
+        ).as_json()
+
+    @_dooming
+    def matrix(self, context: RequestContext, *, group: str | None = None) -> Rows:
+        """A ``from``, ``to`` and ``allow`` for each pair that rule sets join.
+
+        :param group: list only the pairs of this group or external policy.
+        """
+        return [*questions.matrix(self._service, caller(context), group).as_json()]
+
+    @_dooming
+    def plan(
+        self, context: RequestContext, policy: files.PolicySource, prune: bool = False
+    ) -> dict[str, Any]:
+        """What ``apply`` would change, and the ``traffic`` that would open or close."""
+        self._outside_transaction("plan")
+        actor = caller(context)
+        document = files.read(policy, actor.project_id)
+        outcome = run.run(self._service, actor, document, prune=prune, dry_run=True)
+        shown = outcome.as_json()
+        return shown | {"traffic": [*shown["traffic"]]}
+
+    @_dooming
+    def apply(
+        self,
+        context: RequestContext,
+        policy: files.PolicySource,
+        prune: bool = False,
+        *,
+        if_revision: int | None = None,
+        wait: bool = False,
+        trace: files.Trace | None = None,
+    ) -> dict[str, Any]:
+        """Make the project match a policy, in one transaction, and deliver it.
+
+        Returns the ``project``, the ``revision`` and the ``changes``. Raises
+        ``PolicyNotEnforced`` if the policy is stored but a backend has not taken it.
+
+        :param policy: a path, a mapping with a file's keys, or a list of those.
+        :param prune: delete what an earlier apply made and the policy no longer has.
+        :param if_revision: refuse unless the database is at this revision.
+        :param wait: wait for the Linux agent too.
+        :param trace: is called with a line for each hook call that a last driver
+            would get.
+        """
+        self._outside_transaction("apply")
+        service, actor = self._service, caller(context)
+        document = files.read(policy, actor.project_id)
+        if wait:
+            agent_options.register(service.conf)
+        outcome = files.apply(
+            service, actor, document, prune=prune, if_revision=if_revision, trace=trace
+        )
+        problems = files.undelivered(service, actor)
+        if wait:
+            problems += files.unenforced(service, document.project)
+        if problems:
+            raise exceptions.PolicyNotEnforced("\n".join(problems), outcome.as_json())
+        return outcome.as_json()
+
+    @_dooming
+    def export(self, context: RequestContext) -> dict[str, Any]:
+        """The project as a mapping that ``apply`` takes.
+
+        Settings of implicit subnets and ports are left out, with a logged warning.
+        """
+        document, losses = questions.export(self._service, caller(context))
+        for loss in losses:
+            LOG.warning("The export leaves out %s", loss)
+        return document
+
+    @_dooming
+    def history(
+        self,
+        context: RequestContext,
+        *,
+        kind: str | None = None,
+        name: str | None = None,
+        limit: int | None = 50,
+    ) -> Rows:
+        """The project's latest changes, oldest first.
+
+        An admin whose context has no project gets those of all projects.
+
+        :param name: with ``kind``, one resource's name, or its id if it is deleted.
+        :param limit: how many; 0 or None for all.
+        """
+        actor = caller(context)
+        return self._service.read(
+            lambda store: history.history(store, actor, kind, name, limit)
+        )
 
     @_dooming
     def sync(self) -> bool:
@@ -166,54 +290,14 @@ class Plugin:
         def __getattr__(self, name: str) -> Callable[..., Any]: ...
 
 
-def _actor(context: RequestContext) -> Actor:
+def caller(context: RequestContext) -> Actor:
+    """The rights of a request, which also becomes the one that is logged."""
     actor = Actor.caller(context)
     # oslo.log takes the request id from here.
     context.update_store()
     return actor
 
 
-def _neutron_spellings(kind: str, plural: str) -> dict[str, Callable[..., Any]]:
-    def unwrap(body: object) -> Any:
-        if not isinstance(body, Mapping) or list(body) != [kind]:
-            raise exceptions.HTTPBadRequest(
-                f"expected a body of the form {{{kind!r}: {{...}}}}"
-            )
-        return body[kind]
-
-    def only(args: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        if len(args) + len(named) != 1 or named.keys() - {kind}:
-            raise TypeError(f"expected one body, by position or as {kind}=")
-        return unwrap(args[0] if args else named[kind])
-
-    def create(
-        self: Plugin, context: RequestContext, *body: Any, **named: Any
-    ) -> Resource:
-        return self.create(context, kind, only(body, named))
-
-    def update(
-        self: Plugin, context: RequestContext, id: str, *body: Any, **named: Any
-    ) -> Resource:
-        return self.update(context, kind, id, only(body, named))
-
-    def forward(method: str) -> Callable[..., Any]:
-        def call(
-            self: Plugin, context: RequestContext, *args: Any, **named: Any
-        ) -> Any:
-            return getattr(self, method)(context, kind, *args, **named)
-
-        return call
-
-    return {
-        f"create_{kind}": create,
-        f"update_{kind}": update,
-        f"get_{kind}": forward("get"),
-        f"get_{plural}": forward("list"),
-        f"delete_{kind}": forward("delete"),
-    }
-
-
 for _kind in kinds.KINDS.values():
-    for _name, _method in _neutron_spellings(_kind.name, _kind.plural).items():
-        _method.__name__ = _method.__qualname__ = _name
+    for _name, _method in spellings.of_kind(_kind).items():
         setattr(Plugin, _name, _dooming(_method))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from oslo_config import cfg
-from oslo_context.context import RequestContext
 
 from gbp_lite import exceptions
 from gbp_lite.core import integrity
@@ -27,6 +26,7 @@ from gbp_lite.policyfile.document import (
     substitute,
 )
 from gbp_lite.policyfile.matching import Matching
+from gbp_lite.reach.visibility import Viewer
 
 SEGMENTS = "external_segments"
 CHILDREN = "child_policy_rule_sets"
@@ -38,7 +38,7 @@ class Application:
         self,
         work: Lifecycle,
         conf: cfg.ConfigOpts,
-        request: RequestContext,
+        actor: Actor,
         document: Document,
         *,
         prune: bool,
@@ -48,8 +48,10 @@ class Application:
         self._store = work.store
         self._conf = conf
         self._document = document
-        self._actor = Actor(request, document.project, is_admin=True)
-        self._matching = Matching(work.store, document, prune=prune)
+        self._actor = actor
+        self._matching = Matching(
+            work.store, document, Viewer(actor.viewer), prune=prune
+        )
         self._doomed = self._matching.doomed
         self.ids = self._matching.ids
         self.unpruned = self._matching.unpruned

@@ -5,7 +5,8 @@ import enum
 from collections.abc import Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.core.lifecycle import REFUSALS, Lifecycle
+from gbp_lite.core.lifecycle import Lifecycle
+from gbp_lite.core.work import REFUSALS
 
 
 class OnRefusal(enum.Enum):

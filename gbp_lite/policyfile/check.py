@@ -3,9 +3,8 @@
 import dataclasses
 from collections.abc import Iterator
 
-from oslo_context.context import RequestContext
-
 from gbp_lite import exceptions
+from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Lookup
@@ -36,7 +35,8 @@ class Report:
     skipped: int = 0
 
 
-def check(scratch: Service, request: RequestContext, document: Document) -> Report:
+def check(scratch: Service, actor: Actor, document: Document) -> Report:
+    actor = dataclasses.replace(actor, project_id=document.project)
     report = Report(warnings=list(_undefined(document)))
     segment = defaults.segment_name(scratch.conf)
     doubtful = set()
@@ -54,7 +54,7 @@ def check(scratch: Service, request: RequestContext, document: Document) -> Repo
     known = _self_contained(document, doubtful)
     try:
         with scratch.writing(dry_run=True) as work:
-            application = Application(work, scratch.conf, request, known, prune=False)
+            application = Application(work, scratch.conf, actor, known, prune=False)
             application.run()
             places = {id: name.place for name, id in application.ids.items()}
             unsure = {

@@ -6,30 +6,34 @@ from gbp_lite import exceptions
 from gbp_lite.model.schema import Lookup
 from gbp_lite.policyfile.document import Expectation, Mistake
 from gbp_lite.reach import ends
-from gbp_lite.reach.why import Verdict, why
+from gbp_lite.reach.verdicts import Verdict
+from gbp_lite.reach.visibility import ADMIN, Viewer
+from gbp_lite.reach.why import why
+from gbp_lite.topology.grants import NAME_SERVICE_CAUSES
 
 
 def failures(
-    lookup: Lookup, project_id: str, expectations: Iterable[Expectation]
+    lookup: Lookup,
+    project_id: str,
+    expectations: Iterable[Expectation],
+    viewer: Viewer = ADMIN,
 ) -> list[Mistake]:
+    """A mistake for each that is not met. Name service does not count."""
     found = []
     for expected in expectations:
         try:
-            source, destination = ends.both(
-                lookup, project_id, expected.source, expected.destination
+            both = ends.both(
+                lookup, project_id, expected.source, expected.destination, viewer
             )
         except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
             found.append(Mistake(expected.place, f"expect: {error}"))
             continue
-        answer = why(lookup, source, destination, expected.traffic, name_servers=False)
-        if answer.verdict is not (
-            Verdict.ALLOWED if expected.allow else Verdict.DENIED
-        ):
-            reasons = answer.reasons[-1:] if expected.allow else answer.reasons[:1]
-            found.append(
-                Mistake(
-                    expected.place,
-                    f"expected to {expected}, but it is {answer.verdict}: {reasons[0]}",
-                )
-            )
+        answer = why(
+            lookup, *both, expected.traffic, viewer=viewer, without=NAME_SERVICE_CAUSES
+        )
+        wanted = Verdict.ALLOWED if expected.allow else Verdict.DENIED
+        if answer.verdict is not wanted:
+            reason = answer.reasons[-1 if expected.allow else 0]
+            problem = f"expected to {expected}, but it is {answer.verdict}: {reason}"
+            found.append(Mistake(expected.place, problem))
     return found

@@ -15,10 +15,10 @@ from gbp_lite.policyfile.document import ALLOW, SHORT_KEYS, VERSION, file_key
 
 
 def export(
-    store: Store, conf: cfg.ConfigOpts, project_id: str
+    store: Store, conf: cfg.ConfigOpts, project_id: str, viewer: str | None
 ) -> tuple[dict[str, Any], list[str]]:
     """The file, and the settings that it cannot keep."""
-    writer = _Export(store, conf, project_id)
+    writer = _Export(store, conf, project_id, viewer)
     return writer.document(), [
         *writer.unpinned,
         *_changed_by_hand(store, conf, project_id),
@@ -52,10 +52,13 @@ def _changed_by_hand(
 
 
 class _Export:
-    def __init__(self, store: Store, conf: cfg.ConfigOpts, project_id: str) -> None:
+    def __init__(
+        self, store: Store, conf: cfg.ConfigOpts, project_id: str, viewer: str | None
+    ) -> None:
         self.unpinned: list[str] = []
         self._store = store
         self._project_id = project_id
+        self._viewer = viewer
         self._default_segment = defaults.segment_ids(conf, store, project_id)
         self._default_l3_policy = defaults.l3_policy(conf)
         self._rows: dict[str, dict[str, Resource]] = {}
@@ -69,7 +72,9 @@ class _Export:
         filters: dict[str, Any] = {"project_id": [self._project_id]}
         if kind in kinds.MAPPED:
             filters["implicit"] = [False]
-        found = self._store.list(kind.name, filters, (*kind.stored, "applied"))
+        found = self._store.list(
+            kind.name, filters, (*kind.stored, "applied"), self._viewer
+        )
         rows = self._rows[kind.name] = {}
         for row in found:
             if self._is_implied(kind, row):

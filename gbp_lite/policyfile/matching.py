@@ -19,6 +19,7 @@ from gbp_lite.policyfile.document import (
     names_in,
 )
 from gbp_lite.reach import ends
+from gbp_lite.reach.visibility import Viewer
 
 _LIKE_AN_ID = 36
 # Those that cannot simply be replaced while something is in them.
@@ -35,7 +36,9 @@ _HOLDERS = (
 class Matching:
     """Raises ``Mistakes`` with all that is wrong, before anything is written."""
 
-    def __init__(self, store: Store, document: Document, *, prune: bool) -> None:
+    def __init__(
+        self, store: Store, document: Document, viewer: Viewer, *, prune: bool
+    ) -> None:
         self.ids: dict[Name, str] = {}
         self.stored: dict[Name, Resource] = {}
         # What an earlier apply made, and this one is to delete.
@@ -44,6 +47,7 @@ class Matching:
         self.unpruned: dict[str, Kind] = {}
         self._store = store
         self._document = document
+        self._viewer = viewer
         mistakes = list(document.mistakes)
         for kind in kinds.KINDS.values():
             mistakes += self._match(kind, prune)
@@ -126,7 +130,9 @@ class Matching:
             for text in (expected.source, expected.destination):
                 try:
                     if text not in own and text.partition(":")[2] not in own:
-                        ends.find(self._store, self._document.project, text)
+                        ends.find(
+                            self._store, self._document.project, text, self._viewer
+                        )
                 except exceptions.GroupPolicyError:
                     yield Mistake(
                         expected.place,
@@ -136,9 +142,10 @@ class Matching:
 
     def _find(self, name: Name) -> str:
         # Another project's private resource, which an admin has linked and exported.
-        if len(name.name) == _LIKE_AN_ID and name.name not in self.doomed:
-            for one in self._store.list(name.kind, {"id": [name.name]}, ["id"]):
-                return str(one["id"])
+        may_be_id = len(name.name) == _LIKE_AN_ID and name.name not in self.doomed
+        by_id, viewer = {"id": [name.name]}, self._viewer.project_id
+        if may_be_id and self._store.list(name.kind, by_id, ["id"], viewer):
+            return name.name
         found = names.find(
             self._store,
             kinds.KINDS[name.kind],

@@ -3,16 +3,18 @@
 import contextlib
 import os
 import pathlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 from gbp_lite import exceptions
 from gbp_lite.model import kinds, subnets, validators, values
 from gbp_lite.model.schema import Access, Kind, Resource
 from gbp_lite.model.text import quote, suggest
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.policyfile import attributes, tree
+from gbp_lite.policyfile import attributes, mappings, tree
 from gbp_lite.policyfile.document import (
     ALLOW,
+    DEFAULT_PROJECT,
     VERSION,
     Document,
     Entry,
@@ -25,6 +27,9 @@ from gbp_lite.policyfile.document import (
 )
 from gbp_lite.policyfile.tree import Node
 
+# A path, or the content itself.
+Source = str | Mapping[str, Any]
+
 _SUFFIXES = (".yaml", ".yml", ".json")
 _COLLECTIONS = {kind.plural: kind for kind in kinds.KINDS.values()}
 _KEYS = {kind: attributes.keys(kind) for kind in kinds.KINDS.values()}
@@ -33,51 +38,57 @@ _TOP_LEVEL = ("version", "project", "expect", *_COLLECTIONS)
 _NAME = kinds.PORT.attributes["name"]
 
 
-def read(paths: Sequence[str]) -> Document:
-    """Raises ``Mistakes`` if a file cannot be read at all."""
-    reader = _Reader()
+def read(sources: Sequence[Source], project_id: str = DEFAULT_PROJECT) -> Document:
+    """Raises ``Mistakes`` if a source cannot be read at all.
+
+    :param project_id: the project, unless a source names one.
+    """
+    reader = _Reader(project_id)
+    mistakes = reader.document.mistakes
     unreadable: list[Mistake] = []
-    for path in _files(paths):
+    for source in _expanded(sources):
         try:
-            roots = [
-                one
-                for one in tree.read(path, reader.document.mistakes)
-                if not one.is_null
-            ]
+            if isinstance(source, str):
+                roots = tree.read(source, mistakes)
+            else:
+                roots = mappings.read(source, mistakes)
         except Mistakes as error:
             unreadable += error.mistakes
             continue
         for root in roots:
-            reader.read(root)
+            if not root.is_null:
+                reader.read(root)
     if not (unreadable or reader.has_content):
         # With --prune, a file that was cut to nothing would delete everything.
-        unreadable.append(
-            Mistake(
-                Place(paths[0], 0),
-                "there is no policy here; an empty one is `version: 1`",
-            )
-        )
+        first = sources[0] if isinstance(sources[0], str) else mappings.ROOT
+        problem = "there is no policy here; an empty one is `version: 1`"
+        unreadable.append(Mistake(Place(first, 0), problem))
     if unreadable:
-        raise Mistakes(unreadable + reader.document.mistakes)
+        raise Mistakes(unreadable + mistakes)
     reader.add_allowed_traffic()
     return reader.document
 
 
-def _files(paths: Sequence[str]) -> list[str]:
-    found: dict[str, str] = {}
-    for path in paths:
-        inside = [path]
-        if os.path.isdir(path):
-            listed = sorted(pathlib.Path(path).glob("[!.]*"))
-            inside = [str(one) for one in listed if one.suffix.lower() in _SUFFIXES]
-        for one in inside:
-            found.setdefault(os.path.realpath(one), one)
-    return list(found.values())
+def _expanded(sources: Sequence[Source]) -> Iterator[Source]:
+    """The same with a directory's files in its place, and no file twice."""
+    seen = set()
+    for source in sources:
+        if not isinstance(source, str):
+            yield source
+            continue
+        paths = [source]
+        if os.path.isdir(source):
+            listed = sorted(pathlib.Path(source).glob("[!.]*"))
+            paths = [str(path) for path in listed if path.suffix.lower() in _SUFFIXES]
+        for path in paths:
+            if (real := os.path.realpath(path)) not in seen:
+                seen.add(real)
+                yield path
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.document = Document()
+    def __init__(self, project_id: str) -> None:
+        self.document = Document(project_id)
         self.has_content = False
         self._project_place: Place | None = None
         # Each entry of an ``allow`` list, where it first stands, and if shared.

@@ -51,6 +51,16 @@ def _refusal(place: Place, message: str) -> Mistakes:
     return Mistakes([Mistake(place, message)])
 
 
+def require_within_limits(place: Place, values: int, depth: int) -> None:
+    """Refuse a policy as soon as it has too many values, or is too deep."""
+    if values > MOST_VALUES:
+        raise _refusal(
+            place, f"over the limit of {MOST_VALUES:,} values, with aliases expanded"
+        )
+    if depth > DEEPEST:
+        raise _refusal(place, f"nested deeper than the limit of {DEEPEST} levels")
+
+
 def read(path: str, mistakes: list[Mistake]) -> list[Node]:
     """The documents of a file. What makes it unreadable is raised."""
     try:
@@ -153,13 +163,7 @@ class _Builder:
 
     def _count(self, place: Place, values: int, depth: int) -> None:
         self._values += values
-        if self._values > MOST_VALUES:
-            raise _refusal(
-                place,
-                f"over the limit of {MOST_VALUES:,} values, with aliases expanded",
-            )
-        if depth > DEEPEST:
-            raise _refusal(place, f"nested deeper than the limit of {DEEPEST} levels")
+        require_within_limits(place, self._values, depth)
 
     def _mapping(self, children: list[Node]) -> dict[str, tuple[Place, Node]]:
         own: dict[str, tuple[Place, Node]] = {}

@@ -1,1 +1,1 @@
-"""Who may reach whom, as a pure function of the stored policy. No I/O."""
+"""Answers questions about traffic, from the topology."""

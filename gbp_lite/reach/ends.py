@@ -7,13 +7,14 @@ from gbp_lite import exceptions
 from gbp_lite.model import addresses, kinds, values
 from gbp_lite.model.schema import Filters, Kind, Lookup, Resource
 from gbp_lite.model.text import quote, suggest
+from gbp_lite.reach.visibility import ADMIN, Viewer
 
 _PREFIXES = {
     "group": kinds.POLICY_TARGET_GROUP,
     "target": kinds.POLICY_TARGET,
     "external": kinds.EXTERNAL_POLICY,
 }
-_FIELDS = ("id", "name", "policy_target_group_id", "port_id")
+_FIELDS = ("id", "name", "project_id", "shared", "policy_target_group_id", "port_id")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,37 +28,62 @@ class End:
     address: str | None = None
     is_floating: bool = False
 
-
-def both(lookup: Lookup, project_id: str, *texts: str) -> tuple[End, End]:
-    """Pools may overlap and groups be shared, so an address means first of all
-    the target that has it in the other end's L3 policy, whoever owns that."""
-    one, other = (find(lookup, project_id, text) for text in texts)
-    one = _beside(lookup, one, other)
-    return one, _beside(lookup, other, one)
+    @classmethod
+    def at(cls, address: str) -> "End":
+        """An address that is no target's."""
+        return cls(address, address=address)
 
 
-def _beside(lookup: Lookup, end: End, other: End) -> End:
-    if end.address and other.group_id:
-        wanted = _l3_policy_id(lookup, other.group_id)
-        for found in _holders(lookup, end.address, {}):
-            if found.group_id and _l3_policy_id(lookup, found.group_id) == wanted:
-                return found
+def both(
+    lookup: Lookup,
+    project_id: str,
+    source: str,
+    destination: str,
+    viewer: Viewer = ADMIN,
+) -> tuple[End, End]:
+    """The two ends of a connection.
+
+    Pools may overlap and groups be shared, so an address means first of all
+    what has it in the other end's L3 policy, whoever owns that.
+    """
+    opener = find(lookup, project_id, source, viewer)
+    answerer = find(lookup, project_id, destination, viewer)
+    opener = _beside(lookup, opener, answerer, viewer)
+    return opener, _beside(lookup, answerer, opener, viewer)
+
+
+def _beside(lookup: Lookup, end: End, other: End, viewer: Viewer) -> End:
+    if not (end.address and other.group_id):
+        return end
+    wanted = l3_policy_id(lookup, other.group_id)
+    for found in holders(lookup, end.address, {}):
+        if found.group_id and l3_policy_id(lookup, found.group_id) == wanted:
+            target = found.target and viewer.redacted(found.target)
+            return dataclasses.replace(found, target=target)
+    if end.group_id and wanted and not end.is_floating:
+        # Packets for an address in the pool never leave, whoever has it elsewhere.
+        l3_policy = lookup.get("l3_policy", wanted, ["ip_pool"])
+        if in_pool(l3_policy, end.address):
+            return End.at(end.address)
     return end
 
 
-def _l3_policy_id(lookup: Lookup, group_id: str) -> str | None:
-    id = lookup.get("policy_target_group", group_id, ["l2_policy_id"])["l2_policy_id"]
-    found: str | None = (
-        id and lookup.get("l2_policy", id, ["l3_policy_id"])["l3_policy_id"]
-    )
+def l3_policy_id(lookup: Lookup, group_id: str) -> str | None:
+    """The L3 policy that a group is in, if any."""
+    group = lookup.get("policy_target_group", group_id, ["l2_policy_id"])
+    if not group["l2_policy_id"]:
+        return None
+    l2_policy = lookup.get("l2_policy", group["l2_policy_id"], ["l3_policy_id"])
+    found: str | None = l2_policy["l3_policy_id"]
     return found
 
 
-def find(lookup: Lookup, project_id: str, text: str) -> End:
+def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> End:
+    """One end by itself. What the viewer may not see is not found."""
     prefix, _, rest = text.partition(":")
-    named = _by_name(lookup, project_id, text, list(_PREFIXES.values()))
+    named = _by_name(lookup, project_id, text, list(_PREFIXES.values()), viewer)
     if not named and prefix in _PREFIXES:
-        named = _by_name(lookup, project_id, rest, [_PREFIXES[prefix]])
+        named = _by_name(lookup, project_id, rest, [_PREFIXES[prefix]], viewer)
     if len(named) > 1:
         raise exceptions.HTTPBadRequest(
             f"{quote(text)} could be "
@@ -71,32 +97,36 @@ def find(lookup: Lookup, project_id: str, text: str) -> End:
         address = values.ADDRESS.parse(text)
     except ValueError:
         known = [
-            one["name"]
+            resource["name"]
             for kind in _PREFIXES.values()
-            for one in lookup.list(kind.name, own, ["name"])
+            for resource in lookup.list(kind.name, own, ["name"])
         ]
         raise exceptions.GbpResourceNotFound(
             f"no group, target or external policy {quote(text)}{suggest(text, known)}"
         ) from None
-    return next(_holders(lookup, address, own), End(address, address=address))
+    for found in holders(lookup, address, own):
+        if found.target and viewer.may_see(found.target):
+            return found
+    return End.at(address)
 
 
 def _by_name(
-    lookup: Lookup, project_id: str, text: str, among: list[Kind]
+    lookup: Lookup, project_id: str, text: str, among: list[Kind], viewer: Viewer
 ) -> list[tuple[Kind, Resource]]:
-    owner, _, name = text.partition("/")
     ways: list[Filters] = [
         {"name": [text], "project_id": [project_id]},
         {"id": [text]},
         {"name": [text], "shared": [True]},
-        *([{"name": [name], "project_id": [owner]}] if name else []),
     ]
+    owner, _, name = text.partition("/")
+    if name:
+        ways.append({"name": [name], "project_id": [owner]})
     for filters in ways:
         found = [
-            (kind, one)
+            (kind, resource)
             for kind in among
             if filters.keys() <= kind.attributes.keys()
-            for one in lookup.list(kind.name, filters, _FIELDS)
+            for resource in viewer.visible(lookup.list(kind.name, filters, _FIELDS))
         ]
         if found:
             return found
@@ -111,20 +141,21 @@ def _end(text: str, kind: Kind, resource: Resource) -> End:
     return End(text, resource["id"])
 
 
-def _holders(lookup: Lookup, address: str, among: Filters) -> Iterator[End]:
+def holders(lookup: Lookup, address: str, among: Filters) -> Iterator[End]:
     """The targets that have an address, as a fixed one or else as a floating one."""
     for kind, filters, key in (
         ("port", {"fixed_ips": {"ip_address": [address]}}, "id"),
         ("floatingip", {"floating_ip_address": [address]}, "port_id"),
     ):
-        ids = [one[key] for one in lookup.list(kind, {**among, **filters}, [key])]
-        ports = {"port_id": list(filter(None, ids))}
+        found = lookup.list(kind, {**among, **filters}, [key])
+        ports = {"port_id": [holder[key] for holder in found if holder[key]]}
         for target in lookup.list("policy_target", ports, _FIELDS):
             group_id = target["policy_target_group_id"]
             yield End(address, group_id, target, None, address, kind != "port")
 
 
 def in_pool(l3_policy: Resource, address: str) -> bool:
+    """Whether an address is inside an L3 policy, and so never routed out."""
     return any(
         addresses.address(address) in prefix
         for prefix in addresses.pool(l3_policy["ip_pool"])

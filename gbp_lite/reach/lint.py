@@ -1,10 +1,12 @@
-"""Finds what is allowed in a policy, but is probably not meant."""
+"""Finds what is allowed in a policy, but is probably not meant. Pure."""
 
+import collections
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gbp_lite.model import traffic
-from gbp_lite.reach import matrix
+from gbp_lite.reach import blocks
+from gbp_lite.reach.matrix import Matrix, together
 from gbp_lite.topology import rules
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
 from gbp_lite.topology.rules import Clause, label
@@ -19,37 +21,56 @@ class Note:
 
 
 def lint(policy: Policy, project_id: str) -> Iterator[Note]:
-    yield from _unused_rule_sets(policy)
+    """Every warning about one project's policy."""
+    parents = {rule_set["parent_id"] for rule_set in policy.rule_sets.values()}
+    yield from _unused_rule_sets(policy, parents)
     for id in policy.rule_sets:
-        yield from (Note(id, message) for message in _idle_rules(policy, id))
-    cells = matrix.matrix(policy, project_id)
-    joined = {party.id for cell in cells for party in (cell.source, cell.destination)}
+        for message in _idle_rules(policy, id, is_parent=id in parents):
+            yield Note(id, message)
+    yield from _idle_next_hops(policy)
+    matrix = Matrix.of(policy, project_id)
+    joined = matrix.joined()
     for id, group in policy.groups.items():
-        if id not in joined:
+        if matrix.parties[id] not in joined:
             yield Note(
                 id,
                 f"group {label(group)} is isolated: nothing reaches it, and it "
                 "reaches nothing",
             )
-    for cell in cells:
-        if cell.source.is_outside or cell.destination.is_outside:
-            inside = cell.destination if cell.source.is_outside else cell.source
-            way = "from" if cell.source.is_outside else "to"
-            entries = ", ".join(map(str, cell.allow))
-            yield Note(
-                inside.id,
-                f"open {way} the outside: {cell.source.name} -> "
-                f"{cell.destination.name} {entries}",
-            )
+    yield from _open_to_the_outside(matrix)
 
 
-def _unused_rule_sets(policy: Policy) -> Iterator[Note]:
+def _open_to_the_outside(matrix: Matrix) -> Iterator[Note]:
+    ids = {party: id for id, party in matrix.parties.items()}
+    crossing = [block for block in matrix.blocks if block.fact.covered]
+    for source, destination, access in blocks.pairs(crossing, together):
+        inside, way = (destination, "from") if source.is_outside else (source, "to")
+        entries = ", ".join(map(str, access.allow))
+        yield Note(
+            ids[inside],
+            f"open {way} the outside: {source.name} -> {destination.name} {entries}",
+        )
+
+
+def _idle_next_hops(policy: Policy) -> Iterator[Note]:
+    for id, segment in policy.segments.items():
+        routes = segment["external_routes"]
+        counts = collections.Counter(route["destination"] for route in routes)
+        for destination, count in counts.items():
+            if count > 1:
+                yield Note(
+                    id,
+                    f"external segment {label(segment)} has {count} routes to "
+                    f"{destination}, and only the first is used",
+                )
+
+
+def _unused_rule_sets(policy: Policy, parents: Collection[str]) -> Iterator[Note]:
     parties = [*policy.groups.values(), *policy.external_policies.values()]
     used = {
         role: {id for party in parties for id in party[side]}
         for role, side in (("provider", PROVIDED), ("consumer", CONSUMED))
     }
-    parents = {one["parent_id"] for one in policy.rule_sets.values()}
     for id, rule_set in policy.rule_sets.items():
         lacking = [role for role, ids in used.items() if id not in ids]
         # A parent does its work without any users.
@@ -59,14 +80,8 @@ def _unused_rule_sets(policy: Policy) -> Iterator[Note]:
             )
 
 
-def _idle_rules(policy: Policy, rule_set_id: str) -> Iterator[str]:
+def _idle_rules(policy: Policy, rule_set_id: str, *, is_parent: bool) -> Iterator[str]:
     clauses = rules.clauses(policy, rule_set_id)
-    # A parent's narrow rule still approves its classifier for the children.
-    is_parent = (
-        any(one["parent_id"] == rule_set_id for one in policy.rule_sets.values())
-        if clauses[1:]
-        else False
-    )
     live = [clause for clause in clauses if not clause.fault]
     for clause in clauses:
         if clause.fault == rules.SILENCED:
@@ -74,16 +89,12 @@ def _idle_rules(policy: Policy, rule_set_id: str) -> Iterator[str]:
             yield f"{clause} is silenced by the parent {label(parent)}"
         elif clause.fault == rules.NO_ALLOW:
             yield f"{clause} has no allow action, so it opens nothing"
+        # A parent's narrow rule still approves its classifier for the children.
         elif not clause.fault and not is_parent:
-            wider = next(
-                (
-                    other
-                    for other in live
-                    if other is not clause and _covers(other, clause)
-                ),
-                None,
-            )
-            if wider:
+            others = (other for other in live if other is not clause)
+            if wider := next(
+                (other for other in others if _covers(other, clause)), None
+            ):
                 live.remove(clause)
                 yield f"{clause} is covered by the wider rule {label(wider.rule)}"
 

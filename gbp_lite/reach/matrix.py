@@ -1,168 +1,223 @@
-"""The allowed traffic by name, and how it differs between two policies."""
+"""The traffic that rule sets allow, by name. Pure."""
 
 import collections
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.topology import flows, outside
+from gbp_lite.reach import blocks, visibility
+from gbp_lite.reach.blocks import Block, Party
+from gbp_lite.topology import Cause, Grant, OutsideRange, Topology
 from gbp_lite.topology.policy import Policy
+from gbp_lite.topology.topology import assemble
 
 
-@dataclasses.dataclass(frozen=True, order=True)
-class Party:
-    """A group or external policy. One of another project is ``project/name``."""
+class Access(NamedTuple):
+    """What a source may open to a destination.
 
-    name: str
-    is_outside: bool
-    id: str = dataclasses.field(compare=False)
+    :param partly: the part of ``allow`` that only some of an external policy's
+        addresses have, through another that overlaps it.
+    :param covered: the addresses of the end that is an external policy.
+    """
+
+    allow: tuple[Traffic, ...] = ()
+    partly: tuple[Traffic, ...] = ()
+    covered: tuple[Span, ...] = ()
+
+
+def together(accesses: Sequence[Access]) -> Access:
+    """What several blocks give one pair. Only pairs of groups are in several."""
+    allow = traffic.union([access.allow for access in accesses])
+    return accesses[0]._replace(allow=allow)
 
 
 @dataclasses.dataclass(frozen=True)
-class Cell:
-    """``partly`` is the part of ``allow`` that only some of an external
-    policy's addresses have, through another that overlaps it."""
+class Matrix:
+    """Who may reach whom, in blocks of pairs."""
 
-    source: Party
-    destination: Party
-    allow: list[Traffic]
-    partly: list[Traffic]
-    # The addresses of the end that is an external policy.
-    covered: list[Span] = dataclasses.field(default_factory=list)
+    blocks: Sequence[Block[Access]]
+    #: Every party that has been loaded, by id.
+    parties: Mapping[str, Party]
+    #: Those that it is about, even if they have no traffic.
+    subjects: Collection[Party]
 
-    def as_json(self) -> dict[str, object]:
-        shown: dict[str, object] = {
-            "from": self.source.name,
-            "to": self.destination.name,
-            "allow": [str(entry) for entry in self.allow],
+    @classmethod
+    def of(cls, policy: Policy, project_id: str, *, everyone: bool = False) -> "Matrix":
+        """The pairs with an end in the project, or all that ``policy`` holds."""
+        parties = _parties(policy, project_id)
+        own = {
+            id
+            for id in parties
+            if everyone or policy.party(id)["project_id"] == project_id
         }
-        return shown | (
-            {"partly": [str(entry) for entry in self.partly]} if self.partly else {}
+        builder = _Builder(parties, own, own & policy.external_policies.keys())
+        found = [
+            block
+            for topology in assemble(policy).values()
+            for block in builder.blocks_of(topology)
+        ]
+        return cls(found, parties, {parties[id] for id in own})
+
+    def involving(self, party: Party) -> "Matrix":
+        """Only the pairs with this end."""
+        found = []
+        for block in self.blocks:
+            if party in block.sources:
+                found += blocks.block([party], block.destinations, block.fact)
+            if party in block.destinations:
+                found += blocks.block(block.sources, [party], block.fact)
+        return Matrix(found, self.parties, {party})
+
+    def joined(self) -> set[Party]:
+        """The parties that have any traffic."""
+        return {
+            party
+            for block in self.blocks
+            for party in (*block.sources, *block.destinations)
+        }
+
+    def pairs(self) -> Iterator[tuple[Party, Party, Access]]:
+        """Each source and destination with any traffic, in order."""
+        return blocks.pairs(self.blocks, together)
+
+    def summary(self) -> Iterator[tuple[str, str, Access]]:
+        """The same by name, with one line for a large block."""
+        return blocks.summarised(self.blocks, together)
+
+    def as_json(self) -> Iterator[dict[str, Any]]:
+        """What ``matrix -f json`` prints, pair by pair."""
+        for source, destination, spelt in blocks.pairs(self.blocks, _spelt):
+            entry: dict[str, Any] = {"from": source.name, "to": destination.name}
+            for key, entries in spelt.items():
+                entry[key] = list(entries)
+            yield entry
+
+
+def _spelt(accesses: Sequence[Access]) -> dict[str, list[str]]:
+    access = together(accesses)
+    spelt = {"allow": [str(entry) for entry in access.allow]}
+    if access.partly:
+        spelt["partly"] = [str(entry) for entry in access.partly]
+    return spelt
+
+
+def _parties(policy: Policy, project_id: str) -> dict[str, Party]:
+    """Each is named so that ``why`` would take the name."""
+    plain = {}
+    for id, party in (policy.groups | policy.external_policies).items():
+        owner = "" if party["project_id"] == project_id else f"{party['project_id']}/"
+        plain[id] = Party(owner + party["name"], is_outside=id not in policy.groups)
+    uses = collections.Counter(plain.values())
+
+    def unambiguous(id: str, party: Party) -> Party:
+        if visibility.is_redacted(policy.party(id)):
+            return Party(visibility.PRIVATE, party.is_outside, hidden_id=id)
+        if not party.name or uses[party] > 1:
+            return Party(id, party.is_outside)
+        if uses[Party(party.name, not party.is_outside)]:
+            prefix = "external" if party.is_outside else "group"
+            return Party(f"{prefix}:{party.name}", party.is_outside)
+        return party
+
+    return {id: unambiguous(id, party) for id, party in plain.items()}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Builder:
+    """Turns grants into the blocks that have an end among ``own``."""
+
+    parties: Mapping[str, Party]
+    own: Collection[str]
+    own_outsiders: set[str]
+
+    def blocks_of(self, topology: Topology) -> Iterator[Block[Access]]:
+        inbound, outbound = [], []
+        for grant in topology.grants:
+            if grant.cause is not Cause.RULE_SET:
+                continue
+            if self.parties[grant.sources[0]].is_outside:
+                inbound.append(grant)
+            elif self.parties[grant.destinations[0]].is_outside:
+                outbound.append(grant)
+            else:
+                yield from self._between_groups(grant)
+        yield from self._crossing(topology, inbound, inbound=True)
+        yield from self._crossing(topology, outbound, inbound=False)
+
+    def _block(
+        self, sources: Iterable[str], destinations: Iterable[str], access: Access
+    ) -> list[Block[Access]]:
+        return blocks.block(
+            (self.parties[id] for id in sources),
+            (self.parties[id] for id in destinations),
+            access,
         )
 
+    def _between_groups(self, grant: Grant) -> Iterator[Block[Access]]:
+        access = Access(grant.traffic)
+        own = [id for id in grant.sources if id in self.own]
+        others = [id for id in grant.sources if id not in self.own]
+        own_destinations = [id for id in grant.destinations if id in self.own]
+        yield from self._block(own, grant.destinations, access)
+        yield from self._block(others, own_destinations, access)
 
-def parties(policy: Policy, project_id: str) -> dict[str, Party]:
-    """Each is named so that ``why`` would take the name."""
-    everyone = {**policy.groups, **policy.external_policies}
-    names = {
-        id: one["name"]
-        if one["project_id"] == project_id
-        else f"{one['project_id']}/{one['name']}"
-        for id, one in everyone.items()
-    }
-    uses = collections.Counter((names[id], id not in policy.groups) for id in names)
-
-    def party(id: str, name: str, is_outside: bool) -> Party:
-        if not name or uses[name, is_outside] > 1:
-            name = id
-        elif is_outside and uses[name, False]:
-            name = f"external:{name}"
-        elif not is_outside and uses[name, True]:
-            name = f"group:{name}"
-        return Party(name, is_outside, id)
-
-    return {id: party(id, names[id], id not in policy.groups) for id in names}
-
-
-def matrix(policy: Policy, project_id: str, *, everyone: bool = False) -> list[Cell]:
-    """The pairs with an end in the project, or all that ``policy`` holds."""
-    named, cells = parties(policy, project_id), []
-    for l3_policy_id, reach in flows.reach(policy).items():
-        covered = outside.coverage(policy, l3_policy_id)
-        for (source, destination), allow, partly in _pairs(reach, covered):
-            owners = [policy.party(id)["project_id"] for id in (source, destination)]
-            if everyone or project_id in owners:
-                spans = covered.get(source) or covered.get(destination, [])
-                ends = named[source], named[destination]
-                cells.append(Cell(*ends, allow, partly, spans))
-    return sorted(cells, key=lambda cell: (cell.source, cell.destination))
-
-
-def _pairs(
-    reach: flows.Reach, covered: dict[str, list[Span]]
-) -> Iterator[tuple[tuple[str, str], list[Traffic], list[Traffic]]]:
-    # For each (group, inbound), the traffic of each external policy.
-    crossing: dict[tuple[str, bool], dict[str, tuple[Traffic, ...]]] = (
-        collections.defaultdict(dict)
-    )
-    for flow in reach.flows:
-        if flow.source in reach.outside:
-            crossing[flow.destination, True][flow.source] = flow.traffic
-        elif flow.destination in reach.outside:
-            crossing[flow.source, False][flow.destination] = flow.traffic
-        else:
-            yield (flow.source, flow.destination), list(flow.traffic), []
-    zones = outside.zones(covered) if crossing else []
-    for (group_id, inbound), own in crossing.items():
-        by_policy = collections.defaultdict(list)
-        for zone in zones:
-            entries = [
-                entry for id in zone.external_policy_ids for entry in own.get(id, ())
-            ]
-            for id in zone.external_policy_ids:
-                by_policy[id].append(entries)
-        for id, each_zone in by_policy.items():
-            if allow := traffic.simplify(
-                entry for entries in each_zone for entry in entries
-            ):
-                partly = traffic.simplify(
-                    one
-                    for entries in each_zone
-                    for one in traffic.minus(allow, entries)
+    def _crossing(
+        self, topology: Topology, grants: Sequence[Grant], *, inbound: bool
+    ) -> Iterator[Block[Access]]:
+        """An external policy also has the traffic of those that overlap it."""
+        # For each group, the traffic that each outside range exchanges with it.
+        by_group: dict[str, list[list[Traffic]]] = collections.defaultdict(
+            lambda: [[] for _ in topology.outside]
+        )
+        for grant in grants:
+            groups, outsiders = grant.sources, grant.destinations
+            if inbound:
+                groups, outsiders = outsiders, groups
+            for position, part in enumerate(topology.outside):
+                if not part.external_policy_ids.isdisjoint(outsiders):
+                    for id in groups:
+                        by_group[id][position] += grant.traffic
+        alike = collections.defaultdict(list)
+        for id, by_range in by_group.items():
+            alike[id in self.own, tuple(map(tuple, by_range))].append(id)
+        for (is_own, traffic_by_range), ids in alike.items():
+            listed = self._outsiders(topology.outside, only_own=not is_own)
+            for positions, outsider_ids in listed.items():
+                access = _across(
+                    [topology.outside[position] for position in positions],
+                    [traffic_by_range[position] for position in positions],
                 )
-                yield (id, group_id) if inbound else (group_id, id), allow, partly
+                if access.allow and inbound:
+                    yield from self._block(outsider_ids, ids, access)
+                elif access.allow:
+                    yield from self._block(ids, outsider_ids, access)
+
+    def _outsiders(
+        self, ranges: Sequence[OutsideRange], *, only_own: bool
+    ) -> dict[tuple[int, ...], list[str]]:
+        """External policies, by the positions of the ranges that they cover."""
+        positions = collections.defaultdict(list)
+        for position, part in enumerate(ranges):
+            ids = part.external_policy_ids
+            if only_own:
+                ids &= self.own_outsiders
+            for id in ids:
+                positions[id].append(position)
+        alike = collections.defaultdict(list)
+        for id, covered in positions.items():
+            alike[tuple(covered)].append(id)
+        return alike
 
 
-@dataclasses.dataclass(frozen=True)
-class Difference:
-    """With ``cidrs``, the rules stay, but an external policy gains or loses those."""
-
-    source: str
-    destination: str
-    opens: list[Traffic]
-    closes: list[Traffic]
-    cidrs: list[str] = dataclasses.field(default_factory=list)
-
-    def as_json(self) -> dict[str, object]:
-        shown: dict[str, object] = {
-            "from": self.source,
-            "to": self.destination,
-            "open": list(map(str, self.opens)),
-            "close": list(map(str, self.closes)),
-        }
-        return shown | ({"cidrs": self.cidrs} if self.cidrs else {})
-
-
-def differences(before: list[Cell], after: list[Cell]) -> list[Difference]:
-    old, new = (
-        {(one.source, one.destination): one for one in cells}
-        for cells in (before, after)
+def _across(
+    ranges: Sequence[OutsideRange], by_range: Sequence[Sequence[Traffic]]
+) -> Access:
+    allow = traffic.simplify(entry for entries in by_range for entry in entries)
+    partly = traffic.simplify(
+        entry for entries in by_range for entry in traffic.minus(allow, entries)
     )
-    found = []
-    for pair in sorted(old.keys() | new.keys()):
-        was, now = (cells.get(pair) or Cell(*pair, [], []) for cells in (old, new))
-        names = pair[0].name, pair[1].name
-        if (was.allow, was.partly) != (now.allow, now.partly):
-            found.append(Difference(*names, _gained(was, now), _gained(now, was)))
-        if was.covered != now.covered and (kept := _common(was.allow, now.allow)):
-            if lost := addresses.subtract(was.covered, now.covered):
-                found.append(Difference(*names, [], kept, addresses.prefixes(lost)))
-            if added := addresses.subtract(now.covered, was.covered):
-                found.append(Difference(*names, kept, [], addresses.prefixes(added)))
-    return found
-
-
-def _common(one: list[Traffic], other: list[Traffic]) -> list[Traffic]:
-    return (
-        other if one == [Traffic()] else traffic.minus(one, traffic.minus(one, other))
-    )
-
-
-def _gained(was: Cell, now: Cell) -> list[Traffic]:
-    """What is new, or was only partly allowed and is now allowed throughout."""
-    widened = traffic.minus(
-        traffic.minus(now.allow, now.partly), traffic.minus(was.allow, was.partly)
-    )
-    return traffic.simplify([*traffic.minus(now.allow, was.allow), *widened])
+    spans = (addresses.span(cidr) for part in ranges for cidr in part.cidrs)
+    return Access(tuple(allow), tuple(partly), tuple(addresses.merge(spans)))

@@ -1,69 +1,53 @@
-"""Which address the outside sees."""
+"""Says which address the outside sees. Pure."""
 
 from collections.abc import Iterator
 
 from gbp_lite.model import addresses
-from gbp_lite.model.schema import Lookup, Resource
 from gbp_lite.reach.ends import End
-from gbp_lite.topology.policy import Policy
-from gbp_lite.topology.rules import label
+from gbp_lite.topology import Topology, Uplink
 
 _MOST_SHOWN = 4
 
 
-def _segments(policy: Policy, l3_policy: Resource, far: End) -> list[Resource]:
-    """The segments that lead to the far end; for an address, its longest route's."""
-    segments = [policy.segments[id] for id in l3_policy["external_segments"]]
+def uplinks_to(topology: Topology, far: End) -> list[Uplink]:
+    """The uplinks that lead to the far end; for an address, its longest route's."""
     if far.address is None:
-        wanted = policy.external_policies[str(far.external_policy_id)][
-            "external_segments"
+        return [
+            uplink
+            for external in topology.external_policies
+            for uplink in topology.uplinks
+            if external.id == far.external_policy_id
+            and uplink.segment_id in external.segment_ids
         ]
-        return [segment for segment in segments if segment["id"] in wanted]
-    routes = [
-        (addresses.network(cidr).prefixlen, segment)
-        for segment in segments
+    by_length = {
+        addresses.network(cidr).prefixlen: uplink
+        for uplink in reversed(topology.uplinks)
         for cidr in (
-            segment["cidr"],
-            *(route["destination"] for route in segment["external_routes"]),
+            uplink.subnet.cidr,
+            *(route.destination for route in uplink.routes),
         )
         if addresses.contains(cidr, far.address)
-    ]
-    return [max(routes, key=lambda route: route[0])[1]]
+    }
+    return [by_length[max(by_length)]] if by_length else []
 
 
-def remarks(
-    lookup: Lookup,
-    policy: Policy,
-    l3_policy: Resource,
-    near: End,
-    far: End,
-    *,
-    inbound: bool,
-) -> Iterator[str]:
-    who = (
-        f"target {label(near.target)}"
-        if near.target
-        else f"group {label(policy.groups[str(near.group_id)])}"
-    )
-    for segment in _segments(policy, l3_policy, far):
-        floating = _floating(lookup, near, segment)
-        shown = ", ".join(floating[:_MOST_SHOWN]) + (
-            ", ..." if floating[_MOST_SHOWN:] else ""
-        )
-        gateway = l3_policy["external_segments"][segment["id"]]
-        where = f"on segment {label(segment)}"
-        if floating:
+def remarks(topology: Topology, who: str, far: End, *, inbound: bool) -> Iterator[str]:
+    """``topology`` has only the floating addresses of ``who``, the near end."""
+    for uplink in uplinks_to(topology, far):
+        where = f"on segment {uplink.segment_name or uplink.segment_id!r}"
+        if floating := _floating(uplink):
+            more = ", ..." if uplink.floating_addresses[_MOST_SHOWN:] else ""
             yield (
                 f"{where} the far side {'connects to' if inbound else 'sees'} the "
-                f"floating address {shown}"
+                f"floating address {', '.join(floating)}{more}"
             )
         elif inbound:
             yield (
                 f"{where} {who} has no floating address, so the far side needs a "
                 "route to its inside address"
             )
-        elif segment["port_address_translation"] and gateway:
-            yield f"{where} the far side sees {gateway[0]} (source NAT)"
+        elif uplink.source_nat:
+            yield f"{where} the far side sees {uplink.source_nat} (source NAT)"
         else:
             yield (
                 f"{where} the far side sees the inside address: no source NAT, and no "
@@ -71,41 +55,20 @@ def remarks(
             )
 
 
-def sources(lookup: Lookup, policy: Policy, near: End, far: End) -> list[str]:
-    """What the address ``far`` sees: a few floating addresses, or else one other."""
-    group = policy.groups[str(near.group_id)]
-    l3_policy = policy.l3_policies[group["l3_policy_id"]]
-    (segment,) = _segments(policy, l3_policy, far)
-    if floating := _floating(lookup, near, segment):
-        return floating[:_MOST_SHOWN]
-    gateway: list[str] = l3_policy["external_segments"][segment["id"]][:1]
-    if segment["port_address_translation"] and gateway:
-        return gateway
+def sources(topology: Topology, far: End) -> list[str]:
+    """What the address ``far`` sees of the topology's only group."""
+    (group,), (uplink,) = topology.groups, uplinks_to(topology, far)
+    if floating := _floating(uplink):
+        return floating
+    if uplink.source_nat:
+        return [uplink.source_nat]
     # Any address in the group's subnet stands for the rest.
-    ids = lookup.get("policy_target_group", group["id"], ["subnets"])["subnets"]
-    filters = {"id": ids, "ip_version": [addresses.version(segment["cidr"])]}
-    return [one["gateway_ip"] for one in lookup.list("subnet", filters, ["gateway_ip"])]
-
-
-def _floating(lookup: Lookup, near: End, segment: Resource) -> list[str]:
-    in_group = {"policy_target_group_id": [near.group_id]}
-    members = (
-        [near.target]
-        if near.target
-        else lookup.list("policy_target", in_group, ["port_id"])
-    )
-    filters = {
-        "port_id": [member["port_id"] for member in members if member["port_id"]],
-        "floating_network_id": _networks(lookup, segment),
-    }
-    return [one["floating_ip_address"] for one in lookup.list("floatingip", filters)]
-
-
-def _networks(lookup: Lookup, segment: Resource) -> list[str]:
-    ids = [
-        lookup.get("external_segment", segment["id"], ["subnet_id"])["subnet_id"] or ""
-    ]
     return [
-        subnet["network_id"]
-        for subnet in lookup.list("subnet", {"id": ids}, ["network_id"])
+        subnet.gateway_ip
+        for subnet in group.subnets
+        if subnet.gateway_ip and subnet.ip_version == uplink.subnet.ip_version
     ]
+
+
+def _floating(uplink: Uplink) -> list[str]:
+    return [floating.ip_address for floating in uplink.floating_addresses[:_MOST_SHOWN]]

@@ -5,7 +5,7 @@ import contextlib
 import http
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -13,13 +13,12 @@ import falcon
 from oslo_config import cfg
 from oslo_log import log
 
-from gbp_lite import exceptions
-from gbp_lite.core.request import RequestContext
-from gbp_lite.core.responses import Responses
-from gbp_lite.core.service import Service
+from gbp_lite import RequestContext, exceptions
 from gbp_lite.model.text import printable
+from gbp_lite.plugin import InternalPlugin
 from gbp_lite.rest import authorisation, identity, options, routes
 from gbp_lite.rest.call import Api, Call
+from gbp_lite.rest.route import Route
 
 LOG = log.getLogger(__name__)
 
@@ -33,25 +32,19 @@ class Application:
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         options.register(conf)
         with contextlib.ExitStack() as stack:
-            service = stack.enter_context(contextlib.closing(Service(conf)))
-            api = Api(
-                service,
-                Responses(service),
-                identity.strategy(conf),
-                authorisation.Authoriser(conf),
-            )
+            plugin = stack.enter_context(contextlib.closing(InternalPlugin(conf)))
+            api = Api(plugin, identity.strategy(conf), authorisation.Authoriser(conf))
             self._wsgi: WSGIApplication = _falcon_app(api)
             if conf.api.auth_strategy == "keystone":
                 self._wsgi = _behind_keystone(self._wsgi, conf)
             self._cleanup = stack.pop_all()
         self._closed = threading.Event()
-        if service.delivery.drivers:
-            threading.Thread(target=self._deliver, args=[service], daemon=True).start()
+        threading.Thread(target=self._deliver, args=[plugin], daemon=True).start()
 
-    def _deliver(self, service: Service) -> None:
+    def _deliver(self, plugin: InternalPlugin) -> None:
         """Takes up what other processes have left pending."""
         while not self._closed.wait(_DELIVERY_SECONDS):
-            service.delivery.wake()
+            plugin.wake()
 
     def __call__(
         self, environ: WSGIEnvironment, start_response: StartResponse
@@ -82,7 +75,7 @@ def _behind_keystone(app: WSGIApplication, conf: cfg.ConfigOpts) -> WSGIApplicat
 class _Endpoint:
     """The routes of one path, as falcon wants them."""
 
-    def __init__(self, api: Api, found: list[routes.Route]) -> None:
+    def __init__(self, api: Api, found: list[Route]) -> None:
         self._api = api
         self._routes = {route.method: route for route in found}
         for method in self._routes:
@@ -97,7 +90,7 @@ class _Endpoint:
         )
         self._api.strategy.admit(request)
         if route.needs_token:
-            call.actor.request.update_store()
+            call.context.update_store()
         if request.query_string.count("&") >= _MOST_PARAMETERS:
             raise exceptions.HTTPBadRequest(
                 f"a query may have {_MOST_PARAMETERS:,} parameters"
@@ -106,7 +99,10 @@ class _Endpoint:
             raise exceptions.HTTPBadRequest(f"{route.method} takes no query parameters")
         body = route.handler(call)
         response.status = route.status
-        response.text = None if body is None else json.dumps(body)
+        if isinstance(body, Iterator):
+            response.stream = (chunk.encode() for chunk in body)
+        elif body is not None:
+            response.text = json.dumps(body)
 
 
 class _RequestIds:

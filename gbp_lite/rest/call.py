@@ -8,10 +8,8 @@ from typing import Any
 
 import falcon
 
-from gbp_lite import exceptions
-from gbp_lite.core.request import Actor, RequestContext
-from gbp_lite.core.responses import Responses
-from gbp_lite.core.service import Service
+from gbp_lite import RequestContext, exceptions
+from gbp_lite.plugin import InternalPlugin
 from gbp_lite.rest import authorisation
 from gbp_lite.rest.identity import Identity, Strategy
 
@@ -22,8 +20,7 @@ DEEPEST_BODY = 12
 class Api:
     """What all requests share."""
 
-    service: Service
-    responses: Responses
+    plugin: InternalPlugin
     strategy: Strategy
     authoriser: authorisation.Authoriser
 
@@ -41,19 +38,23 @@ class Call:
         return self.api.strategy.identify(self.request)
 
     @functools.cached_property
-    def actor(self) -> Actor:
+    def context(self) -> RequestContext:
+        """The caller, in its own project."""
+        return self.context_in(self.identity.project_id)
+
+    def context_in(self, project_id: str) -> RequestContext:
+        """The caller, in a project that it has been allowed to name."""
         who = self.identity
-        context = RequestContext(
-            project_id=who.project_id,
+        return RequestContext(
+            project_id=project_id,
             user_name=who.user,
             is_admin=self.api.authoriser.allows(authorisation.IS_ADMIN, who, {}),
             request_id=self.request.context.request_id,
         )
-        return Actor.caller(context)
 
     @property
     def root(self) -> str:
-        return str(self.api.service.conf.api.public_url or self.request.prefix).rstrip(
+        return str(self.api.plugin.conf.api.public_url or self.request.prefix).rstrip(
             "/"
         )
 
@@ -73,7 +74,7 @@ class Call:
             raise falcon.HTTPUnsupportedMediaType(
                 description="send Content-Type: application/json"
             )
-        most = self.api.service.conf.api.max_body_bytes
+        most = self.api.plugin.conf.api.max_body_bytes
         length = self.request.content_length
         # A chunked body has no length, and only some servers mark its end.
         is_readable = length is None and self.request.env.get("wsgi.input_terminated")

@@ -46,7 +46,7 @@ def log_in(call: Call) -> dict[str, Any]:
     token, identity = call.api.strategy.log_in(call.request, name, password, project)
     call.response.set_headers({"X-Subject-Token": token, "Cache-Control": "no-store"})
     expires = datetime.datetime.now(datetime.UTC) + datetime.timedelta(
-        seconds=call.api.service.conf.api.token_seconds
+        seconds=call.api.plugin.conf.api.token_seconds
     )
     domain = {"domain": {"id": "default", "name": "Default"}}
     return {
@@ -117,5 +117,5 @@ def security_groups(call: Call) -> dict[str, Any]:
 
 
 def health(call: Call) -> dict[str, Any]:
-    call.api.service.read(lambda store: None)
+    call.api.plugin.ping()
     return {"status": "ok"}

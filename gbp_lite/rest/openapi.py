@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gbp_lite.model import kinds, values
 from gbp_lite.model.schema import Access, Kind
 from gbp_lite.model.values import Schema
-
-if TYPE_CHECKING:
-    from gbp_lite.rest.routes import Route
+from gbp_lite.rest.route import Route
 
 _TEXT: Schema = {"type": "string"}
 
@@ -135,7 +133,7 @@ LOGIN = {
 }
 
 
-def _operation(route: "Route") -> dict[str, Any]:
+def _operation(route: Route) -> dict[str, Any]:
     own = route.details
     answer = (
         {} if route.method == "DELETE" else _json(own.get("answer", {"type": "object"}))
@@ -158,7 +156,7 @@ def _operation(route: "Route") -> dict[str, Any]:
     )
 
 
-def document(routes: Iterable["Route"]) -> dict[str, Any]:
+def document(routes: Iterable[Route]) -> dict[str, Any]:
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)

@@ -1,12 +1,11 @@
 """The handlers that every collection shares."""
 
+import functools
 import re
 import urllib.parse
-from typing import Any
+from typing import Any, NamedTuple
 
 from gbp_lite import exceptions
-from gbp_lite.core.lifecycle import Lifecycle
-from gbp_lite.db.queries import Page
 from gbp_lite.model import values
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.rest.call import Call
@@ -24,7 +23,16 @@ PAGING = (
 _DIRECTION = values.Choice("asc", "desc")
 
 
-def _page(query: dict[str, list[str]], most: int) -> Page:
+class _Page(NamedTuple):
+    """In the order of ``Plugin.list``'s arguments."""
+
+    sorts: list[tuple[str, bool]]
+    limit: int
+    marker: str | None
+    reverse: bool
+
+
+def _page(query: dict[str, list[str]], most: int) -> _Page:
     keys = query.get("sort_key", [])
     directions = query.get("sort_dir") or ["asc"] * len(keys)
     if len(keys) != len(directions) or len(set(keys)) < len(keys):
@@ -32,7 +40,7 @@ def _page(query: dict[str, list[str]], most: int) -> Page:
             "give each sort_key once, and one sort_dir for each"
         )
     try:
-        return Page(
+        return _Page(
             [
                 (key, _DIRECTION.parse(one) == "asc")
                 for key, one in zip(keys, directions, strict=True)
@@ -47,14 +55,25 @@ def _page(query: dict[str, list[str]], most: int) -> Page:
         ) from None
 
 
+def _with_columns(kind: Kind, fields: list[str] | None) -> list[str] | None:
+    """An access rule may test any plain attribute, whichever were asked for."""
+    return fields and [*fields, *kind.columns, "tenant_id"]
+
+
+def _only(fields: list[str] | None, resource: Resource) -> Resource:
+    if not fields:
+        return resource
+    return {name: value for name, value in resource.items() if name in fields}
+
+
 def index(kind: Kind, call: Call) -> dict[str, Any]:
     call.authorise(f"get_{kind.name}")
     query = call.query()
-    page = _page(query, call.api.service.conf.api.max_page_size)
+    page = _page(query, call.api.plugin.conf.api.max_page_size)
     filters = {name: wanted for name, wanted in query.items() if name not in PAGING}
     fields = query.get("fields")
-    found = call.api.responses.list(
-        call.actor, kind.name, filters, fields and [*fields, *kind.columns], page
+    found = call.api.plugin.list(
+        call.context, kind.name, filters, _with_columns(kind, fields), *page
     )
 
     def link(relation: str, marker: Resource) -> dict[str, str]:
@@ -76,8 +95,7 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
             for one in found
             if call.api.authoriser.allows(f"get_{kind.name}", call.identity, one)
         ]
-    if fields:
-        found = [{name: one[name] for name in one if name in fields} for one in found]
+    found = [_only(fields, resource) for resource in found]
     return {kind.plural: found} | ({f"{kind.plural}_links": links} if links else {})
 
 
@@ -85,13 +103,12 @@ def show(kind: Kind, call: Call) -> dict[str, Any]:
     query = call.query()
     if unknown := query.keys() - {"fields", "verbose"}:
         raise exceptions.HTTPBadRequest(f"unknown parameter {min(unknown)[:80]!r}")
-    with call.api.service.snapshot() as store:
-        call.authorise(f"get_{kind.name}", store.row(kind, call.id, call.actor.viewer))
-        return {
-            kind.name: call.api.responses.get(
-                call.actor, kind.name, call.id, query.get("fields")
-            )
-        }
+    fields = query.get("fields")
+    found = call.api.plugin.get(
+        call.context, kind.name, call.id, _with_columns(kind, fields)
+    )
+    call.authorise(f"get_{kind.name}", found)
+    return {kind.name: _only(fields, found)}
 
 
 def _unwrapped(body: Any, key: str) -> Any:
@@ -113,38 +130,27 @@ def _permitted(kind: Kind, call: Call, attributes: Any) -> Any:
 
 def create(kind: Kind, call: Call) -> dict[str, Any]:
     call.authorise(f"create_{kind.name}")
-    service, respond, body = (
-        call.api.service,
-        call.api.responses.after_write,
-        call.body(),
-    )
+    plugin, body = call.api.plugin, call.body()
     if not (isinstance(body, dict) and kind.plural in body):
-        made = service.create(
-            call.actor, kind.name, _permitted(kind, call, _unwrapped(body, kind.name))
-        )
-        return {kind.name: respond(call.actor, kind.name, made)}
-    items, most = _unwrapped(body, kind.plural), service.conf.api.max_page_size
+        attributes = _permitted(kind, call, _unwrapped(body, kind.name))
+        return {kind.name: plugin.create(call.context, kind.name, attributes)}
+    items, most = _unwrapped(body, kind.plural), plugin.conf.api.max_page_size
     if not (isinstance(items, list) and 0 < len(items) <= most):
         raise exceptions.HTTPBadRequest(
             f"{kind.plural}: expected a list of 1 to {most:,} entries"
         )
-    # Each may be wrapped again, as Neutron allows.
-    items = [
-        one[kind.name] if isinstance(one, dict) and list(one) == [kind.name] else one
-        for one in items
-    ]
-    every = service.write(
-        lambda work: [
-            work.create(call.actor, kind.name, _permitted(kind, call, one))
-            for one in items
-        ]
-    )
-    return {kind.plural: [respond(call.actor, kind.name, one) for one in every]}
+    permitted = []
+    for item in items:
+        # Each may be wrapped again, as Neutron allows.
+        is_wrapped = isinstance(item, dict) and list(item) == [kind.name]
+        permitted.append(
+            _permitted(kind, call, item[kind.name] if is_wrapped else item)
+        )
+    return {kind.plural: plugin.create_all(call.context, kind.name, permitted)}
 
 
-def _permit(kind: Kind, call: Call, work: Lifecycle, verb: str) -> None:
-    """Under the write lock, so that what was checked is what is changed."""
-    found = work.store.row(kind, call.id, call.actor.viewer)
+def _permit(kind: Kind, call: Call, verb: str, found: Resource) -> None:
+    """Runs under the write lock, so that what was checked is what is changed."""
     call.authorise(f"{verb}_{kind.name}", found)
     header = call.request.get_header("If-Match")
     if header in (None, "*"):
@@ -161,21 +167,13 @@ def _permit(kind: Kind, call: Call, work: Lifecycle, verb: str) -> None:
 
 def update(kind: Kind, call: Call) -> dict[str, Any]:
     attributes = _unwrapped(call.body(), kind.name)
-
-    def write(work: Lifecycle) -> Resource:
-        _permit(kind, call, work, "update")
-        return work.update(call.actor, kind.name, call.id, attributes)
-
-    return {
-        kind.name: call.api.responses.after_write(
-            call.actor, kind.name, call.api.service.write(write)
-        )
-    }
+    permit = functools.partial(_permit, kind, call, "update")
+    updated = call.api.plugin.update_if(
+        call.context, kind.name, call.id, attributes, permit
+    )
+    return {kind.name: updated}
 
 
 def delete(kind: Kind, call: Call) -> None:
-    def write(work: Lifecycle) -> None:
-        _permit(kind, call, work, "delete")
-        work.delete(call.actor, kind.name, call.id)
-
-    call.api.service.write(write)
+    permit = functools.partial(_permit, kind, call, "delete")
+    call.api.plugin.delete_if(call.context, kind.name, call.id, permit)

@@ -1,31 +1,16 @@
 """The one table of routes, from which the OpenAPI document derives too."""
 
-import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind
 from gbp_lite.rest import discovery, openapi, questions, resources
 from gbp_lite.rest.call import Call
+from gbp_lite.rest.route import Route
 
 _POLICY = "/v2.0/grouppolicy"
-
-
-@dataclasses.dataclass(frozen=True)
-class Route:
-    method: str
-    path: str
-    handler: Callable[[Call], dict[str, Any] | None]
-    summary: str
-    # The parts of its OpenAPI operation that are its own.
-    details: dict[str, Any] = dataclasses.field(default_factory=dict)
-    needs_token: bool = True
-
-    @property
-    def status(self) -> int:
-        return {"POST": 201, "DELETE": 204}.get(self.method, 200)
 
 
 def _collection(kind: Kind) -> Iterator[Route]:

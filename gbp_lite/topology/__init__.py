@@ -1,1 +1,39 @@
-"""The desired state of each L3 policy."""
+"""The desired state of one L3 policy, from which every backend and answer derives.
+
+The names here are public. ``policy`` and ``wiring`` query the database, and so
+does ``affected``; all that is made from their results is pure.
+"""
+
+from gbp_lite.topology.parts import (
+    Address,
+    Cause,
+    ExternalPolicy,
+    FloatingAddress,
+    Grant,
+    Group,
+    L2Policy,
+    OutsideRange,
+    Route,
+    RouterPort,
+    Subnet,
+    Target,
+    Uplink,
+)
+from gbp_lite.topology.topology import Topology
+
+__all__ = [
+    "Address",
+    "Cause",
+    "ExternalPolicy",
+    "FloatingAddress",
+    "Grant",
+    "Group",
+    "L2Policy",
+    "OutsideRange",
+    "Route",
+    "RouterPort",
+    "Subnet",
+    "Target",
+    "Topology",
+    "Uplink",
+]

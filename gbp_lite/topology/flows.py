@@ -1,16 +1,17 @@
-"""The allowed traffic, from which every answer and every backend derives."""
+"""A topology's rule sets, spelt out pair by pair."""
 
 import collections
 import dataclasses
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from gbp_lite.model import addresses, traffic
+from gbp_lite.model import traffic
 from gbp_lite.model.schema import Lookup
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.topology import outside, rules
 from gbp_lite.topology import policy as policies
-from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
+from gbp_lite.topology import rules
+from gbp_lite.topology.parts import Cause, Grant
+from gbp_lite.topology.topology import Topology, assemble
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +28,11 @@ class Flow:
 
 @dataclasses.dataclass(frozen=True)
 class Reach:
-    """What may pass within one L3 policy. Inside a group, everything may."""
+    """What may pass within one L3 policy. Inside a group, everything may.
+
+    It grows with the square of the groups that share a rule set, and leaves out
+    name service. :class:`Topology` does neither.
+    """
 
     #: The ids of its groups.
     groups: tuple[str, ...]
@@ -40,78 +45,39 @@ class Reach:
     @classmethod
     def of(cls, context: Lookup, l3_policy_id: str) -> "Reach":
         """Work it out through a driver's context. Read inside ``snapshot()``."""
-        l2_policies = context.list(
-            "l2_policy", {"l3_policy_id": [l3_policy_id]}, ["id"]
+        loaded = assemble(policies.of_l3_policy(context, l3_policy_id))
+        topology = loaded.get(l3_policy_id, Topology(l3_policy_id))
+        return cls(
+            tuple(group.id for group in topology.groups),
+            {
+                external.id: list(topology.cidrs_of(external.id))
+                for external in topology.external_policies
+            },
+            _flows(topology.grants),
         )
-        groups = {"l2_policy_id": [one["id"] for one in l2_policies]}
-        policy = policies.load(context, groups, l3_policy_ids=[l3_policy_id])
-        return reach(policy).get(l3_policy_id, cls((), {}, ()))
 
     @staticmethod
     def of_rule_sets(
         context: Lookup, ids: Collection[str]
     ) -> dict[str, tuple[list[Traffic], list[Traffic]]]:
         """What each lets consumers open to providers, and providers to consumers."""
-        opened = _opened(policies.load(context, {"id": []}, rule_set_ids=ids))
-        return {id: opened[id] for id in ids}
+        policy = policies.of_rule_sets(context, ids)
+        opened = {id: rules.opened(policy, id) for id in ids}
+        return {
+            id: (list(ways.to_provider), list(ways.to_consumer))
+            for id, ways in opened.items()
+        }
 
 
-def _opened(policy: Policy) -> dict[str, tuple[list[Traffic], list[Traffic]]]:
-    return {
-        id: (
-            rules.opened(policy, id, to_provider=True),
-            rules.opened(policy, id, to_provider=False),
-        )
-        for id in policy.rule_sets
-    }
-
-
-def reach(policy: Policy) -> dict[str, Reach]:
-    """By L3 policy. The cost follows the pairs joined, not the groups squared."""
-    members = collections.defaultdict(list)
-    for id, group in policy.groups.items():
-        members[group["l3_policy_id"]].append(id)
-    opened = _opened(policy)
-    found = {}
-    for l3_policy_id in policy.l3_policies:
-        covered = outside.coverage(policy, l3_policy_id)
-        groups = members[l3_policy_id]
-        found[l3_policy_id] = Reach(
-            tuple(groups),
-            {id: addresses.prefixes(spans) for id, spans in covered.items()},
-            _flows(policy, [*groups, *covered], opened),
-        )
-    return found
-
-
-def _flows(
-    policy: Policy,
-    parties: list[str],
-    opened: dict[str, tuple[list[Traffic], list[Traffic]]],
-) -> tuple[Flow, ...]:
-    sides: dict[str, dict[str, list[str]]] = {
-        side: collections.defaultdict(list) for side in (PROVIDED, CONSUMED)
-    }
-    for id, side in itertools.product(parties, sides):
-        for rule_set_id in policy.party(id)[side]:
-            sides[side][rule_set_id].append(id)
+def _flows(grants: Iterable[Grant]) -> tuple[Flow, ...]:
     allowed = collections.defaultdict(list)
-    for rule_set_id, providers in sides[PROVIDED].items():
-        consumers = sides[CONSUMED].get(rule_set_id, [])
-        inward, outward = opened[rule_set_id]
-        for sources, destinations, entries in (
-            (consumers, providers, inward),
-            (providers, consumers, outward),
-        ):
-            for pair in itertools.product(sources, destinations) if entries else ():
-                if pair[0] != pair[1] and (
-                    pair[0] in policy.groups or pair[1] in policy.groups
-                ):
-                    allowed[pair].append(entries)
+    for grant in grants:
+        if grant.cause is not Cause.RULE_SET:
+            continue
+        for source, destination in itertools.product(grant.sources, grant.destinations):
+            if source != destination:
+                allowed[source, destination].append(grant.traffic)
     return tuple(
-        Flow(
-            *pair,
-            tuple(traffic.simplify(itertools.chain(*parts)) if parts[1:] else parts[0]),
-        )
-        for pair, parts in sorted(allowed.items())
+        Flow(source, destination, traffic.union(parts))
+        for (source, destination), parts in sorted(allowed.items())
     )

@@ -1,6 +1,7 @@
-"""What each rule of a rule set opens, once the hierarchy is applied."""
+"""What each rule of a rule set opens, once the hierarchy is applied. Pure."""
 
 import dataclasses
+from typing import NamedTuple
 
 from gbp_lite.model import traffic
 from gbp_lite.model.schema import Resource
@@ -20,13 +21,22 @@ class Clause:
     fault: str | None
 
     def runs(self, *, to_provider: bool) -> bool:
+        """Whether its direction lets a connection be opened that way."""
         return self.classifier["direction"] in ("bi", "in" if to_provider else "out")
 
     def __str__(self) -> str:
         return f"rule {label(self.rule)} of rule set {label(self.rule_set)}"
 
 
+class Opened(NamedTuple):
+    """What a rule set lets consumers open to providers, and the reverse."""
+
+    to_provider: tuple[traffic.Traffic, ...]
+    to_consumer: tuple[traffic.Traffic, ...]
+
+
 def label(resource: Resource) -> str:
+    """Its name in quotes, or its id if it has none."""
     return repr(resource["name"] or resource["id"])
 
 
@@ -41,6 +51,7 @@ def _fault(policy: Policy, rule: Resource) -> str | None:
 
 
 def clauses(policy: Policy, rule_set_id: str) -> list[Clause]:
+    """Each rule of a rule set, whether or not it opens anything."""
     rule_set = policy.rule_sets[rule_set_id]
     approved = None
     if rule_set["parent_id"]:
@@ -63,11 +74,9 @@ def clauses(policy: Policy, rule_set_id: str) -> list[Clause]:
     return found
 
 
-def opened(
-    policy: Policy, rule_set_id: str, *, to_provider: bool
-) -> list[traffic.Traffic]:
-    return traffic.simplify(
-        clause.traffic
-        for clause in clauses(policy, rule_set_id)
-        if not clause.fault and clause.runs(to_provider=to_provider)
-    )
+def opened(policy: Policy, rule_set_id: str) -> Opened:
+    """The traffic of a rule set's rules that are in force."""
+    in_force = [clause for clause in clauses(policy, rule_set_id) if not clause.fault]
+    inward = [clause.traffic for clause in in_force if clause.runs(to_provider=True)]
+    outward = [clause.traffic for clause in in_force if clause.runs(to_provider=False)]
+    return Opened(tuple(traffic.simplify(inward)), tuple(traffic.simplify(outward)))

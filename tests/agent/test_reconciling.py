@@ -5,6 +5,7 @@ import sys
 import sqlalchemy as sa
 
 from gbp_lite.agent import desired, kernel, ruleset, system
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.db import changelog
 from gbp_lite.testing import story
 from gbp_lite.topology.affected import Affected
@@ -174,11 +175,13 @@ class ReconcilingTest(host.HostTestCase):
 
 
 class WithoutKernelTest(base.PluginTestCase):
+    def desired(self, id):
+        return desired.Router.of(*AgentService(self.service).desired(id))
+
     def test_the_log_names_each_router_that_a_change_alters_and_few_more(self):
         def routers():
             return {
-                one["id"]: desired.load(self.service, one["id"])
-                for one in self.list("l3_policy")
+                one["id"]: self.desired(one["id"]) for one in self.list("l3_policy")
             }
 
         self.target(self.group(project_id="other"), project_id="other")
@@ -215,8 +218,8 @@ class WithoutKernelTest(base.PluginTestCase):
                     "policy_target_groups": groups,
                 }
             )
-            router = desired.load(self.service, self.one("l3_policy")["id"])
-            tables = ruleset.render(router, {one.port_id for one in router.members})
+            router = self.desired(self.one("l3_policy")["id"])
+            tables = ruleset.render(router, {one.port_id for one in router.targets})
             lengths.append(
                 {
                     (name, title.rstrip("0123456789"), len(rules))

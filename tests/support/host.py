@@ -9,7 +9,8 @@ import sys
 
 from testtools import content
 
-from gbp_lite.agent import layout, options, progress, system
+from gbp_lite.agent import layout, options, system
+from gbp_lite.core.agent_service import AgentService
 from gbp_lite.lab import probes, sandbox
 from tests.support import base, programs
 
@@ -180,7 +181,7 @@ class HostTestCase(base.PluginTestCase):
 
     def errors(self):
         options.register(self.service.conf)
-        return progress.wait(self.service, "default")
+        return AgentService(self.service).wait_for_agent("default")
 
     def settle(self):
         self.assertEqual([], self.errors())

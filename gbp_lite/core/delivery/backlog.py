@@ -3,14 +3,12 @@
 import collections
 from collections.abc import Iterable
 
+from gbp_lite import backoff
 from gbp_lite.db import cursors
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.cursors import Held
 from gbp_lite.db.engine import Transaction
 from gbp_lite.model import kinds
-
-_FIRST_RETRY_SECONDS = 1.0
-_LONGEST_RETRY_SECONDS = 60.0
 
 
 def entry_for(change: Change) -> Held:
@@ -93,8 +91,7 @@ class Backlog:
         self._revised.add(entry.id)
 
     def back_off(self, entry: Held, now: float, message: str, *, failed: bool) -> None:
-        delay = _FIRST_RETRY_SECONDS * 2 ** min(entry.attempts, 10)
-        entry.retry_at = now + min(delay, _LONGEST_RETRY_SECONDS)
+        entry.retry_at = now + backoff.delay(entry.attempts)
         entry.attempts += 1
         entry.failed, entry.message = failed, message
         self._revised.add(entry.id)

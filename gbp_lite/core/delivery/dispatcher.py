@@ -183,6 +183,23 @@ class Dispatcher:
             ),
         )
 
+    def statuses_in(self, project_id: str) -> list[DriverStatus]:
+        """How each driver stands with one project's changes alone."""
+        self.join()
+        statuses = []
+        with self._database.read() as transaction:
+            known = cursors.read(transaction)
+            for driver in self.drivers:
+                unread = changelog.count(
+                    transaction, known[driver].position, project_id
+                )
+                held = cursors.of_project(transaction, driver, project_id)
+                refusals = [_refusal(driver, row) for row in held if row.attempts]
+                statuses.append(
+                    DriverStatus(driver, unread + len(held), unread, refusals)
+                )
+        return statuses
+
     def settle(self, patience: float | None = None) -> list[DriverStatus]:
         """Wait until all that is pending has been tried, or nothing has moved
         for ``patience`` seconds: by default a caller's wait, scaled to the backlog."""
@@ -246,7 +263,9 @@ class Dispatcher:
 def _refusals(
     transaction: Transaction, driver: str, among: range | None
 ) -> list[Refusal]:
-    return [
-        Refusal(driver, Change.from_row(row), row.failed, row.message)
-        for row in cursors.attempted(transaction, driver, among)
-    ]
+    rows = cursors.attempted(transaction, driver, among)
+    return [_refusal(driver, row) for row in rows]
+
+
+def _refusal(driver: str, row: Any) -> Refusal:
+    return Refusal(driver, Change.from_row(row), row.failed, row.message)

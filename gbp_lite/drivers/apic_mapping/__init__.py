@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from oslo_config import cfg
 
-from gbp_lite import ChangeContext, ConvergingDriver, DriverContext, exceptions
+from gbp_lite import Cause, ChangeContext, ConvergingDriver, DriverContext, exceptions
 from gbp_lite.drivers.apic_mapping import (
     difference,
     options,
     render,
-    snapshot,
+    tenants,
     validators,
 )
 from gbp_lite.drivers.apic_mapping.objects import Object
@@ -32,6 +32,8 @@ _UNMAPPED = (
 
 class ApicMappingDriver(ConvergingDriver):
     requires = ("resource_mapping",)
+    # A contract joins whole EPGs, not single addresses, and a leaf answers no names.
+    unsupported_grants = (Cause.NAME_SERVICE, Cause.GATEWAY_NAME_SERVICE)
 
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         try:
@@ -65,7 +67,7 @@ class ApicMappingDriver(ConvergingDriver):
                 self._render(context, one)
                 for one in (_all_projects(context) if projects is None else projects)
             ]
-        tenants = {tenant.rn: tenant for tenant in wanted}
+        by_name = {tenant.rn: tenant for tenant in wanted}
         if projects is None:
             ours = self._client.read(
                 "class/fvTenant",
@@ -74,24 +76,24 @@ class ApicMappingDriver(ConvergingDriver):
                     "order-by": "fvTenant.dn",
                 },
             )
-            tenants = {
+            by_name = {
                 one.rn: Object("fvTenant", one.identity()) for one in ours.values()
-            } | tenants
-        yield from self._converge_tenants(tenants.values(), changes, repair)
+            } | by_name
+        yield from self._converge_tenants(by_name.values(), changes, repair)
 
     def _converge_tenants(
         self,
-        tenants: Iterable[Object],
+        wanted: Iterable[Object],
         changes: Sequence[ChangeContext] | None,
         repair: bool,
     ) -> Iterator[str]:
         """What cannot be mended fails only an audit, or changes in its own tenant."""
         own = {
-            snapshot.tenant_name(self._options.owner, snapshot.project_of(one.current))
+            tenants.tenant_name(self._options.owner, tenants.project_of(one.current))
             for one in changes or ()
         }
         stuck = []
-        for tenant in tenants:
+        for tenant in wanted:
             edits = self._converge_tenant(tenant, repair)
             yield from map(str, edits)
             if changes is None or tenant.attributes["name"] in own:
@@ -112,19 +114,20 @@ class ApicMappingDriver(ConvergingDriver):
             for one in (change.current, change.original, *change.superseded)
             if one
         ]
-        projects = set(map(snapshot.project_of, touched))
+        projects = set(map(tenants.project_of, touched))
         return None if None in projects else projects
 
     def _render(self, context: DriverContext, project_id: str | None) -> Object:
-        policy = snapshot.read(context, project_id)
-        for l3_policy in policy.own["l3_policy"].values():
-            for id in l3_policy["external_segments"]:
-                if (name := policy.known[id]["name"]) not in self._borders:
+        wanted = tenants.Tenant.of(context, project_id)
+        for topology in wanted.topologies:
+            for uplink in topology.uplinks:
+                if uplink.segment_name not in self._borders:
                     raise exceptions.ConfigurationError(
-                        f"segment {name!r} is not in [apic_mapping] segments"
+                        f"segment {uplink.segment_name!r} is not in "
+                        "[apic_mapping] segments"
                     )
         return render.tenant(
-            policy, self._options.owner, self._options.domains, self._borders
+            wanted, self._options.owner, self._options.domains, self._borders
         )
 
     def _converge_tenant(self, tenant: Object, repair: bool) -> list[difference.Edit]:
@@ -143,6 +146,6 @@ class ApicMappingDriver(ConvergingDriver):
 def _all_projects(context: DriverContext) -> set[str | None]:
     found = (
         context.list(kind, fields=["project_id", "shared"])
-        for kind in snapshot.OWNED_KINDS
+        for kind in tenants.OWNED_KINDS
     )
-    return {None, *(snapshot.project_of(one) for each in found for one in each)}
+    return {None, *(tenants.project_of(one) for each in found for one in each)}

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gbp_lite.drivers.apic_mapping import objects, snapshot
+from gbp_lite.drivers.apic_mapping import objects, tenants
 from gbp_lite.drivers.apic_mapping.objects import Object
 
 # A controller takes 1 MB.
@@ -98,7 +98,7 @@ def edits(tenant: Object, actual: Mapping[str, Object], mark: str) -> list[Edit]
     found_edits = list(_deletions(wanted, actual, mark))
     for dn, one in wanted.items():
         found, attributes = actual.get(dn), one.attributes | {"annotation": mark}
-        if one is tenant and (found or one.attributes["name"] == snapshot.COMMON):
+        if one is tenant and (found or one.attributes["name"] == tenants.COMMON):
             continue
         if found is None:
             found_edits.append(Edit(dn, "is missing", attributes))

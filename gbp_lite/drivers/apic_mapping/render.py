@@ -1,12 +1,12 @@
 """Renders one tenant as a tree of objects. A pure function: no I/O."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from gbp_lite import Traffic
-from gbp_lite.drivers.apic_mapping import snapshot
 from gbp_lite.drivers.apic_mapping.objects import Object, alias
 from gbp_lite.drivers.apic_mapping.options import Border
-from gbp_lite.drivers.apic_mapping.snapshot import Resource, Snapshot
+from gbp_lite.drivers.apic_mapping.tenants import Contract, Tenant, tenant_name
+from gbp_lite.topology import ExternalPolicy, Group, Topology, Uplink
 
 _PROTOCOLS = {"tcp": "6", "udp": "17", "sctp": "132"}
 _ICMP_REPLIES = ("echo-rep", "dst-unreach", "src-quench", "time-exceeded")
@@ -24,135 +24,104 @@ _ANY = {
 
 
 def tenant(
-    policy: Snapshot, owner: str, domains: Sequence[str], borders: Mapping[str, Border]
+    wanted: Tenant, owner: str, domains: Sequence[str], borders: Mapping[str, Border]
 ) -> Object:
     """Names are ids, so that no rename moves an object and none hides another."""
-    root = Object("fvTenant", {"name": snapshot.tenant_name(owner, policy.project_id)})
-    for id, rule_set in policy.own["policy_rule_set"].items():
-        _contract(root, rule_set, *policy.opened[id])
-    for l3_policy in policy.own["l3_policy"].values():
-        _named(root, "fvCtx", l3_policy, pcEnfPref="enforced")
-        for segment in map(policy.known.__getitem__, l3_policy["external_segments"]):
-            _l3out(root, policy, l3_policy, segment, borders[segment["name"]])
-    for l2_policy in policy.own["l2_policy"].values():
-        _bridge_domain(root, policy, l2_policy)
-    groups = policy.own["policy_target_group"].values()
+    root = Object("fvTenant", {"name": tenant_name(owner, wanted.project_id)})
+    for contract in wanted.contracts:
+        _contract(root, contract)
+    for topology in filter(wanted.holds, wanted.topologies):
+        _named(root, "fvCtx", topology.id, topology.name, pcEnfPref="enforced")
+        for uplink in topology.uplinks:
+            out = _l3out(root, topology, uplink, borders[uplink.segment_name])
+            _external_epgs(out, wanted, topology, uplink)
+    groups = []
+    for topology in wanted.topologies:
+        _bridge_domains(root, wanted, topology)
+        groups += [group for group in topology.groups if wanted.holds(group)]
     profile = root.add("fvAp", name=owner) if groups else root
     for group in groups:
-        epg = _named(profile, "fvAEPg", group, pcEnfPref="unenforced")
-        epg.add("fvRsBd", tnFvBDName=group["l2_policy_id"])
+        # Unenforced is the grant of membership: everything passes inside an EPG.
+        epg = _named(profile, "fvAEPg", group.id, group.name, pcEnfPref="unenforced")
+        epg.add("fvRsBd", tnFvBDName=group.l2_policy_id)
         for domain in domains:
             epg.add("fvRsDomAtt", tDn=domain)
-        _contracts(epg, group, ())
+        _contracts(epg, wanted, group)
     return root
 
 
 def _named(
-    parent: Object, apic_class: str, resource: Resource, **attributes: str
+    parent: Object, apic_class: str, id: str, name: str, **attributes: str
 ) -> Object:
-    return parent.add(
-        apic_class, name=resource["id"], nameAlias=alias(resource["name"]), **attributes
-    )
+    return parent.add(apic_class, name=id, nameAlias=alias(name), **attributes)
 
 
-def _with_length(address: str, cidr: str) -> str:
-    return f"{address}/{cidr.partition('/')[2]}"
-
-
-def _contracts(holder: Object, party: Resource, unreachable: Iterable[str]) -> None:
-    for apic_class, side in (("fvRsProv", "provided"), ("fvRsCons", "consumed")):
-        for id in sorted(
-            set(party[f"{side}_policy_rule_sets"]).difference(unreachable)
-        ):
+def _contracts(holder: Object, wanted: Tenant, party: Group | ExternalPolicy) -> None:
+    for apic_class, ids in (("fvRsProv", party.provides), ("fvRsCons", party.consumes)):
+        for id in sorted(wanted.nameable.intersection(ids)):
             holder.add(apic_class, tnVzBrCPName=id)
 
 
-def _bridge_domain(root: Object, policy: Snapshot, l2_policy: Resource) -> None:
-    segment_ids = policy.known[l2_policy["l3_policy_id"]]["external_segments"]
-    domain = _named(root, "fvBD", l2_policy, unicastRoute="yes")
-    domain.add("fvRsCtx", tnFvCtxName=l2_policy["l3_policy_id"])
-    for id in segment_ids:
-        domain.add("fvRsBDToOut", tnL3extOutName=id)
-    for subnet in policy.subnets[l2_policy["id"]]:
-        domain.add(
-            "fvSubnet",
-            ip=_with_length(subnet["gateway_ip"], subnet["cidr"]),
-            scope="public" if segment_ids else "private",
-        )
+def _bridge_domains(root: Object, wanted: Tenant, topology: Topology) -> None:
+    on_networks = {}
+    for l2_policy in filter(wanted.holds, topology.l2_policies):
+        domain = _named(root, "fvBD", l2_policy.id, l2_policy.name, unicastRoute="yes")
+        domain.add("fvRsCtx", tnFvCtxName=topology.id)
+        for uplink in topology.uplinks:
+            domain.add("fvRsBDToOut", tnL3extOutName=uplink.segment_id)
+        on_networks[l2_policy.network_id] = domain
+    scope = "public" if topology.uplinks else "private"
+    for port in topology.interfaces:
+        if port.network_id in on_networks:
+            for gateway in port.addresses:
+                on_networks[port.network_id].add(
+                    "fvSubnet", ip=gateway.with_prefix, scope=scope
+                )
 
 
-def _l3out(
-    root: Object,
-    policy: Snapshot,
-    l3_policy: Resource,
-    segment: Resource,
-    border: Border,
-) -> None:
-    out = _named(root, "l3extOut", segment)
-    out.add("l3extRsEctx", tnFvCtxName=l3_policy["id"])
+def _l3out(root: Object, topology: Topology, uplink: Uplink, border: Border) -> Object:
+    out = _named(root, "l3extOut", uplink.segment_id, uplink.segment_name)
+    out.add("l3extRsEctx", tnFvCtxName=topology.id)
     if border.domain:
         out.add("l3extRsL3DomAtt", tDn=border.domain)
     nodes, pod = out.add("l3extLNodeP", name="border"), f"topology/pod-{border.pod}"
     leaf = nodes.add(
         "l3extRsNodeL3OutAtt", tDn=f"{pod}/node-{border.leaf}", rtrId=border.router_id
     )
-    routes: dict[str, set[str]] = {}
-    for route in segment["external_routes"]:
-        if hop := route["nexthop"] or policy.known[segment["subnet_id"]]["gateway_ip"]:
-            routes.setdefault(route["destination"], set()).add(hop)
-    for destination, hops in routes.items():
-        prefix = leaf.add("ipRouteP", ip=destination)
-        for hop in sorted(hops):
-            prefix.add("ipNexthopP", nhAddr=hop)
-    first, *more = (
-        _with_length(one, segment["cidr"])
-        for one in l3_policy["external_segments"][segment["id"]]
-    )
+    for route in uplink.routes:
+        if route.next_hop:
+            prefix = leaf.add("ipRouteP", ip=route.destination)
+            prefix.add("ipNexthopP", nhAddr=route.next_hop)
+    first, *more = uplink.port.addresses
     path = nodes.add("l3extLIfP", name="border").add(
         "l3extRsPathL3OutAtt",
         tDn=f"{pod}/paths-{border.leaf}/pathep-[eth{border.port}]",
-        addr=first,
+        addr=first.with_prefix,
         ifInstT="sub-interface" if border.encapsulation else "l3-port",
         encap=border.encapsulation or "unknown",
     )
     for address in more:
-        path.add("l3extIp", addr=address)
-    _external_epgs(out, policy, l3_policy, segment["id"])
+        path.add("l3extIp", addr=address.with_prefix)
+    return out
 
 
 def _external_epgs(
-    out: Object, policy: Snapshot, l3_policy: Resource, segment_id: str
+    out: Object, wanted: Tenant, topology: Topology, uplink: Uplink
 ) -> None:
-    for id, cidrs in policy.outside[l3_policy["id"]].items():
-        external = policy.known[id]
+    segment_ids = {other.segment_id for other in topology.uplinks}
+    for external in topology.external_policies:
         # Prefixes are classified for the whole VRF, so one L3Out holds them all.
-        if segment_id == min(
-            set(external["external_segments"]) & set(l3_policy["external_segments"])
-        ):
-            epg = _named(out, "l3extInstP", external)
-            for cidr in cidrs:
+        if uplink.segment_id == min(segment_ids.intersection(external.segment_ids)):
+            epg = _named(out, "l3extInstP", external.id, external.name)
+            for cidr in topology.cidrs_of(external.id):
                 epg.add("l3extSubnet", ip=cidr, scope="import-security")
-            used = (
-                *external["provided_policy_rule_sets"],
-                *external["consumed_policy_rule_sets"],
-            )
-            _contracts(
-                epg,
-                external,
-                [
-                    one
-                    for one in used
-                    if snapshot.project_of(policy.known[one])
-                    not in (None, policy.project_id)
-                ],
-            )
+            _contracts(epg, wanted, external)
 
 
-def _contract(
-    root: Object, rule_set: Resource, inward: list[Traffic], outward: list[Traffic]
-) -> None:
+def _contract(root: Object, contract: Contract) -> None:
     """The fabric keeps no connections, so each way also lets the other's replies by."""
-    subject = _named(root, "vzBrCP", rule_set, scope="context").add(
+    id, inward, outward = contract.id, contract.inward, contract.outward
+    subject = _named(root, "vzBrCP", id, contract.name, scope="context").add(
         "vzSubj", name="rules", revFltPorts="no"
     )
     for term, way, opening, answered in (
@@ -162,8 +131,8 @@ def _contract(
         entries = dict(one for entry in opening for one in _requests(entry))
         entries.update(one for entry in answered for one in _replies(entry))
         if entries:
-            name = f"{rule_set['id']}-{way}"
-            found = root.add("vzFilter", name=name, nameAlias=alias(rule_set["name"]))
+            name = f"{id}-{way}"
+            found = root.add("vzFilter", name=name, nameAlias=alias(contract.name))
             for entry_name, attributes in entries.items():
                 found.add("vzEntry", name=entry_name, **_ANY | attributes)
             subject.add(term).add("vzRsFiltAtt", tnVzFilterName=name, action="permit")

@@ -4,8 +4,7 @@ import ipaddress
 import itertools
 from collections.abc import Collection
 
-from gbp_lite import ChangeContext, exceptions
-from gbp_lite.drivers.apic_mapping.snapshot import Resource
+from gbp_lite import ChangeContext, Resource, exceptions
 
 _NO_NAT = "the fabric translates no addresses"
 

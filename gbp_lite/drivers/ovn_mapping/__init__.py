@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 from oslo_config import cfg
 
-from gbp_lite import ChangeContext, ConvergingDriver, DriverContext, exceptions
+from gbp_lite import Cause, ChangeContext, ConvergingDriver, DriverContext, exceptions
 from gbp_lite.drivers.ovn_mapping import acls, options
 from gbp_lite.drivers.ovn_mapping.render import Renderer
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
-from gbp_lite.drivers.ovn_mapping.site import by_id
 
 
 class OvnMappingDriver(ConvergingDriver):
     requires = ("resource_mapping",)
+    # An OVN router answers no names.
+    unsupported_grants = (Cause.GATEWAY_NAME_SERVICE,)
 
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         try:
@@ -99,15 +100,21 @@ class OvnMappingDriver(ConvergingDriver):
         """A target is rendered alone, and all else with its L3 policy."""
         with context.snapshot():
             ports = {id for change in changes for id in _ports(context, change)}
-            wider = [
-                one for one in changes if with_parents or not _is_of_one_target(one)
-            ]
+            wider = list(changes)
+            if not with_parents:
+                plain = ports - _translated(context, ports)
+                wider = [
+                    change for change in changes if not _touches_only(change, plain)
+                ]
             l3_policies = self.l3_policy_ids(context, wider)
             segments = {
-                one.current["id"] for one in changes if one.kind == "external_segment"
+                change.current["id"]
+                for change in changes
+                if change.kind == "external_segment"
             }
-            found = by_id(context, "l3_policy", l3_policies, "external_segments")
-            segments.update(*(one["external_segments"] for one in found.values()))
+            on_them = {"id": list(l3_policies)}
+            for policy in context.list("l3_policy", on_them, ["external_segments"]):
+                segments.update(policy["external_segments"])
             rows = self._render(context, segments, l3_policies, ports)
         return rows, {acls.BASE_SCOPE, *segments, *l3_policies, *ports}
 
@@ -118,8 +125,7 @@ def _ports(context: DriverContext, change: ChangeContext) -> list[str]:
     if change.kind == "port":
         return [current["id"]]
     if change.kind == "policy_target":
-        states = (current, change.original or current, *change.superseded)
-        return [one["port_id"] for one in states if one["port_id"]]
+        return _ports_of_target(change)
     if change.kind == "subnet" and change.original:
         toggled = change.original["enable_dhcp"] != current["enable_dhcp"]
         on_subnet = {"fixed_ips": [current["id"]]}
@@ -128,11 +134,24 @@ def _ports(context: DriverContext, change: ChangeContext) -> list[str]:
     return []
 
 
-def _is_of_one_target(change: ChangeContext) -> bool:
-    return change.kind == "policy_target" or (
-        change.kind == "port"
-        and not change.current["device_owner"].startswith("network:router")
-    )
+def _translated(context: DriverContext, port_ids: set[str]) -> set[str]:
+    """The ports with a floating address, which is in their target's group's set."""
+    found = context.list("floatingip", {"port_id": list(port_ids)}, ["port_id"])
+    return {floating["port_id"] for floating in found if floating["port_id"]}
+
+
+def _touches_only(change: ChangeContext, port_ids: set[str]) -> bool:
+    """Whether a change alters no more than the own rows of these ports."""
+    if change.kind == "policy_target":
+        return port_ids.issuperset(_ports_of_target(change))
+    if change.kind == "port":
+        return not change.current["device_owner"].startswith("network:router")
+    return False
+
+
+def _ports_of_target(change: ChangeContext) -> list[str]:
+    states = (change.current, change.original or change.current, *change.superseded)
+    return [state["port_id"] for state in states if state["port_id"]]
 
 
 def _needed(rows: Sequence[Row]) -> set[Ref]:

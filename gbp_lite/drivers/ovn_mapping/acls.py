@@ -1,4 +1,4 @@
-"""Renders who may reach whom as port groups, address sets and ACLs.
+"""Renders a topology's grants as port groups, address sets and ACLs.
 
 Matches hold only ids and addresses: one that does not parse fails open.
 """
@@ -6,17 +6,16 @@ Matches hold only ids and addresses: one that does not parse fails open.
 import collections
 import enum
 import ipaddress
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from gbp_lite import Traffic
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, port_group, switch
-from gbp_lite.drivers.ovn_mapping.site import Site, Uplink, version
+from gbp_lite.topology import Cause, Grant, Topology, Uplink
 
 BASE_SCOPE = "base"
 DENY_GROUP = port_group("deny")
 
 _FROM, _TO = "from-lport", "to-lport"
-_NAME_SERVICE = "(udp.dst == 53 || tcp.dst == 53)"
 
 
 class _Verdict(enum.Enum):
@@ -30,9 +29,14 @@ class _Verdict(enum.Enum):
     ALLOW_STATELESS = 1004, "allow"
 
 
-def floating_set(site: Site, family: int) -> Ref:
-    """There is one only if the site has floating addresses of that family."""
-    return Ref("Address_Set", f"{site.id} floating {family}")
+def version(address_or_cidr: str) -> int:
+    """4 or 6."""
+    return 6 if ":" in address_or_cidr else 4
+
+
+def floating_set(topology: Topology, family: int) -> Ref:
+    """There is one only if the router has floating addresses of that family."""
+    return Ref("Address_Set", f"{topology.id} floating {family}")
 
 
 def _traffic(entries: Iterable[Traffic], family: int) -> str:
@@ -91,7 +95,7 @@ class _Rows:
     def into_router(
         self, uplink: Uplink, purpose: str, match: str, verdict: _Verdict
     ) -> Row:
-        id, segment = uplink.port["id"], switch(uplink.port["network_id"])
+        id, segment = uplink.port.id, switch(uplink.port.network_id)
         match = f'outport == "{id}" && {match}'
         return self.acl(segment, _TO, f"{id} {purpose}", match, verdict)
 
@@ -107,62 +111,72 @@ def default_deny(owner: str) -> Iterator[Row]:
     yield rows.acl(DENY_GROUP, _TO, "on link", on_link, _Verdict.NOT_OUTSIDE)
 
 
-def of_site(owner: str, site: Site) -> Iterator[Row]:
-    rows = _Rows(owner, site.id)
-    yield from (rows.named(port_group(id)) for id in site.groups)
+def of_topology(owner: str, topology: Topology) -> Iterator[Row]:
+    """One L3 policy's port groups, address sets and ACLs."""
+    rows = _Rows(owner, topology.id)
+    yield from (rows.named(port_group(group.id)) for group in topology.groups)
     # Else the router would carry traffic from one segment to another.
-    for uplink in site.uplinks:
+    for uplink in topology.uplinks:
         yield rows.into_router(uplink, "all", "ip", _Verdict.DENY)
-    for family in sorted(set(map(version, site.pool))):
-        yield from _Family(rows, site, family).render()
+    for family in sorted(set(map(version, topology.pools))):
+        yield from _Family(rows, topology, family).render()
 
 
 class _Family:
     """One IP version's filters."""
 
-    def __init__(self, rows: _Rows, site: Site, family: int) -> None:
+    def __init__(self, rows: _Rows, topology: Topology, family: int) -> None:
         self._rows = rows
-        self._site = site
+        self._topology = topology
         self._family = family
         self._ip = f"ip{family}"
+        self._translated = [
+            floating
+            for uplink in topology.uplinks
+            for floating in uplink.floating_addresses
+            if version(floating.ip_address) == family
+        ]
         # What stands for each end in a match. northd keeps the groups' own sets.
         self._fixed = {
-            id: f"${rows.name(port_group(id))}_ip{family}" for id in site.groups
+            group.id: f"${rows.name(port_group(group.id))}_ip{family}"
+            for group in topology.groups
         }
         self._floating: dict[str, str] = {}
         self._outside: dict[str, str] = {}
 
     def _own(self, addresses: Iterable[str]) -> list[str]:
-        return [one for one in addresses if version(one) == self._family]
+        return [address for address in addresses if version(address) == self._family]
 
     def render(self) -> Iterator[Row]:
         yield from self._address_sets()
         yield from self._edge()
         if self._family == 4:
             yield from self._dhcp()
-        yield from self._name_service()
-        for id in self._site.groups:
-            yield from self._flow(id, id, "")
-        for flow in self._site.reach.flows:
-            traffic = _traffic(flow.traffic, self._family)
-            yield from self._flow(flow.source, flow.destination, traffic)
+        for grant in self._topology.grants:
+            if grant.cause is Cause.NAME_SERVICE:
+                yield from self._to_addresses(grant)
+            elif grant.destinations:
+                yield from self._leaving(grant)
+                yield from self._arriving(grant)
 
     def _address_sets(self) -> Iterator[Row]:
-        site, floating = self._site, collections.defaultdict(list)
-        for address in self._own(site.floating):
-            floating[site.floating[address]].append(address)
-        for names, ends in (
-            (self._floating, floating),
-            (self._outside, site.reach.outside),
-        ):
+        topology, by_group = self._topology, collections.defaultdict(list)
+        for floating in self._translated:
+            if floating.group_id:
+                by_group[floating.group_id].append(floating.ip_address)
+        outside = {
+            external.id: self._own(topology.cidrs_of(external.id))
+            for external in topology.external_policies
+        }
+        for names, ends in ((self._floating, by_group), (self._outside, outside)):
             for id, addresses in ends.items():
-                if own := self._own(addresses):
-                    ref = Ref("Address_Set", f"{site.id} {id} {self._family}")
+                if addresses:
+                    ref = Ref("Address_Set", f"{topology.id} {id} {self._family}")
                     names[id] = f"${self._rows.name(ref)}"
-                    yield self._rows.named(ref, addresses=own)
-        if floating:
+                    yield self._rows.named(ref, addresses=addresses)
+        if public := [floating.ip_address for floating in self._translated]:
             yield self._rows.named(
-                floating_set(site, self._family), addresses=self._own(site.floating)
+                floating_set(topology, self._family), addresses=public
             )
 
     def _edge(self) -> Iterator[Row]:
@@ -172,18 +186,21 @@ class _Family:
         router's, so it is judged as it leaves its sender. That is safe because no
         packet from a segment may have such a source.
         """
-        acl, ip = self._rows.acl, self._ip
-        floating = f"${self._rows.name(floating_set(self._site, self._family))}"
-        public = self._own(uplink.address for uplink in self._site.uplinks)
-        public += [floating] if self._floating else []
-        ours = _braced([*self._own(self._site.pool), *public])
+        acl, ip, uplinks = self._rows.acl, self._ip, self._topology.uplinks
+        floating = f"${self._rows.name(floating_set(self._topology, self._family))}"
+        public = self._own(uplink.port.addresses[0].ip_address for uplink in uplinks)
+        if self._translated:
+            public.append(floating)
+        ours = _braced([*self._own(self._topology.pools), *public])
         forged, inward = f"{ip}.src == {ours}", f"({ip}.dst == {ours} || nd)"
         into_router = self._rows.into_router
-        for uplink in self._site.uplinks:
+        for uplink in uplinks:
             yield into_router(uplink, f"forged {ip}", forged, _Verdict.NOT_OUTSIDE)
             yield into_router(uplink, ip, inward, _Verdict.ALLOW_TO_ROUTER)
+        if not self._translated:
+            return
         purpose = f"floating {ip}"
-        for id in self._site.groups if self._floating else ():
+        for id in self._fixed:
             match = f"{ip}.dst == {floating}"
             yield acl(port_group(id), _FROM, purpose, match, _Verdict.NOT_OUTSIDE)
         for id in self._floating:
@@ -191,55 +208,66 @@ class _Family:
             yield acl(port_group(id), _TO, purpose, match, _Verdict.ALLOW)
 
     def _dhcp(self) -> Iterator[Row]:
-        for id, subnets in self._site.groups.items():
-            gateways = self._own(one["gateway_ip"] for one in subnets)
+        for group in self._topology.groups:
+            gateways = self._own(
+                subnet.gateway_ip for subnet in group.subnets if subnet.gateway_ip
+            )
             servers = _braced(["255.255.255.255", *gateways])
             match = f"ip4.dst == {servers} && udp.src == 68 && udp.dst == 67"
             yield self._rows.acl(
-                port_group(id), _FROM, "dhcp", match, _Verdict.ALLOW_STATELESS
+                port_group(group.id), _FROM, "dhcp", match, _Verdict.ALLOW_STATELESS
             )
 
-    def _name_service(self) -> Iterator[Row]:
+    def _to_addresses(self, grant: Grant) -> Iterator[Row]:
         acl, ip = self._rows.acl, self._ip
-        askers = collections.defaultdict(set)
-        for id, subnets in self._site.groups.items():
-            for subnet in subnets:
-                for server in self._own(subnet["dns_nameservers"]):
-                    askers[server].add(id)
-        for server, ids in askers.items():
-            match = f"{ip}.dst == {server} && {_NAME_SERVICE}"
-            for id in ids:
-                yield acl(port_group(id), _FROM, server, match, _Verdict.ALLOW)
-            if host := self._group_around(server):
-                sources = _braced(sorted(self._fixed[id] for id in ids))
+        for address in self._own(grant.destination_addresses):
+            match = f"{ip}.dst == {address}{_traffic(grant.traffic, self._family)}"
+            for id in grant.sources:
+                yield acl(port_group(id), _FROM, address, match, _Verdict.ALLOW)
+            if host := self._group_around(address):
+                sources = _braced(sorted(self._fixed[id] for id in grant.sources))
                 match = f"{ip}.src == {sources} && {match}"
-                yield acl(port_group(host), _TO, server, match, _Verdict.ALLOW)
+                yield acl(port_group(host), _TO, address, match, _Verdict.ALLOW)
 
     def _group_around(self, address: str) -> str | None:
         parsed = ipaddress.ip_address(address)
-        for id, subnets in self._site.groups.items():
-            if any(parsed in ipaddress.ip_network(one["cidr"]) for one in subnets):
-                return id
+        for group in self._topology.groups:
+            if any(parsed in ipaddress.ip_network(net.cidr) for net in group.subnets):
+                return group.id
         return None
 
-    def _flow(self, source: str, destination: str, traffic: str) -> Iterator[Row]:
-        """One ACL at each end that is a group."""
-        for near, far, direction, field in (
-            (source, destination, _FROM, "dst"),
-            (destination, source, _TO, "src"),
-        ):
-            if near not in self._fixed:
-                continue
-            if far in self._outside:
-                addresses, verdict = self._outside[far], _Verdict.ALLOW_OUTSIDE
-            elif far in self._floating and direction == _FROM:
-                addresses = _braced([self._fixed[far], self._floating[far]])
-                verdict = _Verdict.ALLOW
-            elif far in self._fixed:
-                addresses, verdict = self._fixed[far], _Verdict.ALLOW
-            else:
-                continue  # An external policy with no address of this family.
-            match = f"{self._ip}.{field} == {addresses}{traffic}"
-            yield self._rows.acl(
-                port_group(near), direction, f"{far} {self._ip}", match, verdict
-            )
+    def _leaving(self, grant: Grant) -> Iterator[Row]:
+        """A sender may dial a group's floating addresses as well as its fixed ones."""
+        floating = [
+            self._floating[id] for id in grant.destinations if id in self._floating
+        ]
+        return self._at(grant, grant.sources, _FROM, grant.destinations, floating)
+
+    def _arriving(self, grant: Grant) -> Iterator[Row]:
+        return self._at(grant, grant.destinations, _TO, grant.sources, [])
+
+    def _at(
+        self,
+        grant: Grant,
+        near: Sequence[str],
+        direction: str,
+        far: Sequence[str],
+        more_sets: Sequence[str],
+    ) -> Iterator[Row]:
+        """One ACL for each group on the near side, which names all of the far side."""
+        if far[0] in self._fixed:
+            sets, verdict = [self._fixed[id] for id in far], _Verdict.ALLOW
+        else:
+            # An external policy may have no address of this family.
+            sets = [self._outside[id] for id in far if id in self._outside]
+            verdict = _Verdict.ALLOW_OUTSIDE
+        if not sets or near[0] not in self._fixed:
+            return
+        field = "dst" if direction == _FROM else "src"
+        addresses = _braced(sorted([*sets, *more_sets]))
+        match = (
+            f"{self._ip}.{field} == {addresses}{_traffic(grant.traffic, self._family)}"
+        )
+        for id in near:
+            purpose = f"{grant.id} {self._ip}"
+            yield self._rows.acl(port_group(id), direction, purpose, match, verdict)

@@ -1,11 +1,9 @@
 """Names and look-ups that the parts of the mapping share."""
 
 import ipaddress
-from typing import Any
 
-from gbp_lite import ChangeContext, DriverContext
-
-Resource = dict[str, Any]
+from gbp_lite import ChangeContext, DriverContext, Resource
+from gbp_lite.resources import FixedIp, Port
 
 ROUTER_INTERFACE = "network:router_interface"
 ROUTER_GATEWAY = "network:router_gateway"
@@ -41,7 +39,7 @@ def inside(cidr: str, outer: str) -> bool:
     return one[0] in other and one[-1] in other
 
 
-def addresses_of(fixed_ips: list[Resource]) -> list[str]:
+def addresses_of(fixed_ips: list[FixedIp]) -> list[str]:
     return [fixed["ip_address"] for fixed in fixed_ips]
 
 
@@ -69,7 +67,7 @@ def share_network(context: ChangeContext, network_id: str) -> None:
         context.update("network", network_id, {"shared": context.current["shared"]})
 
 
-def interfaces_on(context: DriverContext, subnet_ids: list[str]) -> list[Resource]:
+def interfaces_on(context: DriverContext, subnet_ids: list[str]) -> list[Port]:
     """The router interfaces on these subnets, as drafts if they have any."""
     filters = {"fixed_ips": subnet_ids, "device_owner": [ROUTER_INTERFACE]}
     return [

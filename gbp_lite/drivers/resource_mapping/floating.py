@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gbp_lite import ChangeContext, DriverContext, exceptions
+from gbp_lite import ChangeContext, DriverContext, Resource, exceptions
 from gbp_lite.drivers.resource_mapping import common
-from gbp_lite.drivers.resource_mapping.common import Resource
+from gbp_lite.resources import NatPool
 
 _FOR_EACH_TARGET = ("ip_pool", "nat_pool")
 _FOR_THE_GROUP = ("ip_single", "nat_pool")
@@ -40,7 +40,7 @@ def groups_behind_segment(context: DriverContext, segment_id: str) -> list[Resou
     return groups_behind(context, segment["l3_policies"])
 
 
-def _pools(context: DriverContext, group: Resource) -> list[list[Resource]]:
+def _pools(context: DriverContext, group: Resource) -> list[list[NatPool]]:
     """The NAT pools of each segment that has any."""
     policy = common.l3_policy_of(context, group)
     if not policy["external_segments"]:
@@ -61,10 +61,10 @@ def _pools(context: DriverContext, group: Resource) -> list[list[Resource]]:
 
 
 def _allocate(
-    context: ChangeContext, pools: Sequence[Resource], attributes: Resource
+    context: ChangeContext, pools: Sequence[NatPool], attributes: Resource
 ) -> str:
     for pool in pools:
-        if address := context.free_address(pool["subnet_id"], pool["ip_pool"]):
+        if address := context.free_address(str(pool["subnet_id"]), pool["ip_pool"]):
             place = {
                 "floating_network_id": common.network_of_segment(
                     context, pool["external_segment_id"]
@@ -88,7 +88,7 @@ def _serve_ports(
     context: ChangeContext,
     group: Resource,
     port_ids: Sequence[str],
-    segments: list[list[Resource]],
+    segments: list[list[NatPool]],
 ) -> None:
     """Give each port one floating address on each segment, where it has none."""
     router_id = common.l3_policy_of(context, group)["routers"][0]
@@ -119,7 +119,7 @@ def serve_target(context: ChangeContext, group: Resource, port_id: str) -> None:
         _serve_ports(context, group, [port_id], _pools(context, group))
 
 
-def offer(context: ChangeContext, pool: Resource) -> None:
+def offer(context: ChangeContext, pool: NatPool) -> None:
     """A segment's first pool serves the targets that were there before it."""
     for group in groups_behind_segment(context, pool["external_segment_id"]):
         if _FOR_EACH_TARGET in _services(context, group):
@@ -175,7 +175,7 @@ def follow_port(context: ChangeContext, port: Resource) -> None:
     fixed = common.addresses_of(port["fixed_ips"])
     for one in context.list("floatingip", {"port_id": [port["id"]]}):
         old = one["fixed_ip_address"]
-        if old not in fixed:
+        if old and old not in fixed:
             fitting = [
                 new for new in fixed if common.version(new) == common.version(old)
             ]

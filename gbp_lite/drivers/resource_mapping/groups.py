@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gbp_lite import ChangeContext, exceptions
+from gbp_lite import ChangeContext, Resource, exceptions
 from gbp_lite.drivers.resource_mapping import common, floating
-from gbp_lite.drivers.resource_mapping.common import Resource
+from gbp_lite.resources import Subnet
 
 _PREFIX = "ptg"
 
@@ -159,7 +159,7 @@ def _attach(context: ChangeContext, subnet_ids: Sequence[str]) -> None:
     )
 
 
-def _unfit(subnet: Resource, network_id: str, ip_pool: str) -> str | None:
+def _unfit(subnet: Subnet, network_id: str, ip_pool: str) -> str | None:
     if subnet["network_id"] != network_id:
         return "is not on the network of the group's L2 policy"
     if not any(

@@ -4,9 +4,8 @@ Each side updates the other only if they differ. ``get`` shows drafts, so the
 second hook finds them equal, and each resource is updated once.
 """
 
-from gbp_lite import ChangeContext, exceptions
+from gbp_lite import ChangeContext, Resource, exceptions
 from gbp_lite.drivers.resource_mapping import common, floating, targets
-from gbp_lite.drivers.resource_mapping.common import Resource
 
 
 def update_port(context: ChangeContext) -> None:

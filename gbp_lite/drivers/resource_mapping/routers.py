@@ -2,9 +2,9 @@
 
 import ipaddress
 
-from gbp_lite import ChangeContext, DriverContext, exceptions
+from gbp_lite import ChangeContext, DriverContext, Resource, exceptions
 from gbp_lite.drivers.resource_mapping import common, floating
-from gbp_lite.drivers.resource_mapping.common import Resource
+from gbp_lite.resources import Port
 
 
 def create(context: ChangeContext) -> None:
@@ -125,7 +125,7 @@ def routes(context: DriverContext, policy: Resource) -> list[Resource]:
     return list(found.values())
 
 
-def gateway_ports(context: DriverContext, router_id: str) -> list[Resource]:
+def gateway_ports(context: DriverContext, router_id: str) -> list[Port]:
     filters = {"device_id": [router_id], "device_owner": [common.ROUTER_GATEWAY]}
     return [
         context.get("port", port["id"])
@@ -133,9 +133,7 @@ def gateway_ports(context: DriverContext, router_id: str) -> list[Resource]:
     ]
 
 
-def _match_ports(
-    context: ChangeContext, router: Resource, ports: list[Resource]
-) -> None:
+def _match_ports(context: ChangeContext, router: Resource, ports: list[Port]) -> None:
     existing = {port["network_id"]: port for port in ports}
     for gateway in router["external_gateways"]:
         port, wanted = (

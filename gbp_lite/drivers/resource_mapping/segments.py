@@ -2,9 +2,9 @@
 
 import ipaddress
 
-from gbp_lite import ChangeContext, exceptions
+from gbp_lite import ChangeContext, Resource, exceptions
 from gbp_lite.drivers.resource_mapping import common, floating, routers
-from gbp_lite.drivers.resource_mapping.common import Resource
+from gbp_lite.resources import Subnet
 
 
 def create_segment(context: ChangeContext) -> None:
@@ -28,7 +28,7 @@ def create_segment(context: ChangeContext) -> None:
     context.set("subnet_id", subnet["id"])
 
 
-def _adopt_subnet(context: ChangeContext, subnet: Resource) -> None:
+def _adopt_subnet(context: ChangeContext, subnet: Subnet) -> None:
     network = context.get("network", subnet["network_id"])
     if not network["router:external"]:
         raise exceptions.InvalidSubnetForES(
@@ -70,7 +70,7 @@ def place_nat_pool(context: ChangeContext) -> None:
         "external_segment", pool["external_segment_id"], ["subnet_id"]
     )
     network_id = common.network_of_segment(context, pool["external_segment_id"])
-    for subnet in context.list("subnet", {"network_id": [network_id]}):
+    for subnet in context.list("subnet", {"network_id": [network_id]}, ["id", "cidr"]):
         is_slice = subnet["id"] == segment["subnet_id"] and common.inside(
             pool["ip_pool"], subnet["cidr"]
         )
@@ -95,7 +95,7 @@ def place_nat_pool(context: ChangeContext) -> None:
             },
         )
     context.set("subnet_id", subnet["id"])
-    floating.offer(context, context.current)
+    floating.offer(context, context.get("nat_pool", pool["id"]))
 
 
 def move_nat_pool(context: ChangeContext) -> None:

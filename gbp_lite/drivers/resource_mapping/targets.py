@@ -1,13 +1,13 @@
 """A target is a port, with addresses from its group's subnets."""
 
-from gbp_lite import ChangeContext, DriverContext, exceptions
+from gbp_lite import ChangeContext, DriverContext, Resource, exceptions
 from gbp_lite.drivers.resource_mapping import common, floating
-from gbp_lite.drivers.resource_mapping.common import Resource
+from gbp_lite.resources import FixedIp, PolicyTarget
 
 _GROUP = ("id", "name", "subnets", "l2_policy_id", "network_service_policy_id")
 
 
-def group_of(context: DriverContext, target: Resource) -> Resource:
+def group_of(context: DriverContext, target: PolicyTarget | Resource) -> Resource:
     if not target["policy_target_group_id"]:
         raise exceptions.PolicyTargetRequiresPolicyTargetGroup("a target needs a group")
     return context.get("policy_target_group", target["policy_target_group_id"], _GROUP)
@@ -26,7 +26,7 @@ def create(context: ChangeContext) -> None:
         require_in_group(context.update("port", port["id"], owner), group)
     else:
         subnet = context.get("subnet", group["subnets"][0], ["network_id"])
-        port = context.create(
+        made = context.create(
             "port",
             {
                 "name": common.derived_name("pt", target),
@@ -35,7 +35,7 @@ def create(context: ChangeContext) -> None:
                 **owner,
             },
         )
-        context.set("port_id", port["id"])
+        context.set("port_id", made["id"])
     floating.serve_target(context, group, context.current["port_id"])
 
 
@@ -78,7 +78,7 @@ def require_in_group(port: Resource, group: Resource) -> None:
 
 
 def _fixed_ips(
-    context: ChangeContext, group: Resource, present: list[Resource]
+    context: ChangeContext, group: Resource, present: list[FixedIp]
 ) -> list[Resource]:
     """What the target asks for, and an address of each other family."""
     subnets = [
@@ -92,7 +92,7 @@ def _fixed_ips(
     for version in (4, 6):
         ids = [subnet["id"] for subnet in subnets if subnet["ip_version"] == version]
         if ids and named.isdisjoint(ids):
-            kept = [fixed for fixed in present if fixed["subnet_id"] in ids]
+            kept = [dict(fixed) for fixed in present if fixed["subnet_id"] in ids]
             roomy = (id for id in ids[:-1] if context.free_address(id))
             wanted += kept[:1] or [
                 {"subnet_id": next(roomy, ids[-1]), "ip_address": None}

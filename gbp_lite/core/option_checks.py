@@ -1,0 +1,78 @@
+"""Refuses the options that oslo.config would ignore, or fail on only later."""
+
+import contextlib
+import difflib
+
+from oslo_config import cfg
+
+from gbp_lite import exceptions
+from gbp_lite.core import options
+from gbp_lite.core.config import Config, Setting
+from gbp_lite.model.text import printable, quote, suggest
+
+
+def _sections(conf: cfg.ConfigOpts) -> dict[str, list[str]]:
+    """The names of the registered options, by section."""
+    sections: dict[str, list[str]] = {"DEFAULT": []}
+    for name in conf:
+        with contextlib.suppress(cfg.Error, ValueError):
+            if isinstance(conf[name], cfg.ConfigOpts.GroupAttr):
+                sections[name] = list(conf[name])
+                continue
+        sections["DEFAULT"].append(name)
+    return sections
+
+
+def check_names(conf: cfg.ConfigOpts) -> None:
+    """Refuse unknown options in the sections that are registered."""
+    if isinstance(conf, Config):
+        sections = _sections(conf)
+        for setting in conf.settings:
+            _check_known(setting, sections)
+
+
+def check_values(conf: cfg.ConfigOpts) -> None:
+    """Refuse bad values now, rather than when they are first used."""
+    if isinstance(conf, Config):
+        sections = _sections(conf)
+        places = {(one.section, one.name): f"{one.place}: " for one in conf.settings}
+    else:
+        # A host service's other sections are not ours to judge.
+        sections = {name: [one.dest for one in ours] for name, ours in options.SECTIONS}
+        places = {}
+    for section, names in sections.items():
+        for name in names:
+            _check_value(conf, section, name, places.get((section, name), ""))
+
+
+def _check_known(setting: Setting, sections: dict[str, list[str]]) -> None:
+    section, name = setting.section, setting.name
+    if name in sections.get(section, ()):
+        return
+    homes = [home for home, names in sections.items() if name in names]
+    if section in sections and section != "DEFAULT":
+        hint = (
+            f"; it belongs in [{homes[0]}]"
+            if homes
+            else suggest(name, sections[section])
+        )
+        problem = f"unknown option {quote(name)} in [{section}]{hint}"
+    elif homes and (
+        section == "DEFAULT" or difflib.get_close_matches(section, homes, cutoff=0.8)
+    ):
+        problem = f"{name} belongs in [{homes[0]}], not in [{printable(section)}]"
+    else:
+        return
+    raise exceptions.ConfigurationError(f"{setting.place}: {problem}")
+
+
+def _check_value(conf: cfg.ConfigOpts, section: str, name: str, place: str) -> None:
+    try:
+        (conf if section == "DEFAULT" else conf[section])[name]
+    except (cfg.NoSuchOptError, cfg.TemplateSubstitutionError, RecursionError):
+        reason = "a $ starts the name of another option; write $$ for a plain one"
+    except (cfg.Error, ValueError) as error:
+        reason = printable(str(error).rpartition("is not valid: ")[2])
+    else:
+        return
+    raise exceptions.ConfigurationError(f"{place}[{section}] {name}: {reason}")

@@ -1,0 +1,89 @@
+"""One open transaction: its store, its log, and whether it is still usable."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from gbp_lite import exceptions
+from gbp_lite.core import allocation, blocks
+from gbp_lite.core.contexts import Misuse
+from gbp_lite.core.view import View
+from gbp_lite.db import changelog, driver_data
+from gbp_lite.db.engine import Transaction
+from gbp_lite.db.store import Store
+from gbp_lite.model.schema import Kind
+
+_ALLOCATORS = {
+    "port": allocation.Ports,
+    "floatingip": allocation.FloatingIps,
+    "subnet": blocks.Subnets,
+    "l2_policy": blocks.L2Policies,
+    "external_segment": blocks.Segments,
+}
+# The errors that a savepoint recovers from.
+REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
+
+
+class Work(View):
+    """What hooks and allocators share while a transaction is open."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        super().__init__(Store(transaction))
+        self.log = changelog.Writer(transaction)
+        self.failure: BaseException | None = None
+        self._deleted: list[str] = []
+        self._open = True
+
+    @contextlib.contextmanager
+    def doomed_by_errors(self) -> Iterator[None]:
+        """A failed write may be half done, even if somebody catches its error."""
+        self.require_usable()
+        try:
+            yield
+        except BaseException as error:
+            self.failure = self.failure or error
+            raise
+
+    @contextlib.contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A refusal undoes the block, and leaves the transaction usable."""
+        position, deleted = self.log.flush(), len(self._deleted)
+        try:
+            with self.store.transaction.savepoint():
+                yield
+        except REFUSALS:
+            self.store.forget()
+            self.log.rewind(position)
+            del self._deleted[deleted:]
+            self.failure = None
+            raise
+
+    def require_usable(self) -> None:
+        if not self._open:
+            raise Misuse("a precommit context cannot be used after its transaction")
+        if self.failure:
+            raise exceptions.TransactionAborted(
+                "the transaction is rolled back, as a call in it failed: "
+                f"{self.failure}"
+            ) from self.failure
+
+    def finish(self) -> None:
+        """Write what was buffered, just before the commit."""
+        self.require_usable()
+        driver_data.forget(self.store.transaction, self._deleted)
+        self.log.finish()
+
+    def close(self) -> None:
+        self._open = False
+
+    def allocator(self, kind: Kind) -> allocation.Allocator:
+        return _ALLOCATORS.get(kind.name, allocation.Allocator)(self)
+
+    def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
+        return allocation.Allocator(self).free_address(subnet_id, cidr)
+
+    def snapshot(self) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext()
+
+    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
+        return driver_data.load(self.store.transaction, driver, resource_id)

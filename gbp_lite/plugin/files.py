@@ -1,0 +1,113 @@
+"""``plan`` and ``apply``, as one caller runs them on its project."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gbp_lite import exceptions
+from gbp_lite.core.agent_service import AgentService
+from gbp_lite.core.chain import LoadedDriver
+from gbp_lite.core.contexts import ChangeContext
+from gbp_lite.core.driver import PolicyDriver
+from gbp_lite.core.request import Actor
+from gbp_lite.core.service import Service
+from gbp_lite.drivers import trace as tracing
+from gbp_lite.model.text import counted, quote
+from gbp_lite.policyfile import reader, run
+from gbp_lite.policyfile.document import DEFAULT_PROJECT, Document
+from gbp_lite.reach.visibility import Viewer
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+#: A policy file or a directory of them, a mapping with a file's keys, or several.
+PolicySource = Source | Sequence[Source]
+Trace = Callable[[str], object]
+
+_MOST_PROBLEMS = 5
+
+
+def read(policy: PolicySource, project_id: str | None = None) -> Document:
+    """A policy that names no project is for ``project_id``, or else ``default``."""
+    sources = list(policy) if isinstance(policy, list | tuple) else [policy]
+    if not sources:
+        raise exceptions.HTTPBadRequest("policy: the list is empty")
+    given: list[str | Mapping[str, Any]] = []
+    for source in sources:
+        path = os.fspath(source) if isinstance(source, os.PathLike) else source
+        if not isinstance(path, str | Mapping) or (
+            isinstance(path, str) and "\0" in path
+        ):
+            raise exceptions.HTTPBadRequest(
+                f"policy: expected a path or a mapping, not {quote(source)}"
+            )
+        given.append(path)
+    return reader.read(given, project_id or DEFAULT_PROJECT)
+
+
+class _Echo(PolicyDriver):
+    """Has no postcommit hook, which would give it a lasting place in the log."""
+
+    def __init__(self, trace: Trace, actor: Actor) -> None:
+        self._trace = trace
+        self._viewer = Viewer(actor.viewer)
+
+    def precommit(self, context: ChangeContext) -> None:
+        if self._viewer.may_see(context.current):
+            self._trace(
+                tracing.line(
+                    context.operation, context.kind, "precommit", context.current
+                )
+            )
+
+
+def apply(
+    service: Service,
+    actor: Actor,
+    document: Document,
+    *,
+    prune: bool,
+    if_revision: int | None,
+    trace: Trace | None,
+    advance: Callable[[], None] = lambda: None,
+) -> run.Outcome:
+    """Store the document and start delivering it, without waiting."""
+    if not (trace is None or callable(trace)):
+        raise exceptions.HTTPBadRequest("trace: expected a function, such as print")
+    echo = [LoadedDriver("--trace", _Echo(trace, actor))] if trace else []
+    outcome = run.run(
+        service,
+        actor,
+        document,
+        prune=prune,
+        if_revision=if_revision,
+        last_drivers=echo,
+        advance=advance,
+    )
+    if trace:
+        for step in outcome.steps:
+            trace(tracing.line(step.operation, step.kind, "postcommit", step.as_json()))
+    service.delivery.wake()
+    return outcome
+
+
+def undelivered(service: Service, actor: Actor) -> list[str]:
+    """Wait while the drivers make progress, and say what they are left with."""
+    if not service.delivery.drivers:
+        return []
+    statuses = service.delivery.settle()
+    if actor.viewer is not None and any(status.backlog for status in statuses):
+        statuses = service.delivery.statuses_in(actor.viewer)
+    lines = []
+    for status in statuses:
+        if status.backlog:
+            lines += status.problems(_MOST_PROBLEMS)
+            lines.append(
+                f"the policy is stored, but driver {status.driver!r} has yet to take "
+                f"{counted(status.backlog, 'change')}; `gbp-lite sync` tries again"
+            )
+    return lines
+
+
+def unenforced(service: Service, project_id: str) -> list[str]:
+    """Wait for the agent, and say what it has not put in force for the project."""
+    errors = AgentService(service).wait_for_agent(project_id)
+    return [f"the policy is stored, but {error}" for error in errors]

@@ -1,0 +1,65 @@
+"""Reads the change log for people."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any
+
+from gbp_lite import exceptions
+from gbp_lite.core import names
+from gbp_lite.core.request import Actor
+from gbp_lite.db import changelog
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds, values
+from gbp_lite.plugin import questions
+from gbp_lite.policyfile.run import Step
+
+
+def history(
+    store: Store, actor: Actor, kind: str | None, name: str | None, limit: int | None
+) -> list[dict[str, Any]]:
+    """The latest changes in the caller's project, oldest first."""
+    try:
+        limit = values.Integer().parse(0 if limit is None else limit) or None
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(f"limit: {error}") from None
+    filters = _filters(store, actor, kind, name)
+    return [
+        {
+            "revision": row.revision,
+            "time": timestamp(row.at),
+            "user": row.user_name,
+            "request_id": row.request_id,
+            "project_id": row.project_id,
+            **Step.of(changelog.Change.from_row(row)).as_json(),
+        }
+        for row in changelog.history(store.transaction, filters, limit)
+    ]
+
+
+def timestamp(seconds: float) -> str:
+    """A time by the database's clock, in ISO 8601."""
+    return datetime.datetime.fromtimestamp(int(seconds), datetime.UTC).isoformat()
+
+
+def _filters(
+    store: Store, actor: Actor, kind: str | None, name: str | None
+) -> dict[str, Sequence[str]]:
+    filters: dict[str, Sequence[str]] = {}
+    if actor.project_id or not actor.is_admin:
+        filters["project_id"] = [questions.project_of(actor)]
+    if kind is not None:
+        filters["kind"] = [kinds.named(kind).name]
+    if name is None:
+        return filters
+    if kind is None:
+        raise exceptions.HTTPBadRequest("a name needs its kind")
+    try:
+        filters["resource_id"] = [kinds.PORT.attributes["name"].parse(name)]
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(f"name: {error}") from None
+    # What has been deleted can go only by its id.
+    if not changelog.history(store.transaction, filters, 1):
+        project_id = actor.project_id or names.project(store, None)
+        found = names.find(store, kinds.named(kind), project_id, name)
+        filters["resource_id"] = [found["id"]]
+    return filters

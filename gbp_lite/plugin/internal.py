@@ -1,0 +1,270 @@
+"""What the command and the REST API need beyond the public ``Plugin``."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+from oslo_config import cfg
+from oslo_context.context import RequestContext
+
+from gbp_lite import exceptions
+from gbp_lite.core import audit, chain, names, option_checks
+from gbp_lite.core.agent_service import AgentService
+from gbp_lite.core.delivery.dispatcher import DriverStatus
+from gbp_lite.core.lifecycle import Lifecycle
+from gbp_lite.core.service import Service
+from gbp_lite.db import engine, schema
+from gbp_lite.model import kinds
+from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.plugin import files, leases, questions
+from gbp_lite.plugin.public import Plugin, caller
+from gbp_lite.policyfile import assignments, check, json_schema, run
+from gbp_lite.policyfile.document import Document
+from gbp_lite.reach.matrix import Matrix
+
+_SCRATCH = "sqlite://"
+
+Advance = Callable[[], None]
+Permit = Callable[[Resource], None]
+Lines = list[str]
+Rows = list[dict[str, Any]]
+Resources = list[Resource]
+Findings = list[audit.Finding]
+Statuses = list[DriverStatus]
+
+
+class InternalPlugin(Plugin):
+    """A ``Plugin`` with the calls that no release has promised to keep.
+
+    Those that take no context are for whoever can open the database.
+    """
+
+    def __init__(
+        self, conf: cfg.ConfigOpts, *, create: bool = True, scratch: bool = False
+    ) -> None:
+        connection = _SCRATCH if scratch else None
+        self._start(Service(conf, create=create, connection=connection))
+        self.conf = conf
+
+    @classmethod
+    def stored_or_scratch(cls, conf: cfg.ConfigOpts) -> Self:
+        """On the database if there is one, and else on a throwaway one."""
+        try:
+            return cls(conf, create=False)
+        except schema.NoDatabase:
+            return cls(conf, scratch=True)
+
+    @staticmethod
+    def upgrade(conf: cfg.ConfigOpts) -> tuple[str, str | None, str]:
+        """Migrate the database. Returns its label, its old format and its new."""
+        option_checks.check_names(conf)
+        with contextlib.closing(engine.Database(conf)) as database:
+            return database.label, schema.upgrade(database), schema.VERSION
+
+    @property
+    def agent_service(self) -> AgentService:
+        """What the agent, ``attach`` and ``detach`` work through."""
+        return AgentService(self._service)
+
+    # Resources
+
+    def snapshot(self) -> contextlib.AbstractContextManager[object]:
+        """Make the reads in a ``with`` block see the database at one moment."""
+        return self._service.snapshot()
+
+    def project(self, wanted: str | None) -> str:
+        """That project if it exists, or with None the only one."""
+        return self._service.read(lambda store: names.project(store, wanted))
+
+    def find(self, project_id: str, kind: Kind, name: str) -> str:
+        """The id of what a project means by a name."""
+        found = self._service.read(
+            lambda store: names.find(store, kind, project_id, name)
+        )
+        return str(found["id"])
+
+    def create_all(
+        self, context: RequestContext, kind: str, items: Sequence[object]
+    ) -> Resources:
+        """Create all or none."""
+        actor = caller(context)
+        made = self._service.write(
+            lambda work: [work.create(actor, kind, item) for item in items]
+        )
+        return [self._responses.after_write(actor, kind, resource) for resource in made]
+
+    def update_if(
+        self,
+        context: RequestContext,
+        kind: str,
+        id: str,
+        attributes: Mapping[str, Any],
+        permit: Permit,
+    ) -> Resource:
+        """``update``, unless ``permit`` raises for the resource under the lock."""
+        actor = caller(context)
+
+        def write(work: Lifecycle) -> Resource:
+            permit(work.store.row(kinds.named(kind), id, actor.viewer))
+            return work.update(actor, kind, id, attributes)
+
+        return self._responses.after_write(actor, kind, self._service.write(write))
+
+    def delete_if(
+        self, context: RequestContext, kind: str, id: str, permit: Permit
+    ) -> None:
+        """``delete``, unless ``permit`` raises for the resource under the lock."""
+        actor = caller(context)
+
+        def write(work: Lifecycle) -> None:
+            permit(work.store.row(kinds.named(kind), id, actor.viewer))
+            work.delete(actor, kind, id)
+
+        self._service.write(write)
+
+    def update_named(
+        self, context: RequestContext, kind: Kind, name: str, given: Sequence[str]
+    ) -> str:
+        """Make ``ATTRIBUTE=VALUE`` changes, without waiting. Returns the id."""
+        actor = caller(context)
+        project_id = questions.project_of(actor)
+        with self._service.writing() as work:
+            id: str = names.find_own(work.store, kind, project_id, name)["id"]
+            attributes = assignments.read(work.store, kind, project_id, given)
+            work.update(actor, kind.name, id, attributes)
+        return id
+
+    def delete_named(
+        self, context: RequestContext, kind: Kind, name: str
+    ) -> tuple[Resource, int]:
+        """Delete without waiting. Returns what it was, and how much more changed."""
+        actor = caller(context)
+        with self._service.writing() as work:
+            found = names.find_own(work.store, kind, questions.project_of(actor), name)
+            work.delete(actor, kind.name, found["id"])
+        return found, len(work.log.ids) - 1
+
+    def leases(self, context: RequestContext) -> Rows:
+        """What ``leases -f json`` prints."""
+        project_id = questions.project_of(caller(context))
+        return self._service.read(lambda store: leases.of_project(store, project_id))
+
+    # The public answers, before they are spelt out as JSON
+
+    def tabulate(self, context: RequestContext, *, group: str | None = None) -> Matrix:
+        """``matrix``, in blocks that can be summarised or streamed."""
+        return questions.matrix(self._service, caller(context), group)
+
+    def export_with_losses(
+        self, context: RequestContext
+    ) -> tuple[dict[str, Any], Lines]:
+        """``export``, and the settings that the file cannot keep."""
+        return questions.export(self._service, caller(context))
+
+    @staticmethod
+    def read(policy: files.PolicySource) -> Document:
+        """Parse policy files, which needs no database."""
+        return files.read(policy)
+
+    @staticmethod
+    def file_schema() -> dict[str, Any]:
+        """The JSON Schema of policy files."""
+        return json_schema.json_schema()
+
+    def check(self, context: RequestContext, document: Document) -> check.Report:
+        """Judge a document by itself. Use a plugin on a throwaway database."""
+        return check.check(self._service, caller(context), document)
+
+    def plan_document(
+        self,
+        context: RequestContext,
+        document: Document,
+        *,
+        prune: bool,
+        advance: Advance,
+    ) -> run.Outcome:
+        """``plan``, calling ``advance`` after each entry."""
+        actor = caller(context)
+        return run.run(
+            self._service, actor, document, prune=prune, dry_run=True, advance=advance
+        )
+
+    def apply_document(
+        self,
+        context: RequestContext,
+        document: Document,
+        *,
+        prune: bool,
+        if_revision: int | None,
+        trace: files.Trace | None,
+        advance: Advance,
+    ) -> run.Outcome:
+        """``apply`` up to the commit. ``undelivered`` and ``unenforced`` go on."""
+        return files.apply(
+            self._service,
+            caller(context),
+            document,
+            prune=prune,
+            if_revision=if_revision,
+            trace=trace,
+            advance=advance,
+        )
+
+    def undelivered(self, context: RequestContext) -> Lines:
+        """Wait while the drivers make progress, and say what they are left with."""
+        return files.undelivered(self._service, caller(context))
+
+    def unenforced(self, context: RequestContext) -> Lines:
+        """Wait for the agent, and say what it has not put in force."""
+        return files.unenforced(self._service, questions.project_of(caller(context)))
+
+    # Operations
+
+    def ping(self) -> None:
+        """Raises ``DatabaseError`` unless the database answers."""
+        self._service.read(lambda store: None)
+
+    def drivers(self) -> Rows:
+        """What ``drivers -f json`` prints."""
+        statuses = {
+            status.driver: status for status in self._service.delivery.statuses()
+        }
+        rows = []
+        for driver in self._service.chain.drivers:
+            status = statuses.get(driver.name, DriverStatus(driver.name, 0, 0, []))
+            rows.append(
+                {
+                    "name": driver.name,
+                    "phases": [
+                        phase for phase in chain.PHASES if phase in driver.phases
+                    ],
+                    "backlog": status.backlog,
+                    "last_error": str(status.refusals[0]) if status.refusals else None,
+                }
+            )
+        return rows
+
+    @staticmethod
+    def installed_drivers() -> Lines:
+        """The names that ``policy_drivers`` could list."""
+        return chain.installed()
+
+    def wake(self, *, cancel_back_off: bool = False) -> None:
+        """Start delivering whatever is due, even from other processes."""
+        if cancel_back_off:
+            self._service.delivery.cancel_back_off()
+        self._service.delivery.wake()
+
+    def catch_up(self) -> Statuses:
+        """``sync``, and trim the log. Returns the drivers that are still behind."""
+        behind = [status for status in self._service.delivery.sync() if status.backlog]
+        with (
+            contextlib.suppress(exceptions.DatabaseBusy),
+            self._service.database.write() as transaction,
+        ):
+            self._service.trim(transaction)
+        return behind
+
+    def findings(self, *, repair: bool) -> Findings:
+        """``audit``, with the source of each finding and whether it was mended."""
+        return audit.audit(self._service, repair)

@@ -1,0 +1,85 @@
+"""``why``, ``matrix`` and ``export``, as one caller asks them about its project."""
+
+from typing import Any
+
+from gbp_lite import exceptions
+from gbp_lite.core.request import Actor
+from gbp_lite.core.service import Service
+from gbp_lite.db.store import Store
+from gbp_lite.model.text import quote
+from gbp_lite.model.traffic import Traffic
+from gbp_lite.policyfile import export as exports
+from gbp_lite.reach import ends
+from gbp_lite.reach import why as whys
+from gbp_lite.reach.matrix import Matrix
+from gbp_lite.reach.verdicts import Answer
+from gbp_lite.reach.visibility import Viewer
+from gbp_lite.topology import policy as policies
+from gbp_lite.topology.policy import Policy
+
+
+def project_of(actor: Actor) -> str:
+    """The project that a caller asks about."""
+    if not actor.project_id:
+        raise exceptions.HTTPBadRequest("the context has no project_id")
+    return actor.project_id
+
+
+def require_text(**arguments: object) -> None:
+    """Refuse what is not text, by the argument's name."""
+    for name, value in arguments.items():
+        if not isinstance(value, str):
+            raise exceptions.HTTPBadRequest(
+                f"{name}: expected text, not {quote(value)}"
+            )
+
+
+def why(
+    service: Service,
+    actor: Actor,
+    source: str,
+    destination: str,
+    traffic: str | Traffic,
+) -> Answer:
+    """Whether the traffic passes on the backends that are in the chain."""
+    require_text(source=source, destination=destination)
+    project_id, viewer = project_of(actor), Viewer(actor.viewer)
+    asked = Traffic.parse(str(traffic))
+
+    def ask(store: Store) -> Answer:
+        both = ends.both(store, project_id, source, destination, viewer)
+        without = service.chain.unsupported_grants
+        return whys.why(store, *both, asked, viewer=viewer, without=without)
+
+    return service.read(ask)
+
+
+def matrix(service: Service, actor: Actor, group: str | None) -> Matrix:
+    """The project's traffic, or only that of one group or external policy."""
+    project_id, viewer = project_of(actor), Viewer(actor.viewer)
+
+    def load(store: Store) -> tuple[Policy, ends.End | None]:
+        focus = None
+        if group is not None:
+            require_text(group=group)
+            focus = ends.find(store, project_id, group, viewer)
+        return policies.of_project(store, project_id), focus
+
+    policy, focus = service.read(load)
+    whole = Matrix.of(viewer.for_matrix(policy), project_id)
+    if focus is None:
+        return whole
+    party = whole.parties.get(focus.group_id or focus.external_policy_id or "")
+    if party is None:
+        raise exceptions.HTTPBadRequest(
+            f"{quote(group)} is no group or external policy of the project"
+        )
+    return whole.involving(party)
+
+
+def export(service: Service, actor: Actor) -> tuple[dict[str, Any], list[str]]:
+    """The project as a policy file, and the settings that the file cannot keep."""
+    project_id = project_of(actor)
+    return service.read(
+        lambda store: exports.export(store, service.conf, project_id, actor.viewer)
+    )
