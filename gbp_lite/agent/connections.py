@@ -43,8 +43,8 @@ def forget_stale_translations(router: Router) -> list[str]:
             "conntrack", "--dump", "--family", f"ipv{version}", "--any-nat"
         ).splitlines():
             found = [
-                str(addresses.address(one))
-                for one in re.findall(r"\b(?:src|dst)=(\S+)", line)
+                str(addresses.address(address))
+                for address in re.findall(r"\b(?:src|dst)=(\S+)", line)
             ]
             source, destination, reply_source, reply_destination = found[:4]
             is_dhcp = " dport=67 " in line
@@ -59,6 +59,6 @@ def forget_stale_translations(router: Router) -> list[str]:
                 and (reply_destination, source) not in floating
             ):
                 outward.add((source, reply_destination))
-    return [_delete(orig_dst=one, reply_src=other) for one, other in inward] + [
-        _delete(orig_src=one, reply_dst=other) for one, other in outward
-    ]
+    return [
+        _delete(orig_dst=dialled, reply_src=server) for dialled, server in inward
+    ] + [_delete(orig_src=sender, reply_dst=public) for sender, public in outward]

@@ -71,7 +71,7 @@ class Server:
         allowed = dnsmasq_files.clients(self._bridge).items()
         known = self._dnsmasq.leases()
         if known is None:
-            known = {one.ip_address: one.mac_address for one in self._stored()}
+            known = {lease.ip_address: lease.mac_address for lease in self._stored()}
         # Only what is both allocated and leased. The rest is dropped for good.
         leased = dict(known.items() & allowed)
         with system.inside(self._namespace):
@@ -127,11 +127,15 @@ class Server:
     def _store(self, known: dict[str, str]) -> None:
         """Writes only if a lease has begun or ended."""
         stored = self._stored()
-        ended = [one for one in stored if known.get(one.ip_address) != one.mac_address]
+        ended = [
+            lease
+            for lease in stored
+            if known.get(lease.ip_address) != lease.mac_address
+        ]
         recorded = {
-            (one.ip_address, one.mac_address)
-            for one in stored
-            if one.seconds >= self._lease_seconds
+            (lease.ip_address, lease.mac_address)
+            for lease in stored
+            if lease.seconds >= self._lease_seconds
         }
         allowed = known.items() & dnsmasq_files.clients(self._bridge).items()
         begun = [

@@ -47,8 +47,8 @@ def _link(item: dict[str, Any]) -> Link:
         item.get("master"),
         item.get("ifalias"),
         {
-            f"{addresses.address(one['local'])}/{one['prefixlen']}"
-            for one in item.get("addr_info", ())
+            f"{addresses.address(address['local'])}/{address['prefixlen']}"
+            for address in item.get("addr_info", ())
         },
         info.get("info_slave_data") or info.get("info_data") or {},
     )
@@ -82,14 +82,15 @@ def read() -> State:
     return State(
         {item["ifname"]: _link(item) for item in found},
         {
-            _route(one)
-            for one in routes
-            if one.get("table", "main") == "main" and one.get("protocol") != "kernel"
+            _route(route)
+            for route in routes
+            if route.get("table", "main") == "main"
+            and route.get("protocol") != "kernel"
         },
         {
-            (one["dst"], one["dev"]): one["lladdr"]
-            for one in neighbours
-            if "lladdr" in one
+            (neighbour["dst"], neighbour["dev"]): neighbour["lladdr"]
+            for neighbour in neighbours
+            if "lladdr" in neighbour
         },
     )
 
@@ -99,4 +100,4 @@ def static_macs() -> set[tuple[str, str]]:
     listed = json.loads(
         system.run("bridge", "-json", "fdb", "show", "state", "static") or "[]"
     )
-    return {(one["mac"], one["ifname"]) for one in listed if "master" in one}
+    return {(entry["mac"], entry["ifname"]) for entry in listed if "master" in entry}

@@ -127,15 +127,15 @@ class Plumbing:
             for floating in self.uplinks[name].floating_addresses:
                 address = addresses.address(floating.ip_address)
                 wanted.add(f"{address}/{address.max_prefixlen}")
-        elif any(":" in one for one in wanted):
+        elif any(":" in address for address in wanted):
             wanted.add(f"{LINK_LOCAL_GATEWAY}/64")
         return wanted
 
     def _surplus(self, name: str, link: Link) -> list[str]:
         return sorted(
-            one
-            for one in link.addresses - self._addresses(name)
-            if not one.startswith("fe80:")
+            address
+            for address in link.addresses - self._addresses(name)
+            if not address.startswith("fe80:")
         )
 
     def addresses(self, state: State) -> Iterator[str]:
@@ -143,11 +143,11 @@ class Plumbing:
             missing = sorted(self._addresses(name) - state.links[name].addresses)
             # Adding first keeps the link's routes.
             yield from (
-                f"address add {one} dev {name} noprefixroute" for one in missing
+                f"address add {address} dev {name} noprefixroute" for address in missing
             )
             yield from (
-                f"address delete {one} dev {name}"
-                for one in self._surplus(name, state.links[name])
+                f"address delete {address} dev {name}"
+                for address in self._surplus(name, state.links[name])
             )
             if missing:
                 # Setting the MAC, even unchanged, announces every address.
@@ -173,7 +173,8 @@ class Plumbing:
         ]
         for name in self.bridges.keys() & state.links.keys():
             leaving += [
-                one.partition("/")[0] for one in self._surplus(name, state.links[name])
+                address.partition("/")[0]
+                for address in self._surplus(name, state.links[name])
             ]
         return leaving
 
@@ -198,10 +199,10 @@ class Plumbing:
             )
 
         wanted = self._routes()
-        yield from (f"route delete {spelt(one)}" for one in state.routes - wanted)
+        yield from (f"route delete {spelt(route)}" for route in state.routes - wanted)
         # A next hop needs the route to its link first.
         for route in sorted(
-            wanted - state.routes, key=lambda one: (one[1] is not None, one[0])
+            wanted - state.routes, key=lambda route: (route[1] is not None, route[0])
         ):
             yield f"route replace {spelt(route)} proto static"
         neighbours = self._neighbours()

@@ -60,12 +60,12 @@ class RouterPlug(Plug):
                 f"{self.gateway.mtu}",
             ]
         )
-        for one, other in (pair, pair[::-1]):
+        for source, destination in (pair, pair[::-1]):
             redirect = (
-                f"filter add dev {one} ingress u32 match u32 0 0 action mirred egress "
-                f"redirect dev {other}"
+                f"filter add dev {source} ingress u32 match u32 0 0 action mirred "
+                f"egress redirect dev {destination}"
             )
-            system.batch([f"qdisc add dev {one} ingress", redirect], "tc")
+            system.batch([f"qdisc add dev {source} ingress", redirect], "tc")
         system.batch(
             [
                 f"link set dev {name} {setting}"
@@ -113,7 +113,7 @@ class RouterPlug(Plug):
 def remove_idle_taps(place: layout.Layout) -> None:
     """A tap's veth goes with the router's end, but the tap itself does not."""
     (taps,) = system.query("link show type tun")
-    ours = [one["ifname"] for one in taps if one.get("ifalias") == place.mark]
+    ours = [tap["ifname"] for tap in taps if tap.get("ifalias") == place.mark]
     links = kernel.links() if ours else {}
     for name in ours:
         if layout.HOST_PORT + name.removeprefix(layout.TAP) not in links:

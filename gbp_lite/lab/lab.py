@@ -59,9 +59,11 @@ def built(
         run.run(service, Actor.caller(request), document)
         _fill_empty_groups(service, request)
         segments = sorted(
-            service.list("external_segment"), key=lambda one: str(one["name"])
+            service.list("external_segment"), key=lambda segment: str(segment["name"])
         )
-        bridges = {one["id"]: world.bridge(index) for index, one in enumerate(segments)}
+        bridges = {
+            segment["id"]: world.bridge(index) for index, segment in enumerate(segments)
+        }
         system.batch(
             [
                 f"link add name {name} up type bridge mcast_snooping 0"

@@ -94,9 +94,9 @@ def _chassis(number: int, name: str, bridges: list[str]) -> None:
     system.run("ip", "netns", "add", name)
     system.batch(
         [
-            f"link add name {one}c{number} master {one} up type veth peer name {one} "
-            f"netns {name}"
-            for one in (_UNDERLAY, *bridges)
+            f"link add name {bridge}c{number} master {bridge} up type veth peer "
+            f"name {bridge} netns {name}"
+            for bridge in (_UNDERLAY, *bridges)
         ]
     )
     # Private to the lab's underlay bridge.
@@ -106,7 +106,7 @@ def _chassis(number: int, name: str, bridges: list[str]) -> None:
         links = ("lo", _UNDERLAY, *bridges)
         system.batch(
             [
-                *(f"link set dev {one} arp off up" for one in links),
+                *(f"link set dev {link} arp off up" for link in links),
                 f"address add {address}/24 dev br-{_UNDERLAY}",
                 f"link set dev br-{_UNDERLAY} up",
             ]
@@ -121,7 +121,7 @@ def _switch(home: pathlib.Path, name: str, address: str, bridges: list[str]) -> 
         "ovn-encap-type": "geneve",
         "ovn-encap-ip": address,
         "ovn-bridge-datapath-type": "netdev",
-        "ovn-bridge-mappings": ",".join(f"{one}:br-{one}" for one in bridges),
+        "ovn-bridge-mappings": ",".join(f"{bridge}:br-{bridge}" for bridge in bridges),
     }
     marks = [f'external_ids:{key}="{value}"' for key, value in settings.items()]
     _database(home, "db", "openvswitch/vswitch")
@@ -131,11 +131,11 @@ def _switch(home: pathlib.Path, name: str, address: str, bridges: list[str]) -> 
         "add-br br-int",
         "set bridge br-int datapath_type=netdev fail_mode=secure",
     ]
-    for one in (_UNDERLAY, *bridges):
+    for bridge in (_UNDERLAY, *bridges):
         commands += [
-            f"add-br br-{one}",
-            f"set bridge br-{one} datapath_type=netdev",
-            f"add-port br-{one} {one}",
+            f"add-br br-{bridge}",
+            f"set bridge br-{bridge} datapath_type=netdev",
+            f"add-port br-{bridge} {bridge}",
         ]
     _run(home, "ovs-vsctl", *" -- ".join(commands).split())
 

@@ -64,7 +64,7 @@ def _packets(
     found = [
         Traffic(protocol, (port, port)) for protocol in ("tcp", "udp") for port in ports
     ]
-    return [Traffic("icmp"), *(one for one in found if one != _NEVER)]
+    return [Traffic("icmp"), *(packet for packet in found if packet != _NEVER)]
 
 
 def _joins(grant: Grant, sources: set[str], destinations: set[str]) -> bool:
@@ -95,7 +95,7 @@ def _ways(
             ]
             only_public = source is destination or (public and source.is_outside)
             direct = [] if only_public else [receiver]
-            yield from ((sender, one, receiver) for one in (*direct, *public))
+            yield from ((sender, sent_to, receiver) for sent_to in (*direct, *public))
 
 
 def _pairs(hosts: Sequence[Host]) -> Iterator[tuple[Host, Host]]:
@@ -151,14 +151,14 @@ def _require_listeners(planned: Sequence[Result]) -> None:
     checks = list(
         {
             Probe(
-                one.listener,
-                str(one.fixed),
-                str(one.fixed),
-                one.protocol,
-                one.port,
-                one.listener,
+                probe.listener,
+                str(probe.fixed),
+                str(probe.fixed),
+                probe.protocol,
+                probe.port,
+                probe.listener,
             )
-            for one in (result.probe for result in planned)
+            for probe in (result.probe for result in planned)
         }
     )
     for probe, outcome in probes.send(checks, _PATIENT_SECONDS).items():
@@ -175,16 +175,23 @@ def run(
     with service.snapshot() as store:
         lookup = _Remembering(store)
         planned = [
-            one for pair in _pairs(hosts) for one in _planned(lookup, routers, *pair)
+            result
+            for pair in _pairs(hosts)
+            for result in _planned(lookup, routers, *pair)
         ]
     _require_listeners(planned)
     # What should pass goes first and gets more time. That also finds the
     # neighbours, so a leak would show within the short time that the rest get.
-    expected = [one.probe for one in planned if one.predicted]
+    expected = [result.probe for result in planned if result.predicted]
     outcomes = probes.send(expected, _PATIENT_SECONDS)
     outcomes |= probes.send(
-        [one for one in expected if outcomes[one] is not Outcome.PASSED],
+        [probe for probe in expected if outcomes[probe] is not Outcome.PASSED],
         _PATIENT_SECONDS,
     )
-    outcomes |= probes.send([one.probe for one in planned if not one.predicted])
-    return [dataclasses.replace(one, outcome=outcomes[one.probe]) for one in planned]
+    outcomes |= probes.send(
+        [result.probe for result in planned if not result.predicted]
+    )
+    return [
+        dataclasses.replace(result, outcome=outcomes[result.probe])
+        for result in planned
+    ]

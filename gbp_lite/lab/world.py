@@ -50,7 +50,11 @@ class Host:
         return self.segment_id is not None
 
     def address(self, version: int) -> str | None:
-        own = (one for one in self.addresses if addresses.version(one) == version)
+        own = (
+            address
+            for address in self.addresses
+            if addresses.version(address) == version
+        )
         return next(own, None)
 
 

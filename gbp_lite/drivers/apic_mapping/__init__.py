@@ -64,8 +64,10 @@ class ApicMappingDriver(ConvergingDriver):
         with context.snapshot():
             projects = None if changes is None else self._projects(context, changes)
             wanted = [
-                self._render(context, one)
-                for one in (_all_projects(context) if projects is None else projects)
+                self._render(context, project_id)
+                for project_id in (
+                    _all_projects(context) if projects is None else projects
+                )
             ]
         by_name = {tenant.rn: tenant for tenant in wanted}
         if projects is None:
@@ -77,7 +79,8 @@ class ApicMappingDriver(ConvergingDriver):
                 },
             )
             by_name = {
-                one.rn: Object("fvTenant", one.identity()) for one in ours.values()
+                tenant.rn: Object("fvTenant", tenant.identity())
+                for tenant in ours.values()
             } | by_name
         yield from self._converge_tenants(by_name.values(), changes, repair)
 
@@ -89,8 +92,8 @@ class ApicMappingDriver(ConvergingDriver):
     ) -> Iterator[str]:
         """What cannot be mended fails only an audit, or changes in its own tenant."""
         own = {
-            tenants.tenant_name(self._options.owner, tenants.project_of(one.current))
-            for one in changes or ()
+            tenants.tenant_name(self._options.owner, tenants.project_of(change.current))
+            for change in changes or ()
         }
         stuck = []
         for tenant in wanted:
@@ -109,10 +112,10 @@ class ApicMappingDriver(ConvergingDriver):
         ids = list(self.l3_policy_ids(context, changes))
         touched = context.list("l3_policy", {"id": ids}, ["project_id", "shared"])
         touched += [
-            one
+            state
             for change in changes
-            for one in (change.current, change.original, *change.superseded)
-            if one
+            for state in (change.current, change.original, *change.superseded)
+            if state
         ]
         projects = set(map(tenants.project_of, touched))
         return None if None in projects else projects
@@ -148,4 +151,7 @@ def _all_projects(context: DriverContext) -> set[str | None]:
         context.list(kind, fields=["project_id", "shared"])
         for kind in tenants.OWNED_KINDS
     )
-    return {None, *(tenants.project_of(one) for each in found for one in each)}
+    return {
+        None,
+        *(tenants.project_of(resource) for listed in found for resource in listed),
+    }

@@ -96,14 +96,16 @@ def edits(tenant: Object, actual: Mapping[str, Object], mark: str) -> list[Edit]
     """Deletes first, since a POST only merges; then parents before children."""
     wanted = dict(tenant.walk()) if tenant.children else {}
     found_edits = list(_deletions(wanted, actual, mark))
-    for dn, one in wanted.items():
-        found, attributes = actual.get(dn), one.attributes | {"annotation": mark}
-        if one is tenant and (found or one.attributes["name"] == tenants.COMMON):
+    for dn, rendered in wanted.items():
+        found, attributes = actual.get(dn), rendered.attributes | {"annotation": mark}
+        if rendered is tenant and (
+            found or rendered.attributes["name"] == tenants.COMMON
+        ):
             continue
         if found is None:
             found_edits.append(Edit(dn, "is missing", attributes))
         elif _is_foreign(found, mark):
-            if wrong := _wrong(one.attributes, found):
+            if wrong := _wrong(rendered.attributes, found):
                 found_edits.append(
                     Edit(dn, f"has the wrong {wrong}, but lacks our mark", None)
                 )

@@ -128,8 +128,8 @@ def _contract(root: Object, contract: Contract) -> None:
         ("vzInTerm", "in", inward, outward),
         ("vzOutTerm", "out", outward, inward),
     ):
-        entries = dict(one for entry in opening for one in _requests(entry))
-        entries.update(one for entry in answered for one in _replies(entry))
+        entries = dict(request for entry in opening for request in _requests(entry))
+        entries.update(reply for entry in answered for reply in _replies(entry))
         if entries:
             name = f"{id}-{way}"
             found = root.add("vzFilter", name=name, nameAlias=alias(contract.name))

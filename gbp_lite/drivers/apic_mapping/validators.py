@@ -45,7 +45,7 @@ def _segment(context: ChangeContext, configured: Collection[str]) -> None:
             "port are unknown"
         )
     namesakes = context.list("external_segment", {"name": [name]}, ["id"])
-    if any(one["id"] != segment["id"] for one in namesakes):
+    if any(namesake["id"] != segment["id"] for namesake in namesakes):
         raise _refuse(f"another segment is called {name!r}, and has that leaf and port")
 
 
@@ -54,7 +54,7 @@ def _own_rule_sets(context: ChangeContext) -> None:
     used = group["provided_policy_rule_sets"] + group["consumed_policy_rule_sets"]
     private = {"id": used, "shared": [False]}
     found = context.list("policy_rule_set", private, ["project_id"]) if used else []
-    if any(one["project_id"] != group["project_id"] for one in found):
+    if any(rule_set["project_id"] != group["project_id"] for rule_set in found):
         raise _refuse(
             "a group cannot use another project's private rule set, which is in "
             "another tenant"
@@ -72,7 +72,7 @@ def _on_segments(
         if segment_ids
         else []
     )
-    others = [one for one in found if one["id"] != context.current["id"]]
+    others = [policy for policy in found if policy["id"] != context.current["id"]]
     is_among = context.kind == kind and not set(segment_ids).isdisjoint(
         context.current["external_segments"]
     )
@@ -97,8 +97,8 @@ def _no_overlap(context: ChangeContext, segment_ids: list[str]) -> None:
     """An outside address has one external EPG in a VRF, never the union of two."""
     together = [[id] for id in segment_ids]
     together += [
-        list(one["external_segments"])
-        for one in _on_segments(context, "l3_policy", segment_ids)
+        list(l3_policy["external_segments"])
+        for l3_policy in _on_segments(context, "l3_policy", segment_ids)
     ]
     for ids in together:
         prefixes = {}
@@ -117,8 +117,8 @@ def _no_overlap(context: ChangeContext, segment_ids: list[str]) -> None:
             ]
             for external in _on_segments(context, "external_policy", ids)
         ]
-        for one, other in itertools.combinations(covered, 2):
-            if any(mine.overlaps(theirs) for mine in one for theirs in other):
+        for first, second in itertools.combinations(covered, 2):
+            if any(mine.overlaps(theirs) for mine in first for theirs in second):
                 raise _refuse(
                     "two external policies would overlap, and the fabric puts an "
                     "address in only one"

@@ -25,7 +25,9 @@ class OvnMappingDriver(ConvergingDriver):
             ) from None
         options.register(conf)
         self._options = conf[options.SECTION]
-        uses_tls = any(one.startswith("ssl:") for one in self._options.nb_connection)
+        uses_tls = any(
+            remote.startswith("ssl:") for remote in self._options.nb_connection
+        )
         for name in options.TLS_FILES:
             path = self._options[name]
             if not (os.access(path or "", os.R_OK) if uses_tls else path is None):
@@ -85,7 +87,7 @@ class OvnMappingDriver(ConvergingDriver):
             return self._render(
                 context,
                 *(
-                    {one["id"] for one in context.list(kind, fields=["id"])}
+                    {resource["id"] for resource in context.list(kind, fields=["id"])}
                     for kind in kinds
                 ),
             )
@@ -130,7 +132,7 @@ def _ports(context: DriverContext, change: ChangeContext) -> list[str]:
         toggled = change.original["enable_dhcp"] != current["enable_dhcp"]
         on_subnet = {"fixed_ips": [current["id"]]}
         ports = context.list("port", on_subnet, ["id"]) if toggled else []
-        return [one["id"] for one in ports]
+        return [port["id"] for port in ports]
     return []
 
 

@@ -32,7 +32,7 @@ Key = tuple[str, uuid.UUID]
 
 def _comparable(value: Any) -> Any:
     return (
-        {getattr(one, "uuid", one) for one in value}
+        {getattr(element, "uuid", element) for element in value}
         if isinstance(value, list)
         else value
     )
@@ -61,13 +61,14 @@ class Editor:
     def _columns(self, row: Row) -> dict[str, Any]:
         marks = {OWNER: self._owner, SCOPE: row.scope}
         if row.port_groups:
-            marks[_GROUPS] = " ".join(one.key for one in row.port_groups)
+            marks[_GROUPS] = " ".join(group.key for group in row.port_groups)
         if row.parent:
             holder, column = row.parent
             marks[_PARENT] = f"{holder.table} {holder.uuid(self._owner)} {column}"
         return {
             name: [
-                one.uuid(self._owner) if isinstance(one, Ref) else one for one in value
+                element.uuid(self._owner) if isinstance(element, Ref) else element
+                for element in value
             ]
             if isinstance(value, list)
             else value
@@ -147,7 +148,10 @@ class Editor:
         return f"{table} {id} is left over"
 
     def expel_strangers(self, group: Ref, members: Iterable[Ref]) -> str | None:
-        found, wanted = self.find(group), {one.uuid(self._owner) for one in members}
+        found, wanted = (
+            self.find(group),
+            {member.uuid(self._owner) for member in members},
+        )
         strangers = (
             [port for port in found.ports if port.uuid not in wanted]
             if found is not None

@@ -171,7 +171,7 @@ class Northbound:
         wanted = (
             [key for key in replica.scopes if key[0] == self._owner]
             if scopes is None
-            else [(self._owner, one) for one in scopes]
+            else [(self._owner, scope) for scope in scopes]
         )
         return {key for scope in wanted for key in replica.scopes.get(scope, ())}
 
@@ -200,7 +200,9 @@ class Northbound:
             [functools.partial(Editor.ensure, row=row) for row in rows],
             [functools.partial(remove, key=key) for key in sets],
         ]
-        return [one for steps in phases for one in self._take(token, steps, repair)]
+        return [
+            finding for steps in phases for finding in self._take(token, steps, repair)
+        ]
 
     def _take(self, token: str, steps: Sequence[Step], repair: bool) -> list[str]:
         def take(some: Sequence[Step], replica: Any, staged: Any) -> list[str]:
@@ -219,9 +221,9 @@ class Northbound:
 
         starts = range(0, len(steps), _ROWS_AT_ONCE)
         return [
-            one
+            finding
             for start in starts
-            for one in self._run(
+            for finding in self._run(
                 functools.partial(take, steps[start : start + _ROWS_AT_ONCE])
             )
         ]

@@ -35,8 +35,8 @@ def version(address_or_cidr: str) -> int:
 
 
 def inside(cidr: str, outer: str) -> bool:
-    one, other = ipaddress.ip_network(cidr), ipaddress.ip_network(outer)
-    return one[0] in other and one[-1] in other
+    network, enclosing = ipaddress.ip_network(cidr), ipaddress.ip_network(outer)
+    return network[0] in enclosing and network[-1] in enclosing
 
 
 def addresses_of(fixed_ips: list[FixedIp]) -> list[str]:

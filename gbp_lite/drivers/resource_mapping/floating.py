@@ -19,7 +19,10 @@ def _services(context: DriverContext, group: Resource) -> set[tuple[str, str]]:
         group["network_service_policy_id"],
         ["network_service_params"],
     )
-    return {(one["type"], one["value"]) for one in policy["network_service_params"]}
+    return {
+        (parameter["type"], parameter["value"])
+        for parameter in policy["network_service_params"]
+    }
 
 
 def groups_behind(
@@ -96,7 +99,8 @@ def _serve_ports(
         network_id = common.network_of_segment(context, pools[0]["external_segment_id"])
         filters = {"port_id": port_ids, "floating_network_id": [network_id]}
         served = {
-            one["port_id"] for one in context.list("floatingip", filters, ["port_id"])
+            floating_ip["port_id"]
+            for floating_ip in context.list("floatingip", filters, ["port_id"])
         }
         for port_id in port_ids:
             port = context.get("port", port_id, ["name", "project_id", "fixed_ips"])
@@ -134,13 +138,15 @@ def serve_group(context: ChangeContext) -> None:
     dropped, added = before - wanted, wanted - before
     if _FOR_EACH_TARGET in dropped:
         ours = {"port_id": _member_ports(context, group), "implicit": [True]}
-        for one in context.list("floatingip", ours, ["id"]):
-            context.delete("floatingip", one["id"])
+        for floating_ip in context.list("floatingip", ours, ["id"]):
+            context.delete("floatingip", floating_ip["id"])
     for service, kind in ((_FOR_THE_GROUP, "floatingip"), (_RESERVED, "port")):
         if service in dropped:
             # Looked up, since somebody may have deleted it directly.
-            for one in context.list(kind, {"id": [context.data.pop(kind)]}, ["id"]):
-                context.delete(kind, one["id"])
+            for resource in context.list(
+                kind, {"id": [context.data.pop(kind)]}, ["id"]
+            ):
+                context.delete(kind, resource["id"])
     if _FOR_EACH_TARGET in added:
         _serve_ports(
             context, group, _member_ports(context, group), _pools(context, group)
@@ -173,15 +179,17 @@ def _reserve_last_address(context: ChangeContext, name: Resource) -> str:
 def follow_port(context: ChangeContext, port: Resource) -> None:
     """Point a port's floating addresses at its new fixed ones."""
     fixed = common.addresses_of(port["fixed_ips"])
-    for one in context.list("floatingip", {"port_id": [port["id"]]}):
-        old = one["fixed_ip_address"]
+    for floating_ip in context.list("floatingip", {"port_id": [port["id"]]}):
+        old = floating_ip["fixed_ip_address"]
         if old and old not in fixed:
             fitting = [
                 new for new in fixed if common.version(new) == common.version(old)
             ]
             if not fitting:
                 raise exceptions.PortInUse(
-                    f"floating address {one['floating_ip_address']} needs the port to "
-                    f"keep an IPv{common.version(old)} address"
+                    f"floating address {floating_ip['floating_ip_address']} needs the "
+                    f"port to keep an IPv{common.version(old)} address"
                 )
-            context.update("floatingip", one["id"], {"fixed_ip_address": fitting[0]})
+            context.update(
+                "floatingip", floating_ip["id"], {"fixed_ip_address": fitting[0]}
+            )

@@ -81,7 +81,9 @@ def create(context: ChangeContext, name_servers: Sequence[str]) -> None:
                     "network_id": l2_policy["network_id"],
                     "ip_version": version,
                     "dns_nameservers": [
-                        one for one in name_servers if common.version(one) == version
+                        server
+                        for server in name_servers
+                        if common.version(server) == version
                     ],
                 },
             )

@@ -93,8 +93,8 @@ def update_subnet(context: ChangeContext) -> None:
         moved = {"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}
         if moved not in port["fixed_ips"]:
             wanted = [
-                moved if one["subnet_id"] == subnet["id"] else one
-                for one in port["fixed_ips"]
+                moved if fixed["subnet_id"] == subnet["id"] else fixed
+                for fixed in port["fixed_ips"]
             ]
             context.update("port", port["id"], {"fixed_ips": wanted})
 

@@ -53,9 +53,12 @@ def delete(context: ChangeContext) -> None:
 
 
 def _check_pool(context: ChangeContext, policy: Resource) -> None:
-    def prefixes(one: Resource) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    def prefixes(
+        l3_policy: Resource,
+    ) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
         return [
-            ipaddress.ip_network(cidr.strip()) for cidr in one["ip_pool"].split(",")
+            ipaddress.ip_network(cidr.strip())
+            for cidr in l3_policy["ip_pool"].split(",")
         ]
 
     pool = prefixes(policy)

@@ -116,8 +116,8 @@ def _require_unused(context: ChangeContext, pool: Resource) -> None:
         raise exceptions.NatPoolinUseByNSP(
             f"{name} is in use until {who} gives up its network service policy"
         )
-    for one in context.list("floatingip", {"subnet_id": [pool["subnet_id"]]}):
-        if common.inside(one["floating_ip_address"], pool["ip_pool"]):
+    for floating_ip in context.list("floatingip", {"subnet_id": [pool["subnet_id"]]}):
+        if common.inside(floating_ip["floating_ip_address"], pool["ip_pool"]):
             raise exceptions.NatPoolInUseByPort(
                 f"{name} is in use: it has addresses given out"
             )

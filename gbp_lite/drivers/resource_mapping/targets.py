@@ -61,9 +61,11 @@ def delete(context: ChangeContext) -> None:
     if not port_id:
         return
     stays = not context.get("port", port_id, ["implicit"])["implicit"]
-    for one in context.list("floatingip", {"port_id": [port_id]}, ["id", "implicit"]):
-        if one["implicit"] or not stays:
-            context.delete("floatingip", one["id"])
+    for floating_ip in context.list(
+        "floatingip", {"port_id": [port_id]}, ["id", "implicit"]
+    ):
+        if floating_ip["implicit"] or not stays:
+            context.delete("floatingip", floating_ip["id"])
     if stays:
         context.update("port", port_id, {"device_id": "", "device_owner": ""})
 
