@@ -84,13 +84,10 @@ class ChassisPlug(Plug):
 
     def _unplug(self) -> None:
         names = (self._veth, self.tap)
-        self._vsctl(
-            *(
-                word
-                for name in names
-                for word in ("--", "--if-exists", "del-port", _BRIDGE, name)
-            )
-        )
+        arguments = []
+        for name in names:
+            arguments += ["--", "--if-exists", "del-port", _BRIDGE, name]
+        self._vsctl(*arguments)
         links = kernel.links()
         system.batch([f"link delete dev {name}" for name in names if name in links])
 

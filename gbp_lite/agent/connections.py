@@ -10,11 +10,9 @@ from gbp_lite.model import addresses
 
 def _delete(**ends: str) -> str:
     family = f"ipv{addresses.version(next(iter(ends.values())))}"
-    options = [
-        part
-        for name, value in ends.items()
-        for part in ("--" + name.replace("_", "-"), value)
-    ]
+    options = []
+    for name, value in ends.items():
+        options += ["--" + name.replace("_", "-"), value]
     # It exits 1 when nothing matches.
     system.run("conntrack", "--delete", "--family", family, *options, ok=(0, 1))
     return f"forget connections {' '.join(options)}"
@@ -39,9 +37,10 @@ def forget_stale_translations(router: Router) -> list[str]:
     sources = {uplink.source_nat for uplink in router.uplinks}
     inward, outward = set(), set()
     for version in {addresses.version(cidr) for cidr in router.topology.pools}:
-        for line in system.run(
+        dump = system.run(
             "conntrack", "--dump", "--family", f"ipv{version}", "--any-nat"
-        ).splitlines():
+        )
+        for line in dump.splitlines():
             found = [
                 str(addresses.address(address))
                 for address in re.findall(r"\b(?:src|dst)=(\S+)", line)
@@ -59,6 +58,6 @@ def forget_stale_translations(router: Router) -> list[str]:
                 and (reply_destination, source) not in floating
             ):
                 outward.add((source, reply_destination))
-    return [
-        _delete(orig_dst=dialled, reply_src=server) for dialled, server in inward
-    ] + [_delete(orig_src=sender, reply_dst=public) for sender, public in outward]
+    done = [_delete(orig_dst=dialled, reply_src=server) for dialled, server in inward]
+    done += [_delete(orig_src=sender, reply_dst=public) for sender, public in outward]
+    return done

@@ -69,7 +69,7 @@ def configuration(bridge: Bridge, link: str, lease_seconds: int) -> list[str]:
     for gateway in served(bridge.port):
         network = addresses.network(gateway.subnet.cidr)
         settings.append(
-            f"dhcp-range=set:{gateway.subnet.id},{network[0]},static,"
+            f"dhcp-range=set:{gateway.subnet.id},{network.network_address},static,"
             f"{network.netmask},{lease_seconds}"
         )
     return settings

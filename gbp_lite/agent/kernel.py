@@ -3,12 +3,18 @@
 import dataclasses
 import json
 import socket
-from typing import Any
+from typing import Any, NamedTuple
 
 from gbp_lite.agent import system
 from gbp_lite.model import addresses
 
-Route = tuple[str, str | None, str]
+
+class Route(NamedTuple):
+    """A route of the main table. ``link`` is empty if it names none."""
+
+    destination: str
+    next_hop: str | None
+    link: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +37,6 @@ class Link:
 @dataclasses.dataclass(frozen=True)
 class State:
     links: dict[str, Link]
-    # (destination, next hop, link)
     routes: set[Route]
     # Permanent entries: the MAC of each (address, link).
     neighbours: dict[tuple[str, str], str]
@@ -59,11 +64,13 @@ def _route(item: dict[str, Any]) -> Route:
     if destination == "default":
         # Only IPv6 routes have a preference.
         destination = "::/0" if "pref" in item else "0.0.0.0/0"
-    return str(addresses.network(destination)), item.get("gateway"), item.get("dev", "")
+    cidr = str(addresses.network(destination))
+    return Route(cidr, item.get("gateway"), item.get("dev", ""))
 
 
 def links() -> dict[str, Link]:
-    return {item["ifname"]: _link(item) for item in system.query("address show")[0]}
+    (found,) = system.query("address show")
+    return {item["ifname"]: _link(item) for item in found}
 
 
 def link(name: str) -> Link | None:
@@ -72,7 +79,8 @@ def link(name: str) -> Link | None:
         socket.if_nametoindex(name)
     except OSError:
         return None
-    return _link(system.query(f"address show dev {name}")[0][0])
+    (found,) = system.query(f"address show dev {name}")
+    return _link(found[0])
 
 
 def read() -> State:

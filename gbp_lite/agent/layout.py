@@ -36,9 +36,8 @@ class Layout:
     def present(self) -> set[str]:
         """The L3 policies of which anything is on this host."""
         names = [path.name for path in system.NAMESPACES.glob(f"{self.mark}-*")]
-        return {name.removeprefix(f"{self.mark}-") for name in names} | set(
-            os.listdir(self._routers)
-        )
+        with_namespace = {name.removeprefix(f"{self.mark}-") for name in names}
+        return with_namespace | set(os.listdir(self._routers))
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:

@@ -107,10 +107,8 @@ class Plug(abc.ABC):
         gateways = {own.subnet.id: own.ip_address for own in self.gateway.addresses}
         routes: dict[str, str | None] = {}
         for address in self.target.addresses:
-            subnet, add = (
-                address.subnet,
-                f"address add {address.with_prefix} dev {name}",
-            )
+            subnet = address.subnet
+            add = f"address add {address.with_prefix} dev {name}"
             if subnet.ip_version == 6:
                 yield f"{add} nodad {'noprefixroute' if ipv6_via else ''}"
                 routes["::/0"] = ipv6_via or gateways[subnet.id]

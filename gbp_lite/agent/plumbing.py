@@ -111,11 +111,9 @@ class Plumbing:
             elif found.mac != wanted.mac_address:
                 yield f"link set dev {name} address {wanted.mac_address}"
             # A promiscuous bridge also takes frames for a MAC that it once had.
-            flags = (
-                {"UP": "up", "PROMISC": "promisc on"}
-                if name in self.bridges
-                else {"UP": "up"}
-            )
+            flags = {"UP": "up"}
+            if name in self.bridges:
+                flags["PROMISC"] = "promisc on"
             if not found or found.mtu != wanted.mtu or flags.keys() - set(found.flags):
                 yield f"link set dev {name} mtu {wanted.mtu} {' '.join(flags.values())}"
             if found and "NOARP" in found.flags:
@@ -166,44 +164,42 @@ class Plumbing:
         wanted = self._neighbours()
         in_use = set(wanted.values())
         # If the old MAC is still in use, the address has gone to another port.
-        leaving = [
-            key[0]
-            for key, mac in state.neighbours.items()
-            if key not in wanted or (wanted[key] != mac and mac in in_use)
-        ]
+        leaving = []
+        for (address, link), mac in state.neighbours.items():
+            new_mac = wanted.get((address, link))
+            if new_mac is None or (new_mac != mac and mac in in_use):
+                leaving.append(address)
         for name in self.bridges.keys() & state.links.keys():
-            leaving += [
-                address.partition("/")[0]
-                for address in self._surplus(name, state.links[name])
-            ]
+            for with_prefix in self._surplus(name, state.links[name]):
+                address, _, _ = with_prefix.partition("/")
+                leaving.append(address)
         return leaving
 
     def _routes(self) -> set[Route]:
         routes: dict[str, Route] = {
-            route.destination: (route.destination, route.next_hop, name)
+            route.destination: Route(route.destination, route.next_hop, name)
             for name, uplink in self.uplinks.items()
             for route in uplink.routes
         }
         for name, interface in self.interfaces.items():
             for address in interface.addresses:
-                routes[address.subnet.cidr] = address.subnet.cidr, None, name
+                routes[address.subnet.cidr] = Route(address.subnet.cidr, None, name)
         return set(routes.values())
 
     def routes(self, state: State) -> Iterator[str]:
         def spelt(route: Route) -> str:
-            destination, hop, name = route
-            return (
-                destination
-                + (f" via {hop}" if hop else "")
-                + (f" dev {name}" if name else "")
-            )
+            via = f" via {route.next_hop}" if route.next_hop else ""
+            device = f" dev {route.link}" if route.link else ""
+            return route.destination + via + device
 
         wanted = self._routes()
         yield from (f"route delete {spelt(route)}" for route in state.routes - wanted)
         # A next hop needs the route to its link first.
-        for route in sorted(
-            wanted - state.routes, key=lambda route: (route[1] is not None, route[0])
-        ):
+        missing = sorted(
+            wanted - state.routes,
+            key=lambda route: (route.next_hop is not None, route.destination),
+        )
+        for route in missing:
             yield f"route replace {spelt(route)} proto static"
         neighbours = self._neighbours()
         for address, name in state.neighbours.keys() - neighbours.keys():

@@ -72,9 +72,11 @@ class RouterKeeper:
         problems = self._join_host_bridges(router)
         with system.inside(self._namespace):
             self.done += system.set_sysctls(plumbing.link_sysctls())
-            state = kernel.read() if made_links else state
+            if made_links:
+                state = kernel.read()
             for step in (plumbing.addresses, plumbing.routes, plumbing.port_settings):
-                state = kernel.read() if self._ip(step(state)) else state
+                if self._ip(step(state)):
+                    state = kernel.read()
             self._ip(plumbing.forwarding(kernel.static_macs()), "bridge")
             if self.done or not was_settled:
                 self.done += connections.forget_stale_translations(router)
@@ -110,7 +112,8 @@ class RouterKeeper:
                 bridge, mtu = self._host_bridge(uplink)
             except system.HostError as error:
                 problems.append(str(error))
-                self._ip([f"{change} down nomaster"] if link.is_up else [])
+                if link.is_up:
+                    self._ip([f"{change} down nomaster"])
                 continue
             if link.master != bridge or not link.is_up:
                 # A bridge takes the lowest MTU of its ports.

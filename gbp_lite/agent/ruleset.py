@@ -241,16 +241,15 @@ class _Routed:
     def _match(self, entry: Traffic) -> str:
         if entry.protocol is None:
             return ""
-        is_icmpv6 = entry.protocol == "icmp" and self._version == 6
-        number = (
-            58
-            if is_icmpv6
-            else values.PROTOCOL_NUMBERS.get(entry.protocol, entry.protocol)
-        )
-        ports = "-".join(map(str, dict.fromkeys(entry.ports or ())))
-        return f"ct protocol {number} " + (
-            f"ct reply proto-src {ports} " if ports else ""
-        )
+        number = values.PROTOCOL_NUMBERS.get(entry.protocol, entry.protocol)
+        if entry.protocol == "icmp" and self._version == 6:
+            number = 58
+        match = f"ct protocol {number} "
+        if entry.ports:
+            low, high = entry.ports
+            ports = str(low) if low == high else f"{low}-{high}"
+            match += f"ct reply proto-src {ports} "
+        return match
 
     def _gates(self) -> None:
         chains, ip = self._table.chains, self._ip

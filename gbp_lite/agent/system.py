@@ -64,7 +64,8 @@ def require_privileges() -> None:
         status = pathlib.Path("/proc/self/status").read_text()
     except OSError:
         raise HostError("this needs Linux") from None
-    effective = int(status.partition("CapEff:")[2].split()[0], 16)
+    _, _, after_label = status.partition("CapEff:")
+    effective = int(after_label.split()[0], 16)
     if missing := [
         name for name, bit in _CAPABILITIES.items() if not effective >> bit & 1
     ]:
@@ -75,11 +76,8 @@ def require_privileges() -> None:
 
 
 def in_user_namespace() -> bool:
-    return pathlib.Path("/proc/self/uid_map").read_text().split() != [
-        "0",
-        "0",
-        "4294967295",
-    ]
+    uid_map = pathlib.Path("/proc/self/uid_map").read_text()
+    return uid_map.split() != ["0", "0", "4294967295"]
 
 
 def path_of(program: str) -> str:
@@ -115,7 +113,10 @@ def run(
 
 def _complaint(stderr: str, batch: str) -> str:
     reason, _, line = stderr.partition("Command failed -:")
-    where = f" (in `{batch.splitlines()[int(line.split()[0]) - 1]}`)" if line else ""
+    where = ""
+    if line:
+        line_number = int(line.split()[0])
+        where = f" (in `{batch.splitlines()[line_number - 1]}`)"
     return " ".join(reason.split())[:300] + where
 
 

@@ -60,7 +60,7 @@ class RouterPlug(Plug):
                 f"{self.gateway.mtu}",
             ]
         )
-        for source, destination in (pair, pair[::-1]):
+        for source, destination in ((self.tap, veth), (veth, self.tap)):
             redirect = (
                 f"filter add dev {source} ingress u32 match u32 0 0 action mirred "
                 f"egress redirect dev {destination}"

@@ -71,7 +71,8 @@ def built(
             ]
         )
         routers = world.routers(AgentService(service))
-        with (ovn.running if backend == "ovn" else _agent)(service, bridges) as attach:
+        running = ovn.running if backend == "ovn" else _agent
+        with running(service, bridges) as attach:
             hosts = world.attach_targets(service, routers, attach, dhcp=dhcp)
             hosts += world.build_outside(service, routers, bridges)
             if backend == "ovn":
@@ -103,14 +104,16 @@ def _agent(
     service.conf.set_override("external_bridges", bridges, "agent")
     stop, agent_service = threading.Event(), AgentService(service)
     agent = loop.Agent(agent_service)
+
+    def attach(target_id: str, workload: Workload) -> None:
+        workloads.RouterPlug(agent_service, target_id).attach(workload)
+
     thread = threading.Thread(target=agent.run, args=[stop], daemon=True)
     thread.start()
     try:
         if errors := agent_service.wait_for_agent():
             raise system.HostError(errors[0])
-        yield lambda target_id, workload: workloads.RouterPlug(
-            agent_service, target_id
-        ).attach(workload)
+        yield attach
     finally:
         stop.set()
         thread.join()

@@ -77,11 +77,9 @@ def prepare(conf: cfg.ConfigOpts) -> dict[tuple[str, str], str]:
         _CENTRAL, "northd", "ovn-northd", f"--ovnnb-db={_NORTH}", f"--ovnsb-db={_SOUTH}"
     )
     options.register(conf)
+    drivers = f"implicit_policy,resource_mapping,{chassis.DRIVER}"
     return {
-        (
-            "group_policy",
-            "policy_drivers",
-        ): f"implicit_policy,resource_mapping,{chassis.DRIVER}",
+        ("group_policy", "policy_drivers"): drivers,
         (chassis.DRIVER, "nb_connection"): _NORTH,
         (chassis.DRIVER, "gateway_chassis"): _CHASSIS[0],
     }

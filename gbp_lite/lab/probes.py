@@ -13,13 +13,23 @@ import socket
 import struct
 import time
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from gbp_lite.agent import system
 
+
+class _Icmp(NamedTuple):
+    """One family's protocol number, and its message types for an echo."""
+
+    protocol: int
+    request: int
+    reply: int
+
+
 _AT_ONCE = 400
 _ICMP = {
-    socket.AF_INET: (socket.IPPROTO_ICMP, 8, 0),
-    socket.AF_INET6: (socket.IPPROTO_ICMPV6, 128, 129),
+    socket.AF_INET: _Icmp(socket.IPPROTO_ICMP, 8, 0),
+    socket.AF_INET6: _Icmp(socket.IPPROTO_ICMPV6, 128, 129),
 }
 _TOKEN = struct.Struct("!4sQ")
 _MAGIC = b"gbp?"
@@ -57,7 +67,7 @@ def open_socket(
     kinds = {
         "tcp": (socket.SOCK_STREAM, 0),
         "udp": (socket.SOCK_DGRAM, 0),
-        "icmp": (socket.SOCK_RAW, _ICMP[family][0]),
+        "icmp": (socket.SOCK_RAW, _ICMP[family].protocol),
     }
     with system.inside(namespace):
         made = socket.socket(family, *kinds[protocol])
@@ -78,7 +88,7 @@ def open_socket(
 
 def _echo_request(family: socket.AddressFamily, number: int) -> bytes:
     message = bytearray(
-        struct.pack("!BBHHH", _ICMP[family][1], 0, 0, number & 0xFFFF, 1)
+        struct.pack("!BBHHH", _ICMP[family].request, 0, 0, number & 0xFFFF, 1)
         + _TOKEN.pack(_MAGIC, number)
     )
     # The kernel sums ICMPv6 itself.
@@ -134,7 +144,8 @@ class _Round:
 
     def _note_token(self, data: bytes, outcome: Outcome) -> None:
         if data[-_TOKEN.size :].startswith(_MAGIC) and len(data) >= _TOKEN.size:
-            self._note(_TOKEN.unpack(data[-_TOKEN.size :])[1], outcome)
+            _, number = _TOKEN.unpack(data[-_TOKEN.size :])
+            self._note(number, outcome)
 
     def _answer_udp(self, listener: socket.socket) -> None:
         data, sender = listener.recvfrom(100)
@@ -143,10 +154,13 @@ class _Round:
 
     def _read_icmp(self, raw: socket.socket) -> None:
         data = raw.recv(200)
-        kind = data[(data[0] & 15) * 4 if raw.family == socket.AF_INET else 0]
-        _, request, reply = _ICMP[raw.family]
-        if kind in (request, reply):
-            self._note_token(data, Outcome.PASSED if kind == reply else Outcome.ONE_WAY)
+        # Only IPv4 hands over its header, which gives its own length in words.
+        header_length = (data[0] & 15) * 4 if raw.family == socket.AF_INET else 0
+        kind, icmp = data[header_length], _ICMP[raw.family]
+        if kind == icmp.reply:
+            self._note_token(data, Outcome.PASSED)
+        elif kind == icmp.request:
+            self._note_token(data, Outcome.ONE_WAY)
 
     def _connected(self, client: socket.socket, number: int) -> None:
         self._selector.unregister(client)
@@ -163,10 +177,8 @@ class _Round:
             self._watch(
                 client, selectors.EVENT_WRITE, lambda: self._connected(client, number)
             )
-            if client.connect_ex((probe.destination, probe.port)) not in (
-                0,
-                errno.EINPROGRESS,
-            ):
+            status = client.connect_ex((probe.destination, probe.port))
+            if status not in (0, errno.EINPROGRESS):
                 self._selector.unregister(client)
         else:
             self._watch(
@@ -195,7 +207,7 @@ class _Round:
 
 def send(probes: Sequence[Probe], seconds: float = 0.3) -> dict[Probe, Outcome]:
     """Each listener is bound before its probe is sent, or this raises."""
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     outcomes = {}
     for start in range(0, len(probes), _AT_ONCE):

@@ -113,12 +113,13 @@ def _planned(
     for sender, sent_to, receiver in _ways(routers, source, destination):
         end = dataclasses.replace(destination.end, address=sent_to)
         for traffic in _packets(routers, source, destination):
+            port, _ = traffic.ports or (0, 0)
             probe = Probe(
                 source.namespace,
                 sender,
                 sent_to,
                 str(traffic.protocol),
-                traffic.ports[0] if traffic.ports else 0,
+                port,
                 destination.namespace,
                 receiver,
             )

@@ -183,7 +183,8 @@ def _stand_ins(
     for spans in (*ranges, uncovered, *servers):
         spans = addresses.intersect(spans, usable)
         if spans := addresses.intersect(spans, _PREFERRED) or spans:
-            chosen.append(addresses.from_number(spans[0][1]))
+            _, last = spans[0]
+            chosen.append(addresses.from_number(last))
     for address in dict.fromkeys(chosen):
         end = End.at(address)
         yield Host(address, namespace, (address,), router.id, end, uplink.segment_id)

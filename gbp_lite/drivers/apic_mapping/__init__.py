@@ -63,12 +63,8 @@ class ApicMappingDriver(ConvergingDriver):
     ) -> Iterator[str]:
         with context.snapshot():
             projects = None if changes is None else self._projects(context, changes)
-            wanted = [
-                self._render(context, project_id)
-                for project_id in (
-                    _all_projects(context) if projects is None else projects
-                )
-            ]
+            to_render = _all_projects(context) if projects is None else projects
+            wanted = [self._render(context, project_id) for project_id in to_render]
         by_name = {tenant.rn: tenant for tenant in wanted}
         if projects is None:
             ours = self._client.read(
@@ -91,10 +87,10 @@ class ApicMappingDriver(ConvergingDriver):
         repair: bool,
     ) -> Iterator[str]:
         """What cannot be mended fails only an audit, or changes in its own tenant."""
-        own = {
-            tenants.tenant_name(self._options.owner, tenants.project_of(change.current))
-            for change in changes or ()
-        }
+        own = set()
+        if changes is not None:
+            projects = (tenants.project_of(change.current) for change in changes)
+            own = {tenants.tenant_name(self._options.owner, id) for id in projects}
         stuck = []
         for tenant in wanted:
             edits = self._converge_tenant(tenant, repair)
@@ -139,19 +135,15 @@ class ApicMappingDriver(ConvergingDriver):
             f"mo/{dn}", **{"query-target": "subtree", "rsp-prop-include": "config-only"}
         )
         edits = difference.edits(tenant, actual, self._mark)
-        for body in (
-            difference.bodies(edits, actual | dict(tenant.walk())) if repair else ()
-        ):
-            self._client.post(dn, body)
+        if repair:
+            for body in difference.bodies(edits, actual | dict(tenant.walk())):
+                self._client.post(dn, body)
         return edits
 
 
 def _all_projects(context: DriverContext) -> set[str | None]:
-    found = (
-        context.list(kind, fields=["project_id", "shared"])
-        for kind in tenants.OWNED_KINDS
-    )
-    return {
-        None,
-        *(tenants.project_of(resource) for listed in found for resource in listed),
-    }
+    projects: set[str | None] = {None}
+    for kind in tenants.OWNED_KINDS:
+        for resource in context.list(kind, fields=["project_id", "shared"]):
+            projects.add(tenants.project_of(resource))
+    return projects

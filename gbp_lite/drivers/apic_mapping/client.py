@@ -57,9 +57,9 @@ class Client:
                 found[content["attributes"]["dn"]] = Object(
                     apic_class, content["attributes"]
                 )
-            if not answer["imdata"] or (page + 1) * PAGE_SIZE >= int(
-                answer["totalCount"]
-            ):
+            if not answer["imdata"]:
+                break
+            if (page + 1) * PAGE_SIZE >= int(answer["totalCount"]):
                 break
         return found
 
@@ -121,15 +121,14 @@ class Client:
     ) -> Any:
         for pause in (0, *THROTTLED_SECONDS):
             time.sleep(pause)
+            headers = {"Cookie": f"APIC-cookie={self._token}"} if self._token else {}
             try:
                 response = self._session.request(
                     method,
                     f"{self._hosts[0]}/api/{path}.json",
                     params=query,
                     json=body,
-                    headers={"Cookie": f"APIC-cookie={self._token}"}
-                    if self._token
-                    else {},
+                    headers=headers,
                     timeout=self._options.timeout,
                     allow_redirects=False,
                 )
@@ -156,11 +155,10 @@ def _understood(response: requests.Response) -> Any:
     if status == 200 and answer and not errors:
         return answer
     error = errors[0] if errors else {}
-    reason = f"HTTP {status}, " + (
-        f"code {error.get('code')}: {error.get('text')}"
-        if error
-        else "not an APIC answer"
-    )
+    if error:
+        reason = f"HTTP {status}, code {error.get('code')}: {error.get('text')}"
+    else:
+        reason = f"HTTP {status}, not an APIC answer"
     if status in (401, 403):
         raise _LoggedOut(reason)
     if status >= 500 or not error or error.get("code") in _PASSING_CODES:

@@ -52,8 +52,11 @@ class Edit:
 
 
 def _as_sent(name: str, value: str) -> str:
-    names = _PROTOCOLS if name == "prot" else _PORTS if name.endswith("Port") else {}
-    return str(names.get(value, value))
+    if name == "prot":
+        return str(_PROTOCOLS.get(value, value))
+    if name.endswith("Port"):
+        return str(_PORTS.get(value, value))
+    return value
 
 
 def _is_foreign(found: Object, mark: str) -> bool:

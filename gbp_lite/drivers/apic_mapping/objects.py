@@ -75,8 +75,11 @@ def lineage(dn: str) -> list[str]:
     """The distinguished names from the tenant down. Brackets may hold slashes."""
     depth, found = 0, []
     for index, character in enumerate(dn):
-        depth += (character == "[") - (character == "]")
-        if character == "/" and not depth:
+        if character == "[":
+            depth += 1
+        elif character == "]":
+            depth -= 1
+        elif character == "/" and not depth:
             found.append(dn[:index])
     return [*found[1:], dn]
 

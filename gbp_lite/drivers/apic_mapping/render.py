@@ -150,7 +150,8 @@ def _matching(entry: Traffic, side: str) -> dict[str, str]:
 
 def _requests(entry: Traffic) -> Iterator[tuple[str, dict[str, str]]]:
     if entry.protocol == "icmp":
-        yield from (("icmp", {"prot": "1"}), ("icmpv6", {"prot": "58"}))
+        yield "icmp", {"prot": "1"}
+        yield "icmpv6", {"prot": "58"}
     # To the fabric, protocol 0 means any.
     elif entry.protocol != "0":
         yield alias(str(entry)), _matching(entry, "d")
@@ -166,8 +167,5 @@ def _replies(entry: Traffic) -> Iterator[tuple[str, dict[str, str]]]:
         )
         yield "icmpv6", {"prot": "58"}
     elif entry.protocol in _PROTOCOLS:
-        yield (
-            f"{alias(str(entry))}-reply",
-            _matching(entry, "s")
-            | {"tcpRules": "est" if entry.protocol == "tcp" else ""},
-        )
+        flags = {"tcpRules": "est" if entry.protocol == "tcp" else ""}
+        yield f"{alias(str(entry))}-reply", _matching(entry, "s") | flags

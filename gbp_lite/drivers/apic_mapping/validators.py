@@ -65,12 +65,10 @@ def _on_segments(
     context: ChangeContext, kind: str, segment_ids: list[str]
 ) -> list[Resource]:
     """Those on any of the segments, once the draft is written."""
-    found = (
-        context.list(
-            kind, {"external_segments": segment_ids}, ["id", "external_segments"]
-        )
-        if segment_ids
-        else []
+    if not segment_ids:
+        return []
+    found = context.list(
+        kind, {"external_segments": segment_ids}, ["id", "external_segments"]
     )
     others = [policy for policy in found if policy["id"] != context.current["id"]]
     is_among = context.kind == kind and not set(segment_ids).isdisjoint(

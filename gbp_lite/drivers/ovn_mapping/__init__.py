@@ -30,7 +30,8 @@ class OvnMappingDriver(ConvergingDriver):
         )
         for name in options.TLS_FILES:
             path = self._options[name]
-            if not (os.access(path or "", os.R_OK) if uses_tls else path is None):
+            is_valid = os.access(path or "", os.R_OK) if uses_tls else path is None
+            if not is_valid:
                 raise exceptions.ConfigurationError(
                     f"[ovn_mapping] {name}: an ssl: connection needs a readable file, "
                     "and others take none"
@@ -83,13 +84,11 @@ class OvnMappingDriver(ConvergingDriver):
 
     def _everything(self, context: DriverContext) -> list[Row]:
         with context.snapshot():
-            kinds = ("external_segment", "l3_policy", "port")
             return self._render(
                 context,
-                *(
-                    {resource["id"] for resource in context.list(kind, fields=["id"])}
-                    for kind in kinds
-                ),
+                segments=_all_ids(context, "external_segment"),
+                l3_policies=_all_ids(context, "l3_policy"),
+                ports=_all_ids(context, "port"),
             )
 
     def _affected(
@@ -119,6 +118,10 @@ class OvnMappingDriver(ConvergingDriver):
                 segments.update(policy["external_segments"])
             rows = self._render(context, segments, l3_policies, ports)
         return rows, {acls.BASE_SCOPE, *segments, *l3_policies, *ports}
+
+
+def _all_ids(context: DriverContext, kind: str) -> set[str]:
+    return {resource["id"] for resource in context.list(kind, fields=["id"])}
 
 
 def _ports(context: DriverContext, change: ChangeContext) -> list[str]:
@@ -158,13 +161,11 @@ def _ports_of_target(change: ChangeContext) -> list[str]:
 
 def _needed(rows: Sequence[Row]) -> set[Ref]:
     """What these rows refer to, beyond each other."""
-    refs = {
-        ref
-        for row in rows
-        for ref in (
-            *row.port_groups,
-            *(row.parent or ())[:1],
-            *row.columns.get("dhcpv4_options", ()),
-        )
-    }
+    refs: set[Ref] = set()
+    for row in rows:
+        refs.update(row.port_groups)
+        if row.parent:
+            holder, _ = row.parent
+            refs.add(holder)
+        refs.update(row.columns.get("dhcpv4_options", ()))
     return refs - {row.ref for row in rows}

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
 
@@ -27,15 +27,18 @@ TABLES = {
 }
 REPLICATED = (*TABLES, "QoS", "Forwarding_Group", "Logical_Router_Policy")
 
-Key = tuple[str, uuid.UUID]
+
+class Key(NamedTuple):
+    """Where a row is in the replica."""
+
+    table: str
+    id: uuid.UUID
 
 
 def _comparable(value: Any) -> Any:
-    return (
-        {getattr(element, "uuid", element) for element in value}
-        if isinstance(value, list)
-        else value
-    )
+    if isinstance(value, list):
+        return {getattr(element, "uuid", element) for element in value}
+    return value
 
 
 class Editor:
@@ -65,26 +68,26 @@ class Editor:
         if row.parent:
             holder, column = row.parent
             marks[_PARENT] = f"{holder.table} {holder.uuid(self._owner)} {column}"
-        return {
-            name: [
-                element.uuid(self._owner) if isinstance(element, Ref) else element
-                for element in value
-            ]
-            if isinstance(value, list)
-            else value
-            for name, value in row.columns.items()
-        } | {"external_ids": marks}
+        columns = {name: self._resolved(value) for name, value in row.columns.items()}
+        return columns | {"external_ids": marks}
+
+    def _resolved(self, value: Any) -> Any:
+        """A column's value, with a UUID in place of each ``Ref``."""
+        if not isinstance(value, list):
+            return value
+        return [
+            element.uuid(self._owner) if isinstance(element, Ref) else element
+            for element in value
+        ]
 
     def ensure(self, row: Row) -> str | None:
         """Says what was wrong with the row, if anything."""
-        id, found, columns = (
-            row.ref.uuid(self._owner),
-            self.find(row.ref),
-            self._columns(row),
-        )
-        holders = [(group, "ports") for group in row.port_groups] + (
-            [row.parent] if row.parent else []
-        )
+        id = row.ref.uuid(self._owner)
+        found = self.find(row.ref)
+        columns = self._columns(row)
+        holders = [(group, "ports") for group in row.port_groups]
+        if row.parent:
+            holders.append(row.parent)
         if found is None:
             problem = "is missing"
         else:
@@ -148,19 +151,14 @@ class Editor:
         return f"{table} {id} is left over"
 
     def expel_strangers(self, group: Ref, members: Iterable[Ref]) -> str | None:
-        found, wanted = (
-            self.find(group),
-            {member.uuid(self._owner) for member in members},
-        )
-        strangers = (
-            [port for port in found.ports if port.uuid not in wanted]
-            if found is not None
-            else []
-        )
-        for port in strangers if self._transaction else ():
-            found.delvalue("ports", port)
-        return (
-            f"Port_Group for {group.key} has ports that are not its own"
-            if strangers
-            else None
-        )
+        found = self.find(group)
+        if found is None:
+            return None
+        wanted = {member.uuid(self._owner) for member in members}
+        strangers = [port for port in found.ports if port.uuid not in wanted]
+        if not strangers:
+            return None
+        if self._transaction:
+            for port in strangers:
+                found.delvalue("ports", port)
+        return f"Port_Group for {group.key} has ports that are not its own"

@@ -40,7 +40,7 @@ class _Replica(connection.OvsdbIdl):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
 
     def notify(self, event: str, row: Any, updates: Any = None) -> None:
-        marks, key = row.external_ids, (row._table.name, row.uuid)
+        marks, key = row.external_ids, Key(row._table.name, row.uuid)
         if old := self._scope_of.pop(key, None):
             self.scopes[old].discard(key)
             if not self.scopes[old]:
@@ -168,11 +168,9 @@ class Northbound:
         )
 
     def _marked(self, replica: Any, scopes: Collection[str] | None) -> set[Key]:
-        wanted = (
-            [key for key in replica.scopes if key[0] == self._owner]
-            if scopes is None
-            else [(self._owner, scope) for scope in scopes]
-        )
+        if scopes is None:
+            scopes = [scope for owner, scope in replica.scopes if owner == self._owner]
+        wanted = [(self._owner, scope) for scope in scopes]
         return {key for scope in wanted for key in replica.scopes.get(scope, ())}
 
     def converge(
@@ -183,15 +181,15 @@ class Northbound:
         repair: bool,
     ) -> list[str]:
         """Make these scopes, or with None all of ours, hold exactly ``rows``."""
-        wanted = {(row.ref.table, row.ref.uuid(self._owner)) for row in rows}
+        wanted = {Key(row.ref.table, row.ref.uuid(self._owner)) for row in rows}
         order = list(TABLES)
         stale = sorted(
             self._run(lambda replica, _: self._marked(replica, scopes)) - wanted,
-            key=lambda key: order.index(key[0]),
+            key=lambda key: order.index(key.table),
         )
-        remove = functools.partial(Editor.remove, doomed={id for _, id in stale})
-        sets = [key for key in stale if key[0] == "Address_Set"]
-        others = [key for key in stale if key[0] != "Address_Set"]
+        remove = functools.partial(Editor.remove, doomed={key.id for key in stale})
+        sets = [key for key in stale if key.table == "Address_Set"]
+        others = [key for key in stale if key.table != "Address_Set"]
         # What closes traffic goes before what opens it. Address sets go last, when
         # no match names them: one that does not parse is ignored, even a drop.
         phases: list[Sequence[Step]] = [
@@ -219,14 +217,11 @@ class Northbound:
                 fence.external_ids = dict(fence.external_ids)
             return findings
 
-        starts = range(0, len(steps), _ROWS_AT_ONCE)
-        return [
-            finding
-            for start in starts
-            for finding in self._run(
-                functools.partial(take, steps[start : start + _ROWS_AT_ONCE])
-            )
-        ]
+        all_findings: list[str] = []
+        for start in range(0, len(steps), _ROWS_AT_ONCE):
+            batch = steps[start : start + _ROWS_AT_ONCE]
+            all_findings += self._run(functools.partial(take, batch))
+        return all_findings
 
     def close(self) -> None:
         def stop(future: concurrent.futures.Future[Any]) -> None:

@@ -36,7 +36,8 @@ def version(address_or_cidr: str) -> int:
 
 def inside(cidr: str, outer: str) -> bool:
     network, enclosing = ipaddress.ip_network(cidr), ipaddress.ip_network(outer)
-    return network[0] in enclosing and network[-1] in enclosing
+    first, last = network.network_address, network.broadcast_address
+    return first in enclosing and last in enclosing
 
 
 def addresses_of(fixed_ips: list[FixedIp]) -> list[str]:

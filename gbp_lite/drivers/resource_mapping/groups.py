@@ -72,6 +72,7 @@ def create(context: ChangeContext, name_servers: Sequence[str]) -> None:
         )
     if not group["subnets"]:
         family = common.l3_policy_of(context, group)["ip_version"]
+        versions = (4, 6) if family == 46 else (family,)
         name = _subnet_name(context, group, l2_policy["network_id"])
         subnets = [
             context.create(
@@ -87,7 +88,7 @@ def create(context: ChangeContext, name_servers: Sequence[str]) -> None:
                     ],
                 },
             )
-            for version in ((4, 6) if family == 46 else (family,))
+            for version in versions
         ]
         context.set("subnets", [subnet["id"] for subnet in subnets])
     _attach(context, context.current["subnets"])
@@ -127,7 +128,8 @@ def _subnet_name(context: ChangeContext, group: Resource, network_id: str) -> st
 def _rename_subnets(context: ChangeContext, group: Resource) -> None:
     ours = {"id": group["subnets"], "implicit": [True]}
     for subnet in context.list("subnet", ours, ["id", "name", "network_id"]):
-        if subnet["name"].partition("_")[0] == _PREFIX:
+        prefix, _, _ = subnet["name"].partition("_")
+        if prefix == _PREFIX:
             name = _subnet_name(context, group, subnet["network_id"])
             context.update("subnet", subnet["id"], {"name": name})
 
@@ -135,9 +137,8 @@ def _rename_subnets(context: ChangeContext, group: Resource) -> None:
 def _attach(context: ChangeContext, subnet_ids: Sequence[str]) -> None:
     """Give the group's one router interface the gateway address of each subnet."""
     group = context.current
-    network_id = context.get("l2_policy", group["l2_policy_id"], ["network_id"])[
-        "network_id"
-    ]
+    l2_policy = context.get("l2_policy", group["l2_policy_id"], ["network_id"])
+    network_id = l2_policy["network_id"]
     l3_policy = common.l3_policy_of(context, group)
     gateways = []
     for subnet_id in subnet_ids:

@@ -46,11 +46,10 @@ def _segment_of(context: ChangeContext, port: Resource) -> tuple[Resource, str] 
     policy = common.referrer(
         context, "l3_policy", "routers", port["device_id"], common.L3_POLICY
     )
-    for segment_id in policy["external_segments"] if policy else ():
-        if (
-            policy
-            and common.network_of_segment(context, segment_id) == port["network_id"]
-        ):
+    if not policy:
+        return None
+    for segment_id in policy["external_segments"]:
+        if common.network_of_segment(context, segment_id) == port["network_id"]:
             return policy, segment_id
     return None
 
@@ -112,7 +111,8 @@ def delete_port(context: ChangeContext) -> None:
     elif port["device_owner"] == common.ROUTER_GATEWAY and (
         found := _segment_of(context, port)
     ):
+        policy, _ = found
         raise exceptions.PortInUse(
-            f"the port joins L3 policy {found[0]['name']!r} to a segment; "
+            f"the port joins L3 policy {policy['name']!r} to a segment; "
             "change its external_segments instead"
         )

@@ -117,14 +117,12 @@ def _choose_addresses(context: ChangeContext) -> Resource:
 
 
 def routes(context: DriverContext, policy: Resource) -> list[Resource]:
-    found = {
-        (route["destination"], route["nexthop"]): route
-        for segment_id in policy["external_segments"]
-        for route in context.get("external_segment", segment_id, ["external_routes"])[
-            "external_routes"
-        ]
-        if route["nexthop"]
-    }
+    found: dict[tuple[str, str], Resource] = {}
+    for segment_id in policy["external_segments"]:
+        segment = context.get("external_segment", segment_id, ["external_routes"])
+        for route in segment["external_routes"]:
+            if route["nexthop"]:
+                found[route["destination"], route["nexthop"]] = route
     return list(found.values())
 
 
@@ -139,10 +137,8 @@ def gateway_ports(context: DriverContext, router_id: str) -> list[Port]:
 def _match_ports(context: ChangeContext, router: Resource, ports: list[Port]) -> None:
     existing = {port["network_id"]: port for port in ports}
     for gateway in router["external_gateways"]:
-        port, wanted = (
-            existing.pop(gateway["network_id"], None),
-            gateway["external_fixed_ips"],
-        )
+        port = existing.pop(gateway["network_id"], None)
+        wanted = gateway["external_fixed_ips"]
         if port is None:
             context.create(
                 "port",

@@ -95,10 +95,11 @@ def _fixed_ips(
         ids = [subnet["id"] for subnet in subnets if subnet["ip_version"] == version]
         if ids and named.isdisjoint(ids):
             kept = [dict(fixed) for fixed in present if fixed["subnet_id"] in ids]
-            roomy = (id for id in ids[:-1] if context.free_address(id))
-            wanted += kept[:1] or [
-                {"subnet_id": next(roomy, ids[-1]), "ip_address": None}
-            ]
+            if kept:
+                wanted.append(kept[0])
+            else:
+                roomy = (id for id in ids[:-1] if context.free_address(id))
+                wanted.append({"subnet_id": next(roomy, ids[-1]), "ip_address": None})
     return wanted
 
 
