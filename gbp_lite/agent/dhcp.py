@@ -21,6 +21,8 @@ _CHECK_SECONDS = 1
 
 
 class Server:
+    """DHCP and DNS on one bridge, for the targets that the policy puts there."""
+
     def __init__(
         self,
         service: AgentService,
@@ -43,6 +45,7 @@ class Server:
     def ensure(
         self, bridge: Bridge, names: dnsmasq_files.Names, *, restart: bool = False
     ) -> list[str]:
+        """Start or reload dnsmasq if the bridge needs it, and return what was done."""
         self._bridge = bridge
         files = {
             "hosts": dnsmasq_files.hosts(bridge),

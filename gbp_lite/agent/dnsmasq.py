@@ -24,6 +24,8 @@ def _command_line(pid: str) -> list[bytes]:
 
 
 class Dnsmasq:
+    """The process that runs on ``directory``, whichever agent started it."""
+
     def __init__(self, directory: pathlib.Path) -> None:
         self.directory = directory
         self._spool = directory / "spool"
@@ -38,6 +40,7 @@ class Dnsmasq:
         return int(pid) if self._is_ours(pid) else None
 
     def settings(self, own: list[str]) -> str:
+        """The text of its configuration: ``own``, then where its files are."""
         places = {
             "pid-file": self.directory / "pid",
             "dhcp-hostsfile": self.directory / "hosts",
@@ -51,6 +54,7 @@ class Dnsmasq:
         )
 
     def runs_with(self, settings: str) -> bool:
+        """Whether it is running, and was started with exactly these settings."""
         return (
             system.read_file(self.directory / "conf") == settings
             and self.pid() is not None
@@ -117,10 +121,12 @@ class Dnsmasq:
                 return
 
     def remove(self) -> None:
+        """Stop it and delete its directory, which must exist."""
         self.stop()
         shutil.rmtree(self.directory)
 
     def has_news(self) -> bool:
+        """Whether the lease script has reported since ``leases`` was last called."""
         return (self.directory / "news").exists()
 
     def leases(self) -> dict[str, str] | None:

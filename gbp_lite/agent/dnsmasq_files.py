@@ -28,6 +28,7 @@ _FIXED = (
 
 
 def lines(items: Iterable[str]) -> str:
+    """The items as a file's text, with a newline after each."""
     return "".join(f"{item}\n" for item in items)
 
 

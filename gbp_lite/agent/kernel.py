@@ -19,6 +19,8 @@ class Route(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Link:
+    """A network interface. Its ``addresses`` include their prefix lengths."""
+
     kind: str | None
     mac: str | None
     mtu: int
@@ -31,11 +33,14 @@ class Link:
 
     @property
     def is_up(self) -> bool:
+        """Whether it is set up, with or without a carrier."""
         return "UP" in self.flags
 
 
 @dataclasses.dataclass(frozen=True)
 class State:
+    """A namespace's links, and the routes and neighbours that were added to it."""
+
     links: dict[str, Link]
     routes: set[Route]
     # Permanent entries: the MAC of each (address, link).
@@ -69,6 +74,7 @@ def _route(item: dict[str, Any]) -> Route:
 
 
 def links() -> dict[str, Link]:
+    """Every link in the current namespace, by name."""
     (found,) = system.query("address show")
     return {item["ifname"]: _link(item) for item in found}
 
@@ -84,6 +90,7 @@ def link(name: str) -> Link | None:
 
 
 def read() -> State:
+    """The current namespace's state, from a single run of ``ip``."""
     found, routes, neighbours = system.query(
         "address show", "route show table all", "neighbour show nud permanent"
     )

@@ -20,6 +20,8 @@ def link(prefix: str, port_id: str) -> str:
 
 
 class Layout:
+    """The paths and namespace names that follow from one state directory."""
+
     def __init__(self, state_dir: str) -> None:
         self.directory = pathlib.Path(state_dir).resolve()
         # Marks what is ours, even beside another agent with another database.
@@ -28,9 +30,11 @@ class Layout:
         self._requests = self.directory / "requests"
 
     def namespace(self, l3_policy_id: str) -> pathlib.Path:
+        """The path of an L3 policy's network namespace, which may not exist yet."""
         return system.NAMESPACES / f"{self.mark}-{l3_policy_id}"
 
     def files(self, l3_policy_id: str) -> pathlib.Path:
+        """The directory for a router's ruleset receipt and its dnsmasqs' files."""
         return self._routers / l3_policy_id
 
     def present(self) -> set[str]:
@@ -41,6 +45,7 @@ class Layout:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
+        """Make the directories and hold the lock. ``HostError`` if it is taken."""
         for directory in (self._routers, self._requests):
             directory.mkdir(parents=True, exist_ok=True)
         with open(self.directory / "lock", "a") as lock:
@@ -53,6 +58,7 @@ class Layout:
             yield
 
     def is_locked(self) -> bool:
+        """Whether an agent is running on this directory."""
         try:
             with open(self.directory / "lock") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -67,6 +73,7 @@ class Layout:
         (self._requests / l3_policy_id).touch()
 
     def take_requests(self) -> list[str]:
+        """The ids given to ``request`` since the last call, which are then cleared."""
         ids = os.listdir(self._requests)
         for id in ids:
             (self._requests / id).unlink()

@@ -23,6 +23,7 @@ _TEND_SECONDS = 0.25
 
 
 def check_host() -> None:
+    """Raise ``HostError`` unless the agent has the programs and privileges it needs."""
     system.require_programs(system.AGENT_PROGRAMS)
     system.require_privileges()
     if not os.access(dnsmasq.BRIDGE, os.X_OK):
@@ -30,6 +31,8 @@ def check_host() -> None:
 
 
 class Agent:
+    """Keeps a router on this host for each L3 policy, and retries those that fail."""
+
     def __init__(self, service: AgentService) -> None:
         self._service = service
         self._layout = layout.Layout(service.conf.agent.state_dir)

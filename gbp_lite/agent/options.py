@@ -44,8 +44,10 @@ OPTIONS = [
 
 
 def register(conf: cfg.ConfigOpts) -> None:
+    """Make ``conf.agent`` readable. Calling it again does no harm."""
     conf.register_opts(OPTIONS, group=SECTION)
 
 
 def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
+    """The ``[agent]`` section, for oslo-config-generator."""
     return [(SECTION, OPTIONS)]

@@ -50,7 +50,8 @@ class Plug(abc.ABC):
         """Replaces any earlier attachment, and returns once traffic can flow."""
 
     @abc.abstractmethod
-    def detach(self) -> None: ...
+    def detach(self) -> None:
+        """Remove the link, if there is one, and record the port as unplugged."""
 
     def _check(self, workload: Workload, routers: Iterable[pathlib.Path] = ()) -> None:
         if not re.match(options.INTERFACE_NAME, workload.interface):

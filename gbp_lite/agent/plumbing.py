@@ -53,6 +53,8 @@ class _Port(NamedTuple):
 
 
 class Plumbing:
+    """One router's steps. ``plugged`` has the ids of the ports with a link in it."""
+
     def __init__(self, router: Router, plugged: Collection[str]) -> None:
         self.bridges = {
             layout.link(layout.BRIDGE, bridge.port.id): bridge
@@ -74,6 +76,7 @@ class Plumbing:
         }
 
     def namespace_sysctls(self) -> dict[str, int]:
+        """Set these before making links, which inherit the defaults among them."""
         return _BEFORE_LINKS
 
     def link_sysctls(self) -> dict[str, int]:
@@ -137,6 +140,7 @@ class Plumbing:
         )
 
     def addresses(self, state: State) -> Iterator[str]:
+        """Give each bridge and uplink its addresses, and take away stale ones."""
         for name, interface in self.interfaces.items():
             missing = sorted(self._addresses(name) - state.links[name].addresses)
             # Adding first keeps the link's routes.
@@ -187,6 +191,8 @@ class Plumbing:
         return set(routes.values())
 
     def routes(self, state: State) -> Iterator[str]:
+        """Mend the routes, and then the targets' permanent neighbour entries."""
+
         def spelt(route: Route) -> str:
             via = f" via {route.next_hop}" if route.next_hop else ""
             device = f" dev {route.link}" if route.link else ""
@@ -208,6 +214,7 @@ class Plumbing:
             yield f"neighbour replace {address} lladdr {mac} dev {name} nud permanent"
 
     def port_settings(self, state: State) -> Iterator[str]:
+        """Isolate each port on its bridge. A port that had to change is left down."""
         for name, (bridge, mtu, _) in self.ports.items():
             link = state.links[name]
             if (
@@ -234,6 +241,7 @@ class Plumbing:
         )
 
     def port_states(self, state: State) -> Iterator[str]:
+        """Bring the ports of enabled targets up, and take the others down."""
         for name, port in self.ports.items():
             if state.links[name].is_up != port.target.enabled:
                 yield f"link set dev {name} {'up' if port.target.enabled else 'down'}"

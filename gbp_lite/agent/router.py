@@ -147,6 +147,7 @@ class RouterKeeper:
                 self.done.append("stop a dnsmasq")
 
     def remove(self) -> None:
+        """Stop its dnsmasqs, and delete whatever exists of its namespace and files."""
         self._remove_servers(keep=set())
         if system.is_namespace(self._namespace):
             # At once, since the kernel takes its time over a deleted namespace.

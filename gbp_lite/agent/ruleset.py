@@ -35,6 +35,7 @@ class Table:
     chains: dict[str, list[str]] = dataclasses.field(default_factory=dict)
 
     def text(self, name: str) -> str:
+        """The table in nft's syntax. ``name`` includes the family: "ip gbp"."""
         lines = [f"table {name} {{"]
         for title, (declared, elements) in self.sets.items():
             content = f" elements = {_braced(elements)};" if elements else ""

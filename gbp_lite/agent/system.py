@@ -52,6 +52,7 @@ def _find(program: str) -> str | None:
 
 
 def require_programs(programs: Iterable[str]) -> None:
+    """Raise ``HostError``, naming the packages to install, if any is missing."""
     if missing := [program for program in programs if not _find(program)]:
         packages = " ".join(dict.fromkeys(_PACKAGES[program] for program in missing))
         raise HostError(
@@ -60,6 +61,7 @@ def require_programs(programs: Iterable[str]) -> None:
 
 
 def require_privileges() -> None:
+    """Raise ``HostError`` unless this process has CAP_NET_ADMIN and CAP_SYS_ADMIN."""
     try:
         status = pathlib.Path("/proc/self/status").read_text()
     except OSError:
@@ -76,11 +78,13 @@ def require_privileges() -> None:
 
 
 def in_user_namespace() -> bool:
+    """Whether user ids are mapped, so that root here may not be the host's root."""
     uid_map = pathlib.Path("/proc/self/uid_map").read_text()
     return uid_map.split() != ["0", "0", "4294967295"]
 
 
 def path_of(program: str) -> str:
+    """Looks on PATH and then in the sbin directories. ``HostError`` if in neither."""
     require_programs([program])
     return str(_find(program))
 
@@ -92,6 +96,11 @@ def run(
     ok: Sequence[int] = (0,),
     environment: Mapping[str, str] | None = None,
 ) -> str:
+    """Give a program ``text`` as its input, and return its output.
+
+    Raises ``HostError`` if it is missing, takes too long, or exits with a status
+    that is not in ``ok``.
+    """
     try:
         done = subprocess.run(
             [path_of(program), *arguments],
@@ -121,6 +130,7 @@ def _complaint(stderr: str, batch: str) -> str:
 
 
 def batch(commands: Sequence[str], program: str = "ip") -> None:
+    """Run the commands, if any, in one process. It stops and raises at an error."""
     if commands:
         run(program, "-batch", "-", text="\n".join(commands) + "\n")
 
@@ -153,6 +163,7 @@ def inside(namespace: pathlib.Path) -> Iterator[str]:
 
 
 def is_namespace(path: pathlib.Path) -> bool:
+    """Whether ``path`` is a network namespace that this thread can enter."""
     try:
         with inside(path):
             return True
@@ -181,6 +192,7 @@ def write_file(path: pathlib.Path, text: str) -> None:
 
 
 def read_file(path: pathlib.Path) -> str:
+    """The file's text, which is empty if there is no such file."""
     try:
         return path.read_text(errors="replace")
     except FileNotFoundError:

@@ -48,10 +48,13 @@ OPTIONS = [
 
 
 def list_opts() -> list[tuple[str, list[Any]]]:
+    """This driver's section, for oslo-config-generator."""
     return [(SECTION, OPTIONS)]
 
 
 class ImplicitPolicyDriver(PolicyDriver):
+    """List it before the drivers that need every parent to be named."""
+
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         conf.register_opts(OPTIONS, group=SECTION)
         options = conf[SECTION]
@@ -66,6 +69,7 @@ class ImplicitPolicyDriver(PolicyDriver):
         _check_pool(options.default_ip_pool, options.default_ip_version)
 
     def create_policy_target_group_precommit(self, context: ChangeContext) -> None:
+        """Give a group that names no L2 policy a new one of its own."""
         group = context.current
         if not group["l2_policy_id"]:
             policy = context.create(
@@ -79,6 +83,7 @@ class ImplicitPolicyDriver(PolicyDriver):
             context.set("l2_policy_id", policy["id"])
 
     def create_l2_policy_precommit(self, context: ChangeContext) -> None:
+        """If it names no L3 policy, use the project's default, made on first use."""
         if context.current["l3_policy_id"]:
             return
         found = _own(context, "l3_policy", self._l3_policy["name"])
@@ -90,10 +95,12 @@ class ImplicitPolicyDriver(PolicyDriver):
     update_l2_policy_precommit = create_l2_policy_precommit
 
     def create_l3_policy_precommit(self, context: ChangeContext) -> None:
+        """Refuse a second default L3 policy, and fill in the default segment."""
         self.update_l3_policy_precommit(context)
         self.create_external_policy_precommit(context)
 
     def update_l3_policy_precommit(self, context: ChangeContext) -> None:
+        """Refuse the default name if another L3 policy of the project has it."""
         name = self._l3_policy["name"]
         if _takes_name(context, name) and _own(context, "l3_policy", name):
             raise exceptions.DefaultL3PolicyAlreadyExists(
@@ -102,6 +109,7 @@ class ImplicitPolicyDriver(PolicyDriver):
             )
 
     def create_external_policy_precommit(self, context: ChangeContext) -> None:
+        """Use the default segment, if any, when the request leaves segments out."""
         # An empty list that the caller gave opts out.
         if (
             "external_segments" in context.requested
@@ -112,6 +120,7 @@ class ImplicitPolicyDriver(PolicyDriver):
             context.set_external_segment(segments[0]["id"])
 
     def create_external_segment_precommit(self, context: ChangeContext) -> None:
+        """Refuse the default name if the project's or a shared segment has it."""
         name = self._segment_name
         if not (name and _takes_name(context, name)):
             return

@@ -28,6 +28,8 @@ _SETTINGS = {
 
 @dataclasses.dataclass
 class Lab:
+    """A running lab, which works only inside the ``built`` block that yields it."""
+
     service: Service
     routers: list[Router]
     hosts: list[world.Host]
@@ -35,6 +37,7 @@ class Lab:
     environment: dict[str, str]
 
     def probe(self) -> list[trial.Result]:
+        """Send packets between the hosts, and return each outcome and prediction."""
         return trial.run(self.service, self.routers, self.hosts)
 
 

@@ -166,6 +166,7 @@ def running(
 
 
 def finish(hosts: list[world.Host]) -> None:
+    """Turn off the outside hosts' checksum offload, and wait for both chassis."""
     for namespace in {host.namespace for host in hosts if host.is_outside}:
         with system.inside(namespace):
             chassis.without_offload("eth0")

@@ -37,6 +37,8 @@ _serial = itertools.count(1)
 
 
 class Outcome(enum.StrEnum):
+    """How far a probe got. ``ONE_WAY`` is UDP or ICMP that arrived but got no reply."""
+
     BLOCKED = "blocked"
     ONE_WAY = "one way"
     PASSED = "passed"
@@ -63,6 +65,7 @@ def _family(address: str) -> socket.AddressFamily:
 def open_socket(
     namespace: pathlib.Path, protocol: str, address: str, port: int = 0
 ) -> socket.socket:
+    """A bound, non-blocking socket in ``namespace``, for the caller to close."""
     family = _family(address)
     kinds = {
         "tcp": (socket.SOCK_STREAM, 0),

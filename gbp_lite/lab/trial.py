@@ -26,6 +26,8 @@ _PATIENT_SECONDS = 2.5
 
 @dataclasses.dataclass(frozen=True)
 class Result:
+    """One probe, whether ``why`` predicted that it would pass, and what happened."""
+
     source: Host
     destination: Host
     traffic: Traffic
@@ -35,6 +37,7 @@ class Result:
 
     @property
     def agrees(self) -> bool:
+        """Whether the outcome is as predicted. ``ONE_WAY`` never is."""
         return self.outcome is (Outcome.PASSED if self.predicted else Outcome.BLOCKED)
 
 
@@ -173,6 +176,7 @@ def _require_listeners(planned: Sequence[Result]) -> None:
 def run(
     service: Service, routers: Sequence[Router], hosts: Sequence[Host]
 ) -> list[Result]:
+    """Probe the pairs of hosts. Raises ``HostError`` if a listener is not up."""
     with service.snapshot() as store:
         lookup = _Remembering(store)
         planned = [

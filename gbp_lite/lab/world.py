@@ -47,9 +47,11 @@ class Host:
 
     @property
     def is_outside(self) -> bool:
+        """Whether it stands in for an address beyond a segment, and is no target."""
         return self.segment_id is not None
 
     def address(self, version: int) -> str | None:
+        """Its first address of that IP version, if it has any."""
         own = (
             address
             for address in self.addresses
@@ -59,6 +61,7 @@ class Host:
 
 
 def bridge(index: int) -> str:
+    """The name of the host bridge for the lab's segment with this index."""
     return f"segment{index}"
 
 

@@ -31,6 +31,8 @@ _UNMAPPED = (
 
 
 class ApicMappingDriver(ConvergingDriver):
+    """Makes a tenant of each project, and puts what is shared in ``common``."""
+
     requires = ("resource_mapping",)
     # A contract joins whole EPGs, not single addresses, and a leaf answers no names.
     unsupported_grants = (Cause.NAME_SERVICE, Cause.GATEWAY_NAME_SERVICE)

@@ -31,6 +31,12 @@ class _LoggedOut(ApicError):
 
 
 class Client:
+    """Logs in as needed, and tries each controller in turn. Threads may share it.
+
+    A call raises ``RetryLater`` if no controller can be used, and ``ApicError`` if
+    one refuses.
+    """
+
     def __init__(self, options: Any) -> None:
         self._options = options
         self._hosts = [host.rstrip("/") for host in options.hosts]
@@ -43,6 +49,7 @@ class Client:
         self._refresh_at = 0.0
 
     def close(self) -> None:
+        """Close the connections, without logging out."""
         self._session.close()
 
     def read(self, path: str, **query: str) -> dict[str, Object]:

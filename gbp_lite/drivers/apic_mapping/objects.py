@@ -44,12 +44,15 @@ AUTOMATIC = ("fvRsCtx", "fvRsBd", "l3extRsEctx")
 
 @dataclasses.dataclass
 class Object:
+    """A managed object. Those read from a controller come without ``children``."""
+
     apic_class: str
     attributes: dict[str, str]
     children: list["Object"] = dataclasses.field(default_factory=list)
 
     @property
     def rn(self) -> str:
+        """Its relative name, the last part of its distinguished name: ``tn-common``."""
         return RELATIVE_NAMES[self.apic_class].format_map(self.attributes)
 
     def identity(self) -> dict[str, str]:
@@ -60,6 +63,7 @@ class Object:
         }
 
     def add(self, apic_class: str, **attributes: str) -> "Object":
+        """Make a child, and return the child."""
         self.children.append(Object(apic_class, attributes))
         return self.children[-1]
 
@@ -85,4 +89,5 @@ def lineage(dn: str) -> list[str]:
 
 
 def alias(name: str) -> str:
+    """``name`` cut to 63 characters, with ``_`` for each that APIC would refuse."""
     return re.sub(r"[^a-zA-Z0-9_.-]", "_", name)[:63]

@@ -95,4 +95,5 @@ def read(conf: cfg.ConfigOpts) -> tuple[Any, dict[str, Border]]:
 
 
 def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
+    """The main section and a sample segment's, for oslo-config-generator."""
     return [(SECTION, OPTIONS), ("apic_segment_default", _SEGMENT_OPTIONS)]

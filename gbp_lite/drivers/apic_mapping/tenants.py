@@ -29,10 +29,12 @@ class Owned(Protocol):
     """A topology, or a part of one, that goes in its project's tenant or is shared."""
 
     @property
-    def project_id(self) -> str: ...
+    def project_id(self) -> str:
+        """The project whose tenant holds it, unless it is shared."""
 
     @property
-    def shared(self) -> bool: ...
+    def shared(self) -> bool:
+        """Whether it goes in the tenant ``common``."""
 
 
 class Contract(NamedTuple):

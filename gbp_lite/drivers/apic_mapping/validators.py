@@ -14,6 +14,10 @@ def _refuse(reason: str) -> exceptions.BadRequest:
 
 
 def check(context: ChangeContext, configured: Collection[str]) -> None:
+    """Raise ``BadRequest`` if the fabric cannot carry out a create or an update.
+
+    ``configured`` has the names in ``[apic_mapping] segments``.
+    """
     current = context.current
     if context.kind in ("nat_pool", "floatingip"):
         raise _refuse(f"there are no NAT pools or floating addresses, as {_NO_NAT}")

@@ -12,6 +12,8 @@ from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
 
 
 class OvnMappingDriver(ConvergingDriver):
+    """Maps L3 policies to routers, networks to switches, and groups to port groups."""
+
     requires = ("resource_mapping",)
     # An OVN router answers no names.
     unsupported_grants = (Cause.GATEWAY_NAME_SERVICE,)
@@ -42,6 +44,7 @@ class OvnMappingDriver(ConvergingDriver):
         self._northbound.close()
 
     def create_l3_policy_precommit(self, context: ChangeContext) -> None:
+        """Refuse external segments unless ``gateway_chassis`` is configured."""
         if context.current["external_segments"] and not self._options.gateway_chassis:
             raise exceptions.BadRequest(
                 "an L3 policy on an external segment needs [ovn_mapping] "

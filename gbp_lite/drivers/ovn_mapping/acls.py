@@ -101,6 +101,7 @@ class _Rows:
 
 
 def default_deny(owner: str) -> Iterator[Row]:
+    """The port group that every target is in, whose ACLs drop all but ARP."""
     rows = _Rows(owner, BASE_SCOPE)
     yield rows.named(DENY_GROUP)
     for direction in (_FROM, _TO):

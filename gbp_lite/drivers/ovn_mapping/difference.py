@@ -52,6 +52,7 @@ class Editor:
         self._new: set[uuid.UUID] = set()
 
     def find(self, ref: Ref) -> Any:
+        """The replica's row for ``ref``, or None."""
         return self._tables[ref.table].rows.get(ref.uuid(self._owner))
 
     def _holds(self, holder: Any, column: str, id: uuid.UUID) -> bool:
@@ -128,6 +129,10 @@ class Editor:
                 self.find(group).delvalue("ports", found)
 
     def remove(self, key: Key, doomed: set[uuid.UUID]) -> str | None:
+        """Delete a row and say so, unless it is gone or holds somebody else's rows.
+
+        ``doomed`` has the ids of all the rows that are being deleted.
+        """
         table, id = key
         found = self._tables[table].rows.get(id)
         if found is None:
@@ -151,6 +156,7 @@ class Editor:
         return f"{table} {id} is left over"
 
     def expel_strangers(self, group: Ref, members: Iterable[Ref]) -> str | None:
+        """Take all ports but ``members`` out of a group. Says if there were any."""
         found = self.find(group)
         if found is None:
             return None

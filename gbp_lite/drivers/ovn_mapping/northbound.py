@@ -79,6 +79,8 @@ def _expulsions(rows: Sequence[Row]) -> list[Step]:
 
 
 class Northbound:
+    """Connects on first use. Calls raise ``RetryLater`` while OVN does not answer."""
+
     def __init__(self, options: Any) -> None:
         self._options = options
         self._owner: str = options.owner
@@ -161,6 +163,7 @@ class Northbound:
         return token
 
     def lacks(self, refs: Collection[Ref]) -> bool:
+        """Whether any of these rows is missing from the database."""
         return self._run(
             lambda replica, _: any(
                 Editor(replica.tables, self._owner).find(ref) is None for ref in refs
@@ -224,6 +227,8 @@ class Northbound:
         return all_findings
 
     def close(self) -> None:
+        """Disconnect in the background, once any attempt to connect has ended."""
+
         def stop(future: concurrent.futures.Future[Any]) -> None:
             with contextlib.suppress(Exception):
                 # It blocks while a write is stuck.

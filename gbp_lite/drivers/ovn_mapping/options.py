@@ -51,8 +51,10 @@ OPTIONS = [
 
 
 def register(conf: cfg.ConfigOpts) -> None:
+    """Make ``conf.ovn_mapping`` readable. Calling it again does no harm."""
     conf.register_opts(OPTIONS, group=SECTION)
 
 
 def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
+    """The ``[ovn_mapping]`` section, for oslo-config-generator."""
     return [(SECTION, OPTIONS)]

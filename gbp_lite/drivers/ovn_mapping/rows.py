@@ -14,6 +14,7 @@ class Ref(NamedTuple):
     key: str
 
     def uuid(self, owner: str) -> uuid.UUID:
+        """The same every time for one owner, so a row is found without a search."""
         return uuid.uuid5(_NAMESPACE, f"{owner} {self.table} {self.key}")
 
 
@@ -35,12 +36,15 @@ class Row:
 
 
 def router(l3_policy_id: str) -> Ref:
+    """The logical router, which goes by its L3 policy's id rather than the router's."""
     return Ref("Logical_Router", l3_policy_id)
 
 
 def switch(network_id: str) -> Ref:
+    """The logical switch of an L2 policy's or an external segment's network."""
     return Ref("Logical_Switch", network_id)
 
 
 def port_group(group_id: str) -> Ref:
+    """The port group that holds a group's targets and its ACLs."""
     return Ref("Port_Group", group_id)

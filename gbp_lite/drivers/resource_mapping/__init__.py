@@ -31,6 +31,7 @@ OPTIONS = [
 
 
 def list_opts() -> list[tuple[str, list[Any]]]:
+    """This driver's section, for oslo-config-generator."""
     return [(SECTION, OPTIONS)]
 
 
@@ -61,6 +62,8 @@ _MAPPED_FROM = {
 
 
 class ResourceMappingDriver(PolicyDriver):
+    """Maps each change, then seals what it was mapped from against later drivers."""
+
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         conf.register_opts(OPTIONS, group=SECTION)
         name_servers = list(dict.fromkeys(conf[SECTION].dns_nameservers))

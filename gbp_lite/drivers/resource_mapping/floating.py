@@ -39,6 +39,7 @@ def groups_behind(
 
 
 def groups_behind_segment(context: DriverContext, segment_id: str) -> list[Resource]:
+    """The groups that ask for floating addresses, in the segment's L3 policies."""
     segment = context.get("external_segment", segment_id, ["l3_policies"])
     return groups_behind(context, segment["l3_policies"])
 
@@ -119,6 +120,7 @@ def _member_ports(context: DriverContext, group: Resource) -> list[str]:
 
 
 def serve_target(context: ChangeContext, group: Resource, port_id: str) -> None:
+    """Give a target's port floating addresses, if its group's service policy asks."""
     if _FOR_EACH_TARGET in _services(context, group):
         _serve_ports(context, group, [port_id], _pools(context, group))
 

@@ -21,6 +21,7 @@ def _parent(context: ChangeContext, kind: str, label: str) -> Resource:
 
 
 def create_l2_policy(context: ChangeContext) -> None:
+    """Make its network unless it names one, and check that the network suits it."""
     policy = context.current
     if _parent(context, "l3_policy", "L3 policy")["project_id"] != policy["project_id"]:
         raise exceptions.CrossTenantL2PolicyL3PolicyNotSupported(
@@ -34,6 +35,7 @@ def create_l2_policy(context: ChangeContext) -> None:
 
 
 def update_l2_policy(context: ChangeContext) -> None:
+    """Refuse a move to another L3 policy. An implicit network follows ``shared``."""
     if common.changed(context, "l3_policy_id"):
         raise exceptions.L3PolicyUpdateOfL2PolicyNotSupported(
             f"L2 policy {context.current['name']!r} cannot move to another L3 policy; "
@@ -64,6 +66,7 @@ def _check_l2_policy(context: ChangeContext) -> None:
 
 
 def create(context: ChangeContext, name_servers: Sequence[str]) -> None:
+    """Give a group subnets if it names none, a router interface, and its services."""
     group = context.current
     l2_policy = _parent(context, "l2_policy", "L2 policy")
     if l2_policy["project_id"] != group["project_id"]:
@@ -96,6 +99,7 @@ def create(context: ChangeContext, name_servers: Sequence[str]) -> None:
 
 
 def update(context: ChangeContext) -> None:
+    """Follow added subnets, a new service policy and ``shared``. No subnet may go."""
     group, original = context.current, context.original or {}
     if set(original["subnets"]) - set(group["subnets"]):
         raise exceptions.PolicyTargetGroupSubnetRemovalNotSupported(
@@ -110,6 +114,7 @@ def update(context: ChangeContext) -> None:
 
 
 def update_network(context: ChangeContext) -> None:
+    """Rename implicit subnets, so that a shared network hides private groups' names."""
     if common.changed(context, "shared"):
         on_network = {"subnets": context.current["subnets"]}
         fields = ["name", "shared", "subnets"]

@@ -9,6 +9,10 @@ from gbp_lite.drivers.resource_mapping import common, floating, targets
 
 
 def update_port(context: ChangeContext) -> None:
+    """Pass new addresses on to the port's owner and to its floating addresses.
+
+    Only a target's port, or one with no owner, may be disabled.
+    """
     port, original = context.current, context.original or {}
     owner = port["device_owner"]
     if owner not in ("", common.TARGET) and not port["admin_state_up"]:
@@ -80,6 +84,7 @@ def _move_target(context: ChangeContext, port: Resource) -> None:
 
 
 def update_subnet(context: ChangeContext) -> None:
+    """Move the router interface to a new ``gateway_ip``, which it cannot do without."""
     subnet = context.current
     if not common.changed(context, "gateway_ip"):
         return
@@ -99,6 +104,7 @@ def update_subnet(context: ChangeContext) -> None:
 
 
 def delete_port(context: ChangeContext) -> None:
+    """Raise ``PortInUse`` for a router's port that a group or an L3 policy needs."""
     port = context.current
     if port["device_owner"] == common.ROUTER_INTERFACE:
         subnet_id = port["fixed_ips"][0]["subnet_id"]

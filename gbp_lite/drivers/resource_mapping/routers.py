@@ -8,6 +8,10 @@ from gbp_lite.resources import Port
 
 
 def create(context: ChangeContext) -> None:
+    """Make or adopt the router and its gateway ports, unless the pool overlaps.
+
+    Only the pools of the same project's L3 policies count.
+    """
     policy = context.current
     _check_pool(context, policy)
     if len(policy["routers"]) > 1:
@@ -31,6 +35,7 @@ def create(context: ChangeContext) -> None:
 
 
 def update(context: ChangeContext) -> None:
+    """Make the gateways follow ``external_segments``. The router cannot be swapped."""
     policy, original = context.current, context.original or {}
     if common.changed(context, "routers"):
         raise exceptions.L3PolicyRoutersUpdateNotSupported(
@@ -46,6 +51,7 @@ def update(context: ChangeContext) -> None:
 
 
 def delete(context: ChangeContext) -> None:
+    """Clear the gateways and routes of a router that outlives its L3 policy."""
     for router_id in context.current["routers"]:
         # A router that the user supplied stays, and is left as it was found.
         if not context.get("router", router_id, ["implicit"])["implicit"]:
@@ -117,6 +123,7 @@ def _choose_addresses(context: ChangeContext) -> Resource:
 
 
 def routes(context: DriverContext, policy: Resource) -> list[Resource]:
+    """The routes of an L3 policy's segments that have a next hop, each once."""
     found: dict[tuple[str, str], Resource] = {}
     for segment_id in policy["external_segments"]:
         segment = context.get("external_segment", segment_id, ["external_routes"])
@@ -127,6 +134,7 @@ def routes(context: DriverContext, policy: Resource) -> list[Resource]:
 
 
 def gateway_ports(context: DriverContext, router_id: str) -> list[Port]:
+    """A router's ports on external segments, as drafts if they have any."""
     filters = {"device_id": [router_id], "device_owner": [common.ROUTER_GATEWAY]}
     return [
         context.get("port", port["id"])

@@ -8,6 +8,7 @@ from gbp_lite.resources import Subnet
 
 
 def create_segment(context: ChangeContext) -> None:
+    """Adopt the subnet that it names, or make an external network with a subnet."""
     segment = context.current
     if segment["subnet_id"]:
         _adopt_subnet(context, context.get("subnet", segment["subnet_id"]))
@@ -47,6 +48,10 @@ def _adopt_subnet(context: ChangeContext, subnet: Subnet) -> None:
 
 
 def update_segment(context: ChangeContext) -> None:
+    """Pass ``shared`` on to an implicit network, and routes on to the routers.
+
+    A change of ``port_address_translation`` is refused.
+    """
     segment = context.current
     if common.changed(context, "port_address_translation"):
         raise exceptions.InvalidAttributeUpdateForES(
@@ -65,6 +70,7 @@ def update_segment(context: ChangeContext) -> None:
 
 
 def place_nat_pool(context: ChangeContext) -> None:
+    """Find or make the pool's subnet, and serve the targets that lack an address."""
     pool = context.current
     segment = context.get(
         "external_segment", pool["external_segment_id"], ["subnet_id"]
@@ -99,12 +105,14 @@ def place_nat_pool(context: ChangeContext) -> None:
 
 
 def move_nat_pool(context: ChangeContext) -> None:
+    """If its segment has changed, place it on the new one, unless it is in use."""
     if context.original and common.changed(context, "external_segment_id"):
         _require_unused(context, context.original)
         place_nat_pool(context)
 
 
 def delete_nat_pool(context: ChangeContext) -> None:
+    """Refuse while a group may draw on the pool, or an address of it is given out."""
     _require_unused(context, context.current)
 
 

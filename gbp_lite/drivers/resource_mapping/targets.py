@@ -8,12 +8,14 @@ _GROUP = ("id", "name", "subnets", "l2_policy_id", "network_service_policy_id")
 
 
 def group_of(context: DriverContext, target: PolicyTarget | Resource) -> Resource:
+    """The fields of a target's group that the mapping needs. Raises if it has none."""
     if not target["policy_target_group_id"]:
         raise exceptions.PolicyTargetRequiresPolicyTargetGroup("a target needs a group")
     return context.get("policy_target_group", target["policy_target_group_id"], _GROUP)
 
 
 def create(context: ChangeContext) -> None:
+    """Make the port, or adopt a free one, and give it any floating addresses due."""
     target = context.current
     group = group_of(context, target)
     owner = {"device_id": target["id"], "device_owner": common.TARGET}
@@ -40,6 +42,7 @@ def create(context: ChangeContext) -> None:
 
 
 def update(context: ChangeContext) -> None:
+    """Pass ``fixed_ips`` on to the port, or replace a lost port. The group is fixed."""
     target = context.current
     if common.changed(context, "policy_target_group_id"):
         raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
@@ -57,6 +60,10 @@ def update(context: ChangeContext) -> None:
 
 
 def delete(context: ChangeContext) -> None:
+    """Free a port that the user supplied, and delete floating addresses.
+
+    A floating address stays only if the user made both it and the port.
+    """
     port_id = context.current["port_id"]
     if not port_id:
         return
@@ -71,6 +78,7 @@ def delete(context: ChangeContext) -> None:
 
 
 def require_in_group(port: Resource, group: Resource) -> None:
+    """Raise unless the port has addresses, and all are in the group's subnets."""
     subnet_ids = {fixed["subnet_id"] for fixed in port["fixed_ips"]}
     if not subnet_ids or not subnet_ids <= set(group["subnets"]):
         raise exceptions.InvalidPortForPTG(
