@@ -123,5 +123,5 @@ def list_command(args: argparse.Namespace) -> int:
     if args.format == "json":
         output.print_json(found)
     else:
-        output.table(columns, [list(one.values()) for one in found])
+        output.table(columns, [list(user.values()) for user in found])
     return 0

@@ -83,8 +83,12 @@ def check_command(args: argparse.Namespace) -> int:
     if args.format == "json":
         shown = {
             f"{level}s": [
-                {"file": one.place.path, "line": one.place.line, "message": one.message}
-                for one in items
+                {
+                    "file": mistake.place.path,
+                    "line": mistake.place.line,
+                    "message": mistake.message,
+                }
+                for mistake in items
             ]
             for level, items in found.items()
         }
@@ -93,8 +97,8 @@ def check_command(args: argparse.Namespace) -> int:
         )
     else:
         for level, items in found.items():
-            for one in items:
-                print(printable(f"{one.place}: {level}: {one.message}"))
+            for mistake in items:
+                print(printable(f"{mistake.place}: {level}: {mistake.message}"))
         skipped = f", {report.skipped} skipped" if report.skipped else ""
         tally = ", ".join(counted(len(items), level) for level, items in found.items())
         print(f"{tally}; {counted(report.passed, 'expectation')} met{skipped}.")

@@ -67,8 +67,8 @@ def attach_command(args: argparse.Namespace) -> int:
         session.warn(f"this replaces the earlier attachment of {args.name}")
     device = f"the tap device {plug.tap}" if args.tap else workload.interface
     addresses = [
-        f"{one} (by DHCP)" if args.dhcp and one in plug.leased else one
-        for one in plug.target.ip_addresses
+        f"{address} (by DHCP)" if args.dhcp and address in plug.leased else address
+        for address in plug.target.ip_addresses
     ]
     gateways = [address.ip_address for address in plug.gateway.addresses]
     output.paragraph(
@@ -98,12 +98,14 @@ def leases_command(args: argparse.Namespace) -> int:
         return 0
     rows = [
         [
-            one["address"],
-            one["target"] or "-",
-            one["mac_address"],
-            f"held until {one['held_until']}" if one["held_until"] else one["state"],
+            lease["address"],
+            lease["target"] or "-",
+            lease["mac_address"],
+            f"held until {lease['held_until']}"
+            if lease["held_until"]
+            else lease["state"],
         ]
-        for one in found
+        for lease in found
     ]
     output.table(["address", "target", "MAC", "state"], rows)
     return 0

@@ -92,12 +92,16 @@ def _by_pair(results: Sequence[Result]) -> list[dict[str, Any]]:
             "floating": address not in destination.addresses,
             "ip_version": addresses.version(address),
             "probes": len(found),
-            "predicted": [str(one.traffic) for one in found if one.predicted],
+            "predicted": [str(result.traffic) for result in found if result.predicted],
             "passed": [
-                str(one.traffic) for one in found if one.outcome is Outcome.PASSED
+                str(result.traffic)
+                for result in found
+                if result.outcome is Outcome.PASSED
             ],
             "disagreements": [
-                f"{one.traffic} {one.outcome}" for one in found if not one.agrees
+                f"{result.traffic} {result.outcome}"
+                for result in found
+                if not result.agrees
             ],
         }
         for (source, destination, address), found in pairs.items()

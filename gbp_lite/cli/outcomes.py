@@ -65,7 +65,9 @@ def _tally(steps: Sequence[Step], words: dict[str, str]) -> str:
     counts = collections.Counter(step.operation for step in steps)
     return (
         ", ".join(
-            f"{counts[one]:,} {word}" for one, word in words.items() if counts[one]
+            f"{counts[operation]:,} {word}"
+            for operation, word in words.items()
+            if counts[operation]
         )
         or "no changes"
     )

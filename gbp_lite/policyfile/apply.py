@@ -80,7 +80,7 @@ class Application:
     def _unshare_implied(self) -> None:
         """What an ``allow`` list once shared stays so while others need it."""
         for kind, id in sorted(
-            self._once_shared, key=lambda one: -kinds.RANK[one[0].name]
+            self._once_shared, key=lambda kind_and_id: -kinds.RANK[kind_and_id[0].name]
         ):
             if not integrity.needs_shared(self._store, kind, self._store.row(kind, id)):
                 self._work.update(self._actor, kind.name, id, {"shared": False})
@@ -212,7 +212,7 @@ class Application:
     def _never_named_a_segment(self, kind: Kind, now_on: list[str]) -> Iterator[str]:
         entries = self._document.entries[kind.name].values()
         naming = {
-            self.ids.get(one.key) for one in entries if SEGMENTS in one.attributes
+            self.ids.get(entry.key) for entry in entries if SEGMENTS in entry.attributes
         }
         own = {"project_id": [self._document.project]}
         fields = ["id", "implicit", "applied", SEGMENTS]
@@ -225,12 +225,13 @@ class Application:
 
     def _prune_unused(self) -> None:
         for id, kind in sorted(
-            self._doomed.items(), key=lambda one: -kinds.RANK[one[1].name]
+            self._doomed.items(),
+            key=lambda id_and_kind: -kinds.RANK[id_and_kind[1].name],
         ):
             users = self._store.first_referrers(kind, id)
             # Whether a NAT pool is needed shows only once the groups are done.
             if kind is not kinds.NAT_POOL and all(
-                one[2].on_delete is OnDelete.DETACH for one in users
+                user[2].on_delete is OnDelete.DETACH for user in users
             ):
                 self._prune(kind, id)
             elif kind is kinds.POLICY_RULE_SET:

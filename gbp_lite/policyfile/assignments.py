@@ -42,7 +42,9 @@ def read(
             )
         if attribute is None:
             changeable = [
-                name for name, one in known.items() if one.access & Access.UPDATE
+                name
+                for name, candidate in known.items()
+                if candidate.access & Access.UPDATE
             ]
             hint = suggest(key, changeable) or f"; there are: {', '.join(changeable)}"
             raise exceptions.HTTPBadRequest(

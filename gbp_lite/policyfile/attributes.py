@@ -81,15 +81,16 @@ def _convert(declared: values.Type, node: Node) -> Any:
     if isinstance(declared, references.SegmentAddresses):
         named = _named(node, declared.target)
         return {
-            name: [_plain(one) for one in items(given)] for name, given in named.items()
+            name: [_plain(item) for item in items(given)]
+            for name, given in named.items()
         }
     if isinstance(declared, references.RuleSets):
         return list(_named(node, declared.target))
     if isinstance(declared, references.Many):
         return list(
             dict.fromkeys(
-                Name(declared.target, text(one, "a name"), one.place)
-                for one in items(node)
+                Name(declared.target, text(item, "a name"), item.place)
+                for item in items(node)
             )
         )
     if isinstance(declared, values.ListOf):

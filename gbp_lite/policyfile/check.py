@@ -102,7 +102,7 @@ def _self_contained(document: Document, doubtful: set[Name]) -> Document:
     known = Document(document.project, mistakes=document.mistakes)
     for entry in sorted(
         document,
-        key=lambda one: (kinds.RANK[one.kind.name], CHILDREN in one.attributes),
+        key=lambda entry: (kinds.RANK[entry.kind.name], CHILDREN in entry.attributes),
     ):
         present = document if entry.kind is kinds.POLICY_RULE_SET else known
         if any(

@@ -28,8 +28,8 @@ def segment_ids(
         if name
         else []
     )
-    found.sort(key=lambda one: one["project_id"] != project_id)
-    return [one["id"] for one in found if one["id"] not in besides][:1]
+    found.sort(key=lambda segment: segment["project_id"] != project_id)
+    return [segment["id"] for segment in found if segment["id"] not in besides][:1]
 
 
 def l3_policy(conf: cfg.ConfigOpts) -> Resource | None:

@@ -42,7 +42,7 @@ def _changed_by_hand(
             "gateway_ip": subnets.default_gateway(subnet),
             "enable_dhcp": True,
             "dns_nameservers": [
-                one for one in servers if addresses.version(one) == version
+                server for server in servers if addresses.version(server) == version
             ],
             "host_routes": [],
         }
@@ -170,7 +170,9 @@ class _Export:
         return body
 
     def _fixed_ips(self, kind: Kind, row: Resource) -> Any:
-        subnet_ids = [one["subnet_id"] for one in row["fixed_ips"] if one["subnet_id"]]
+        subnet_ids = [
+            fixed["subnet_id"] for fixed in row["fixed_ips"] if fixed["subnet_id"]
+        ]
         if kind is kinds.POLICY_TARGET and (id := row["policy_target_group_id"]):
             group = self._store.get("policy_target_group", id, ["subnets"])
             subnet_ids += group["subnets"]
@@ -178,19 +180,24 @@ class _Export:
             return NotImplemented
         entries = (
             {
-                "subnet": one["subnet_id"] and self._name("subnet", one["subnet_id"]),
-                "ip_address": one["ip_address"],
+                "subnet": fixed["subnet_id"]
+                and self._name("subnet", fixed["subnet_id"]),
+                "ip_address": fixed["ip_address"],
             }
-            for one in row["fixed_ips"]
+            for fixed in row["fixed_ips"]
         )
-        return [{key: text for key, text in one.items() if text} for one in entries]
+        return [{key: text for key, text in entry.items() if text} for entry in entries]
 
     def _outside_nat_pools(self, segment_id: str, given: list[str]) -> list[str]:
         """A gateway keeps its address in a later NAT pool, but cannot ask for it."""
         cidr = self._store.row(kinds.EXTERNAL_SEGMENT, segment_id)["cidr"]
         pools = self._store.list("nat_pool", {"external_segment_id": [segment_id]})
         slices = [pool["ip_pool"] for pool in pools if pool["ip_pool"] != cidr]
-        is_inside = any(addresses.contains(one, at) for one in slices for at in given)
+        is_inside = any(
+            addresses.contains(pool_cidr, address)
+            for pool_cidr in slices
+            for address in given
+        )
         return [] if is_inside else given
 
     def _with_names(self, kind: Kind, name: str, row: Resource) -> Any:

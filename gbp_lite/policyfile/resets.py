@@ -9,7 +9,7 @@ from gbp_lite.model.schema import Kind, Resource
 
 # Not naming an address means that any will do.
 _ADDRESSES = ("fixed_ips", "mac_address", "floating_ip_address")
-_MADE_BY_DRIVERS = ("l2_policy", "l3_policy", *(one.name for one in kinds.MAPPED))
+_MADE_BY_DRIVERS = ("l2_policy", "l3_policy", *(kind.name for kind in kinds.MAPPED))
 
 
 def value(work: Lifecycle, kind: Kind, name: str, stored: Resource) -> Any:

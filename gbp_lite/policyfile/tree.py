@@ -156,7 +156,7 @@ class _Builder:
             is_list = isinstance(event, yaml.SequenceStartEvent)
             node = Node(children if is_list else self._mapping(children), place)
             node.size = self._values - before
-            node.depth = 1 + max((one.depth for one in children), default=0)
+            node.depth = 1 + max((member.depth for member in children), default=0)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node

@@ -60,7 +60,8 @@ def _overrides(path: str, known: Mapping[str, str]) -> dict[str, str]:
             f"[oslo_policy] policy_file {path}: {error}"
         ) from None
     if not (
-        isinstance(rules, dict) and all(isinstance(one, str) for one in rules.values())
+        isinstance(rules, dict)
+        and all(isinstance(check, str) for check in rules.values())
     ):
         raise exceptions.ConfigurationError(
             f"{path}: expected a mapping of rule names to checks"

@@ -102,8 +102,8 @@ def _is_too_deep(body: Any) -> bool:
     for _ in range(DEEPEST_BODY):
         level = [
             item
-            for one in level
-            if isinstance(one, list | dict)
-            for item in (one.values() if isinstance(one, dict) else one)
+            for value in level
+            if isinstance(value, list | dict)
+            for item in (value.values() if isinstance(value, dict) else value)
         ]
-    return any(isinstance(one, list | dict) for one in level)
+    return any(isinstance(value, list | dict) for value in level)

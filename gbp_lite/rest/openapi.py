@@ -39,16 +39,18 @@ def _attributes(kind: Kind, names: Iterable[str]) -> Schema:
     return {
         "type": "object",
         "properties": {
-            one.name: values.nullable(one.type.schema)
-            if one.may_be_null
-            else one.type.schema
-            for one in found
+            attribute.name: values.nullable(attribute.type.schema)
+            if attribute.may_be_null
+            else attribute.type.schema
+            for attribute in found
         },
     }
 
 
 def _schemas(kind: Kind) -> dict[str, Schema]:
-    required = [name for name, one in kind.attributes.items() if one.required]
+    required = [
+        name for name, attribute in kind.attributes.items() if attribute.required
+    ]
     closed = {"additionalProperties": False}
     return {
         kind.name: _attributes(kind, kind.public),
@@ -89,7 +91,7 @@ def _listing_parameters(kind: Kind) -> list[dict[str, Any]]:
 def details(kind: Kind, verb: str) -> dict[str, Any]:
     """The parameters, the body and the answer of one route of a collection."""
 
-    def one(suffix: str = "") -> Schema:
+    def single(suffix: str = "") -> Schema:
         return _object(**{kind.name: _named(kind.name + suffix)})
 
     def many(suffix: str = "") -> Schema:
@@ -101,12 +103,16 @@ def details(kind: Kind, verb: str) -> dict[str, Any]:
     )
     by_verb: dict[str, dict[str, Any]] = {
         "index": {"parameters": [fields, *_listing_parameters(kind)], "answer": many()},
-        "show": {"parameters": [fields], "answer": one()},
+        "show": {"parameters": [fields], "answer": single()},
         "create": {
-            "body": {"oneOf": [one("_create"), many("_create")]},
-            "answer": {"oneOf": [one(), many()]},
+            "body": {"oneOf": [single("_create"), many("_create")]},
+            "answer": {"oneOf": [single(), many()]},
         },
-        "update": {"parameters": [if_match], "body": one("_update"), "answer": one()},
+        "update": {
+            "parameters": [if_match],
+            "body": single("_update"),
+            "answer": single(),
+        },
         "delete": {"parameters": [if_match]},
     }
     return by_verb[verb]
@@ -161,9 +167,9 @@ def document(routes: Iterable[Route]) -> dict[str, Any]:
     for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)
     schemas = {
-        name: one
+        name: schema
         for kind in kinds.KINDS.values()
-        for name, one in _schemas(kind).items()
+        for name, schema in _schemas(kind).items()
     }
     schemas["error"] = _object(
         NeutronError=_object(type=_TEXT, message=_TEXT, detail=_TEXT)

@@ -42,8 +42,8 @@ def _page(query: dict[str, list[str]], most: int) -> _Page:
     try:
         return _Page(
             [
-                (key, _DIRECTION.parse(one) == "asc")
-                for key, one in zip(keys, directions, strict=True)
+                (key, _DIRECTION.parse(direction) == "asc")
+                for key, direction in zip(keys, directions, strict=True)
             ],
             min(values.Integer().parse(query.get("limit", [0])[-1]) or most, most),
             query.get("marker", [""])[-1] or None,
@@ -91,9 +91,9 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
     links += [link("previous", found[0])] if found and earlier else []
     if call.api.authoriser.is_customised:
         found = [
-            one
-            for one in found
-            if call.api.authoriser.allows(f"get_{kind.name}", call.identity, one)
+            resource
+            for resource in found
+            if call.api.authoriser.allows(f"get_{kind.name}", call.identity, resource)
         ]
     found = [_only(fields, resource) for resource in found]
     return {kind.plural: found} | ({f"{kind.plural}_links": links} if links else {})

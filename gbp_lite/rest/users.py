@@ -77,7 +77,7 @@ class UsersFile:
                 stored = json.loads(raw)
                 contents = Contents(
                     stored["signing_key"],
-                    {one["name"]: User(**one) for one in stored["users"]},
+                    {user["name"]: User(**user) for user in stored["users"]},
                 )
             except (ValueError, KeyError, TypeError):
                 raise exceptions.ConfigurationError(
@@ -96,7 +96,7 @@ class UsersFile:
             yield users
             stored = {
                 "signing_key": contents.signing_key,
-                "users": [dataclasses.asdict(one) for one in users.values()],
+                "users": [dataclasses.asdict(user) for user in users.values()],
             }
             write_private(self.path, json.dumps(stored, indent=2) + "\n")
         finally:
