@@ -42,14 +42,16 @@ _MOST_NAMES = 50
 
 
 def heading(attribute: str) -> str:
-    return _HEADINGS.get(attribute) or attribute.removesuffix("_id").removeprefix(
-        "policy_"
-    ).replace("_", " ")
+    if attribute in _HEADINGS:
+        return _HEADINGS[attribute]
+    return attribute.removesuffix("_id").removeprefix("policy_").replace("_", " ")
 
 
 def columns(kind: Kind, rows: Sequence[Resource]) -> list[str]:
-    pending = any(row["status"] not in ("ACTIVE", None) for row in rows)
-    return ["name", *_COLUMNS.get(kind.name, ()), *(["status"] if pending else [])]
+    names = ["name", *_COLUMNS.get(kind.name, ())]
+    if any(row["status"] not in ("ACTIVE", None) for row in rows):
+        names.append("status")
+    return names
 
 
 class Display:
@@ -126,5 +128,10 @@ class Display:
             return f"{network} {self._plain(value['external_fixed_ips'])}{nat}"
         if "ip_address" in value:
             return str(value["ip_address"])
-        joiner = " via " if "nexthop" in value else "-" if "start" in value else "/"
+        if "nexthop" in value:
+            joiner = " via "
+        elif "start" in value:
+            joiner = "-"
+        else:
+            joiner = "/"
         return joiner.join(filter(None, value.values()))

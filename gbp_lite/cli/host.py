@@ -49,12 +49,10 @@ def _workload(args: argparse.Namespace) -> Workload:
         return Workload(None)
     if args.pid is not None:
         namespace = pathlib.Path(f"/proc/{args.pid}/ns/net")
+    elif "/" in args.netns:
+        namespace = pathlib.Path(args.netns).absolute()
     else:
-        namespace = (
-            pathlib.Path(args.netns).absolute()
-            if "/" in args.netns
-            else system.NAMESPACES / args.netns
-        )
+        namespace = system.NAMESPACES / args.netns
     return Workload(namespace, args.interface or "eth0", args.dhcp)
 
 

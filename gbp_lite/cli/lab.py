@@ -22,12 +22,12 @@ from gbp_lite.plugin import InternalPlugin
 
 def lab_command(args: argparse.Namespace) -> int:
     if not sandbox.is_inside():
-        system.require_programs(
-            [
-                *(ovn.PROGRAMS if args.backend == "ovn" else system.AGENT_PROGRAMS),
-                *(["busybox"] if args.dhcp else []),
-            ]
+        programs = list(
+            ovn.PROGRAMS if args.backend == "ovn" else system.AGENT_PROGRAMS
         )
+        if args.dhcp:
+            programs.append("busybox")
+        system.require_programs(programs)
         return _in_sandbox(args.argv)
     document = InternalPlugin.read(args.files)
     conf = session.configure(args)
@@ -41,7 +41,10 @@ def lab_command(args: argparse.Namespace) -> int:
         backend=args.backend,
     ) as built:
         results = built.probe()
-        (_print_json if args.format == "json" else _print_table)(results)
+        if args.format == "json":
+            _print_json(results)
+        else:
+            _print_table(results)
         if args.shell:
             _shell(built)
     return 0 if all(result.agrees for result in results) else 1
@@ -81,9 +84,8 @@ def _shell(built: lab.Lab) -> None:
 def _by_pair(results: Sequence[Result]) -> list[dict[str, Any]]:
     pairs = collections.defaultdict(list)
     for result in results:
-        pairs[result.source, result.destination, result.probe.destination].append(
-            result
-        )
+        key = result.source, result.destination, result.probe.destination
+        pairs[key].append(result)
     return [
         {
             "from": source.name,
@@ -114,28 +116,25 @@ def _print_json(results: Sequence[Result]) -> None:
 
 def _print_table(results: Sequence[Result]) -> None:
     def brief(entries: list[str], probes: int) -> str:
+        if len(entries) == probes:
+            return "everything"
         shortest = traffic.simplify(map(traffic.Traffic.parse, entries))
-        return (
-            "everything"
-            if len(entries) == probes
-            else ", ".join(map(str, shortest)) or "nothing"
-        )
+        return ", ".join(map(str, shortest)) or "nothing"
 
     pairs = _by_pair(results)
-    rows = [
-        [
-            pair["from"],
-            pair["to"]
-            + (" (floating)" if pair["floating"] else "")
-            + (" (IPv6)" if pair["ip_version"] == 6 else ""),
-            brief(pair["predicted"], pair["probes"]),
-            brief(pair["passed"], pair["probes"]),
-            "WRONG: " + ", ".join(pair["disagreements"])
-            if pair["disagreements"]
-            else "ok",
-        ]
-        for pair in pairs
-    ]
+    rows = []
+    for pair in pairs:
+        destination = pair["to"]
+        if pair["floating"]:
+            destination += " (floating)"
+        if pair["ip_version"] == 6:
+            destination += " (IPv6)"
+        predicted = brief(pair["predicted"], pair["probes"])
+        passed = brief(pair["passed"], pair["probes"])
+        verdict = "ok"
+        if pair["disagreements"]:
+            verdict = "WRONG: " + ", ".join(pair["disagreements"])
+        rows.append([pair["from"], destination, predicted, passed, verdict])
     output.table(["from", "to", "predicted", "got through", "result"], rows)
     wrong = sum(not result.agrees for result in results)
     print(

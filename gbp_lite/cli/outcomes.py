@@ -46,9 +46,14 @@ def print_planned(outcome: Outcome) -> None:
     )
 
 
+def _prefix_length(cidr: str) -> int:
+    _, _, length = cidr.partition("/")
+    return int(length)
+
+
 def _line(source: str, destination: str, difference: Difference) -> str:
     sign = "+" if difference.opens else "-"
-    widest = sorted(difference.cidrs, key=lambda cidr: int(cidr.partition("/")[2]))
+    widest = sorted(difference.cidrs, key=_prefix_length)
     where = f" for {output.some(widest, _MOST_CIDRS)}" if widest else ""
     return f"{sign} {source} -> {destination} {difference.traffic}{where}"
 
@@ -63,14 +68,12 @@ def _print_unpruned(outcome: Outcome) -> None:
 
 def _tally(steps: Sequence[Step], words: dict[str, str]) -> str:
     counts = collections.Counter(step.operation for step in steps)
-    return (
-        ", ".join(
-            f"{counts[operation]:,} {word}"
-            for operation, word in words.items()
-            if counts[operation]
-        )
-        or "no changes"
-    )
+    parts = [
+        f"{counts[operation]:,} {word}"
+        for operation, word in words.items()
+        if counts[operation]
+    ]
+    return ", ".join(parts) or "no changes"
 
 
 def _print_steps(
@@ -120,7 +123,7 @@ def _print_target_addresses(shown: display.Display, steps: Sequence[Step]) -> No
         for target in targets
     ]
     output.table(["target", "group", "address"], rows)
-    if ids[_MOST_ADDRESSES:]:
+    if len(ids) > _MOST_ADDRESSES:
         print("For the rest, see `gbp-lite list targets`.")
     print()
 

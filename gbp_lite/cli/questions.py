@@ -45,7 +45,9 @@ def matrix_command(args: argparse.Namespace) -> int:
         output.print_json(matrix.as_json())
         return 0
     has_partly = any(block.fact.partly for block in matrix.blocks)
-    headings = ["from", "to", "allow", *(["partly"] if has_partly else [])]
+    headings = ["from", "to", "allow"]
+    if has_partly:
+        headings.append("partly")
     pairs = (
         (source.name, destination.name, access)
         for source, destination, access in matrix.pairs()

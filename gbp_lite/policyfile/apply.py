@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from oslo_config import cfg
 
@@ -33,6 +33,11 @@ CHILDREN = "child_policy_rule_sets"
 _ON_SEGMENTS = (kinds.L3_POLICY, kinds.EXTERNAL_POLICY)
 
 
+class _Shared(NamedTuple):
+    kind: Kind
+    id: str
+
+
 class Application:
     def __init__(
         self,
@@ -58,7 +63,7 @@ class Application:
         # Only what is already stored can be in the way of the usual order.
         has_history = self._matching.stored or self._doomed or self.unpruned
         self._attempts = Attempts(work, on_refusal if has_history else OnRefusal.FAIL)
-        self._once_shared: list[tuple[Kind, str]] = []
+        self._once_shared: list[_Shared] = []
         self._waiting = {kind: dict(found) for kind, found in document.entries.items()}
 
     def run(self, advance: Callable[[], None] = lambda: None) -> None:
@@ -80,7 +85,7 @@ class Application:
     def _unshare_implied(self) -> None:
         """What an ``allow`` list once shared stays so while others need it."""
         for kind, id in sorted(
-            self._once_shared, key=lambda kind_and_id: -kinds.RANK[kind_and_id[0].name]
+            self._once_shared, key=lambda shared: -kinds.RANK[shared.kind.name]
         ):
             if not integrity.needs_shared(self._store, kind, self._store.row(kind, id)):
                 self._work.update(self._actor, kind.name, id, {"shared": False})
@@ -109,7 +114,8 @@ class Application:
         for kind in reversed(kinds.KINDS.values()):
             if kind is kinds.NAT_POOL and old_default:
                 self._follow_default_segment(old_default)
-            for id in [id for id, its_kind in self._doomed.items() if its_kind is kind]:
+            doomed = [id for id, its_kind in self._doomed.items() if its_kind is kind]
+            for id in doomed:
                 self._prune(kind, id)
 
     def _is_ready(self, entry: Entry) -> bool:
@@ -166,7 +172,7 @@ class Application:
         was_shared = "shared" in before["given"] and stored["shared"]
         if entry.is_implied and was_shared and "shared" not in given:
             given = given | {"shared": True}
-            self._once_shared.append((kind, id))
+            self._once_shared.append(_Shared(kind, id))
         cleared = {
             name: self._default(kind, name, stored)
             for name in (*before["given"], *entry.emptied)
@@ -203,7 +209,9 @@ class Application:
     def _follow_default_segment(self, old: list[str]) -> None:
         """Move what never named a segment along with the default one."""
         new = self._default_segment()
-        for kind in _ON_SEGMENTS if new != old else ():
+        if new == old:
+            return
+        for kind in _ON_SEGMENTS:
             for id in self._never_named_a_segment(kind, old):
                 with self._attempts.step():
                     moved = {SEGMENTS: _segments(kind, new)}
@@ -224,15 +232,15 @@ class Application:
                 yield id
 
     def _prune_unused(self) -> None:
-        for id, kind in sorted(
-            self._doomed.items(),
-            key=lambda id_and_kind: -kinds.RANK[id_and_kind[1].name],
-        ):
+        doomed = self._doomed
+        for id in sorted(doomed, key=lambda id: -kinds.RANK[doomed[id].name]):
+            kind = doomed[id]
             users = self._store.first_referrers(kind, id)
+            is_unused = all(
+                reference.on_delete is OnDelete.DETACH for _, _, reference, _ in users
+            )
             # Whether a NAT pool is needed shows only once the groups are done.
-            if kind is not kinds.NAT_POOL and all(
-                user[2].on_delete is OnDelete.DETACH for user in users
-            ):
+            if is_unused and kind is not kinds.NAT_POOL:
                 self._prune(kind, id)
             elif kind is kinds.POLICY_RULE_SET:
                 with self._attempts.step():

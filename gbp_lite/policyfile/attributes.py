@@ -14,9 +14,9 @@ def keys(kind: Kind) -> dict[str, Attribute]:
     found = {}
     for name in kind.settable(Access.CREATE):
         if name not in ("name", "project_id"):
-            found[file_key(name)] = found[SHORT_KEYS.get(name, file_key(name))] = (
-                kind.attributes[name]
-            )
+            key = file_key(name)
+            found[key] = kind.attributes[name]
+            found[SHORT_KEYS.get(name, key)] = kind.attributes[name]
     return found
 
 
@@ -60,19 +60,16 @@ def _fixed_ip(node: Node) -> Any:
         return {"ip_address": _plain(node)}
     entry = _plain(node)
     if entry.pop("subnet", None):
-        entry["subnet_id"] = Name(
-            "subnet", text(node.value["subnet"][1], "a name"), node.place
-        )
+        _, subnet = node.value["subnet"]
+        entry["subnet_id"] = Name("subnet", text(subnet, "a name"), node.place)
     return entry
 
 
 def _convert(declared: values.Type, node: Node) -> Any:
     if isinstance(declared, references.One):
-        return (
-            None
-            if node.is_null
-            else Name(declared.target, text(node, "one name"), node.place)
-        )
+        if node.is_null:
+            return None
+        return Name(declared.target, text(node, "one name"), node.place)
     if (
         isinstance(declared, references.FixedIps)
         or getattr(declared, "item", None) is values.FIXED_IP
@@ -119,14 +116,15 @@ def read(attribute: Attribute, node: Node) -> Any:
             return {restore(key): restore(item) for key, item in value.items()}
         return names.get(value, value)
 
-    return restore(
-        attribute.parse(substitute(_convert(attribute.type, node), stand_in))
-    )
+    with_ids = substitute(_convert(attribute.type, node), stand_in)
+    return restore(attribute.parse(with_ids))
 
 
 def place_of_fault(attribute: Attribute, node: Node, key_place: Place) -> Place:
     """Narrow a fault in a list of several lines down to its entry."""
-    for item in items(node) if isinstance(node.value, list) else ():
+    if not isinstance(node.value, list):
+        return key_place
+    for item in items(node):
         try:
             read(attribute, item)
         except ValueError:

@@ -110,16 +110,11 @@ def _self_contained(document: Document, doubtful: set[Name]) -> Document:
             for name in names_in(entry.attributes)
         ):
             doubtful.add(entry.key)
-        kept = {
-            key: [
-                name
-                for name in value
-                if name in (document if key == CHILDREN else known)
-            ]
-            if key in _DIVISIBLE
-            else value
-            for key, value in entry.attributes.items()
-        }
+        kept = dict(entry.attributes)
+        for key in _DIVISIBLE:
+            if key in kept:
+                defined = document if key == CHILDREN else known
+                kept[key] = [name for name in kept[key] if name in defined]
         if all(
             name in known
             for key in kept

@@ -21,12 +21,10 @@ def segment_ids(
 ) -> list[str]:
     """The project's default segment, as a list of one or none."""
     name = segment_name(conf)
-    found = (
-        store.list(
-            "external_segment", {"name": [name]}, ["id", "project_id"], project_id
-        )
-        if name
-        else []
+    if not name:
+        return []
+    found = store.list(
+        "external_segment", {"name": [name]}, ["id", "project_id"], project_id
     )
     found.sort(key=lambda segment: segment["project_id"] != project_id)
     return [segment["id"] for segment in found if segment["id"] not in besides][:1]

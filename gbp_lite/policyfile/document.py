@@ -125,6 +125,9 @@ def substitute(value: Any, id_of: Callable[[Name], str]) -> Any:
 def names_in(value: Any) -> Iterator[Name]:
     if isinstance(value, Name):
         yield value
-    elif isinstance(value, list | dict):
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+    elif isinstance(value, list):
+        for item in value:
+            yield from names_in(item)
+    elif isinstance(value, dict):
+        for item in [*value, *value.values()]:
             yield from names_in(item)

@@ -33,7 +33,7 @@ def failures(
         )
         wanted = Verdict.ALLOWED if expected.allow else Verdict.DENIED
         if answer.verdict is not wanted:
-            reason = answer.reasons[-1 if expected.allow else 0]
+            reason = answer.reasons[-1] if expected.allow else answer.reasons[0]
             problem = f"expected to {expected}, but it is {answer.verdict}: {reason}"
             found.append(Mistake(expected.place, problem))
     return found

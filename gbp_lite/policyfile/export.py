@@ -178,15 +178,15 @@ class _Export:
             subnet_ids += group["subnets"]
         if not all(self._can_name("subnet", id) for id in subnet_ids):
             return NotImplemented
-        entries = (
-            {
-                "subnet": fixed["subnet_id"]
-                and self._name("subnet", fixed["subnet_id"]),
-                "ip_address": fixed["ip_address"],
-            }
-            for fixed in row["fixed_ips"]
-        )
-        return [{key: text for key, text in entry.items() if text} for entry in entries]
+        entries = []
+        for fixed in row["fixed_ips"]:
+            entry = {}
+            if fixed["subnet_id"]:
+                entry["subnet"] = self._name("subnet", fixed["subnet_id"])
+            if fixed["ip_address"]:
+                entry["ip_address"] = fixed["ip_address"]
+            entries.append(entry)
+        return entries
 
     def _outside_nat_pools(self, segment_id: str, given: list[str]) -> list[str]:
         """A gateway keeps its address in a later NAT pool, but cannot ask for it."""
@@ -216,7 +216,7 @@ class _Export:
             return NotImplemented
         names = [self._name(reference.target, id) for id in reference.ids(value)]
         if isinstance(reference, references.SegmentAddresses):
-            kept = (self._outside_nat_pools(*link) for link in value.items())
+            kept = (self._outside_nat_pools(id, given) for id, given in value.items())
             return dict(zip(names, kept, strict=True))
         return names[0] if isinstance(reference, references.One) else names
 
@@ -224,15 +224,13 @@ class _Export:
         """Replace each rule that is just what an ``allow`` entry would make."""
         made: set[str] = set()
         for id, body in bodies["policy_rule_set"].items():
-            short = (
-                {}
-                if body.get("shared")
-                else {
-                    rule_id: parts
-                    for rule_id in self._rows["policy_rule_set"][id]["policy_rules"]
-                    if (parts := self._made_by_allow(bodies, rule_id))
-                }
-            )
+            if body.get("shared"):
+                continue
+            short = {
+                rule_id: parts
+                for rule_id in self._rows["policy_rule_set"][id]["policy_rules"]
+                if (parts := self._made_by_allow(bodies, rule_id))
+            }
             if short:
                 body["allow"] = [self._keys[rule_id] for rule_id in short]
                 body["policy_rules"] = [

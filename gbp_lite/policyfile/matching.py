@@ -63,7 +63,8 @@ class Matching:
             entries = self._document.entries[kind.name].values()
             new = [entry for entry in entries if entry.key not in self.stored]
             if len(gone) == len(new) == 1:
-                old, entry = self._store.row(kind, gone[0])["name"], new[0]
+                entry = new[0]
+                old = self._store.row(kind, gone[0])["name"]
                 command = ["gbp-lite", "set", kind.name, old, f"name={entry.name}"]
                 advice = f"if {entry} was {quote(old)}, first run {shlex.join(command)}"
                 yield Mistake(entry.place, advice)
@@ -80,12 +81,9 @@ class Matching:
         unknown = [
             name for name in entries if len(name) == _LIKE_AN_ID and name not in by_name
         ]
-        for row in (
-            self._store.list(kind.name, own | {"id": unknown}, fields)
-            if unknown
-            else ()
-        ):
-            by_name[row["id"]].append(row)
+        if unknown:
+            for row in self._store.list(kind.name, own | {"id": unknown}, fields):
+                by_name[row["id"]].append(row)
         matched = set()
         for entry in entries.values():
             found = by_name.get(entry.name, [])
@@ -96,8 +94,10 @@ class Matching:
                     f"{entry} is ambiguous: the project has {len(found)} of that name",
                 )
             elif found:
-                self.stored[entry.key], self.ids[entry.key] = found[0], found[0]["id"]
-                matched.add(found[0]["id"])
+                (row,) = found
+                self.stored[entry.key] = row
+                self.ids[entry.key] = row["id"]
+                matched.add(row["id"])
         left = self.doomed if prune else self.unpruned
         for row in rows:
             if row["id"] not in matched and (row["applied"] or {}).get("made"):
@@ -128,11 +128,11 @@ class Matching:
         ]
         for expected in self._document.expectations:
             for text in (expected.source, expected.destination):
+                _, _, unqualified = text.partition(":")
+                if text in own or unqualified in own:
+                    continue
                 try:
-                    if text not in own and text.partition(":")[2] not in own:
-                        ends.find(
-                            self._store, self._document.project, text, self._viewer
-                        )
+                    ends.find(self._store, self._document.project, text, self._viewer)
                 except exceptions.GroupPolicyError:
                     yield Mistake(
                         expected.place,
@@ -168,9 +168,8 @@ class Matching:
                         f"{parents[child]}",
                     )
         for child, parent in parents.items():
-            if child in self._document and self._document.entries[child.kind][
-                child.name
-            ].attributes.get("child_policy_rule_sets"):
+            defined = self._document.entries[child.kind].get(child.name)
+            if defined and defined.attributes.get("child_policy_rule_sets"):
                 yield Mistake(
                     child.place,
                     f"rule set {child.name!r} has children, so it cannot be a child "

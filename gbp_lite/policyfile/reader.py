@@ -129,9 +129,8 @@ class _Reader:
 
     def read(self, root: Node) -> None:
         self.has_content = True
-        for key, (place, node) in self._mapping(
-            root, "policy file", _TOP_LEVEL
-        ).items():
+        given = self._mapping(root, "policy file", _TOP_LEVEL)
+        for key, (place, node) in given.items():
             if key == "version":
                 if node.value not in (str(VERSION), f"{VERSION}.0"):
                     self._mistake(
@@ -164,15 +163,14 @@ class _Reader:
 
     def _expectation(self, node: Node) -> None:
         given = self._mapping(node, "expect", ("from", "to", "allow", "deny"))
+        nodes = {key: value for key, (_, value) in given.items()}
         with self._at(node.place, "expect"):
             verbs = given.keys() & {"allow", "deny"}
-            lists = {verb: attributes.items(given[verb][1]) for verb in verbs}
+            lists = {verb: attributes.items(nodes[verb]) for verb in verbs}
             if not ({"from", "to"} <= given.keys() and lists and all(lists.values())):
                 raise ValueError("an entry needs from, to, and allow or deny")
-            ends = [
-                attributes.text(given[key][1], "one name or address")
-                for key in ("from", "to")
-            ]
+            source = attributes.text(nodes["from"], "one name or address")
+            destination = attributes.text(nodes["to"], "one name or address")
             for verb, entries in sorted(lists.items()):
                 for item in entries:
                     traffic = Traffic.parse(
@@ -180,7 +178,7 @@ class _Reader:
                     )
                     self.document.expectations.append(
                         Expectation(
-                            ends[0], ends[1], verb == "allow", traffic, node.place
+                            source, destination, verb == "allow", traffic, node.place
                         )
                     )
 
@@ -201,7 +199,9 @@ class _Reader:
         self._add(entry)
         before = len(self.document.mistakes)
         short_form = _SHORT_FORMS.get(kind)
-        known = [*_KEYS[kind], *kind.unsupported, *([short_form] if short_form else [])]
+        known = [*_KEYS[kind], *kind.unsupported]
+        if short_form:
+            known.append(short_form)
         given = self._mapping(body, str(entry), known)
         for key, (at, node) in given.items():
             if key in kind.unsupported:
@@ -210,8 +210,10 @@ class _Reader:
                 self._attribute(entry, key, at, node)
         if short_form in given:
             expand = self._allow if short_form == "allow" else self._target
-            entry.emptied += ("policy_rules",) if short_form == "allow" else ()
-            for item in attributes.items(given[short_form][1]):
+            if short_form == "allow":
+                entry.emptied += ("policy_rules",)
+            _, listed = given[short_form]
+            for item in attributes.items(listed):
                 with self._at(item.place, f"{entry}: {short_form}"):
                     expand(entry, item)
         if len(self.document.mistakes) == before:
@@ -223,11 +225,8 @@ class _Reader:
         try:
             value = attributes.read(attribute, node)
         except (ValueError, exceptions.BadRequest) as error:
-            place = (
-                attributes.place_of_fault(attribute, node, place)
-                if isinstance(error, ValueError)
-                else place
-            )
+            if isinstance(error, ValueError):
+                place = attributes.place_of_fault(attribute, node, place)
             self._mistake(place, f"{entry}: {key}: {error}")
             return
         if attribute.name in entry.attributes:
@@ -264,7 +263,7 @@ class _Reader:
         """Spell out the classifiers, rules and action behind ``allow`` lists."""
         if not self._allowed:
             return
-        first = next(iter(self._allowed.values()))[0]
+        first, _ = next(iter(self._allowed.values()))
         any_shared = any(shared for _, shared in self._allowed.values())
         action = self._stand_on(
             kinds.POLICY_ACTION, ALLOW, {"action_type": "allow"}, first, any_shared

@@ -81,13 +81,19 @@ def read(path: str, mistakes: list[Mistake]) -> list[Node]:
 def parse(path: str, text: str, mistakes: list[Mistake]) -> list[Node]:
     if text.lstrip().startswith("{"):
         # JSON escapes an emoji as two halves, which YAML does not join.
-        text = _SURROGATE_PAIR.sub(
-            lambda m: m[0] if m[0] == "\\\\" else json.loads(f'"{m[0]}"'), text
-        )
+        text = _SURROGATE_PAIR.sub(_joined, text)
     try:
         return _Builder(path, yaml.parse(text, _LOADER), mistakes).documents()
     except yaml.YAMLError as error:
         raise _syntax_error(path, text, error) from None
+
+
+def _joined(match: re.Match[str]) -> str:
+    """The character that two escaped halves spell. An escaped backslash stays."""
+    escape = match.group()
+    if escape == "\\\\":
+        return escape
+    return str(json.loads(f'"{escape}"'))
 
 
 def _syntax_error(path: str, text: str, error: yaml.YAMLError) -> Mistakes:
@@ -172,16 +178,17 @@ class _Builder:
             if not isinstance(key.value, str):
                 self._mistakes.append(Mistake(key.place, "a key must be plain text"))
             elif key.value == "<<" and key.is_plain:
-                for source in value.value if isinstance(value.value, list) else [value]:
+                sources = value.value if isinstance(value.value, list) else [value]
+                for source in sources:
                     if not isinstance(source.value, dict):
                         raise _refusal(key.place, "<< merges only mappings")
                     merged = source.value | merged
             elif key.value in own:
-                first = own[key.value][0].line
+                first, _ = own[key.value]
                 self._mistakes.append(
                     Mistake(
                         key.place,
-                        f"duplicate key {quote(key.value)}, first on line {first}",
+                        f"duplicate key {quote(key.value)}, first on line {first.line}",
                     )
                 )
             else:

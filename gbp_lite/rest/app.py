@@ -84,10 +84,8 @@ class _Endpoint:
     def _handle(
         self, request: falcon.Request, response: falcon.Response, id: str = ""
     ) -> None:
-        route, call = (
-            self._routes[request.method],
-            Call(self._api, request, response, id),
-        )
+        route = self._routes[request.method]
+        call = Call(self._api, request, response, id)
         self._api.strategy.admit(request)
         if route.needs_token:
             call.context.update_store()

@@ -54,9 +54,8 @@ class Call:
 
     @property
     def root(self) -> str:
-        return str(self.api.plugin.conf.api.public_url or self.request.prefix).rstrip(
-            "/"
-        )
+        url = self.api.plugin.conf.api.public_url or self.request.prefix
+        return str(url).rstrip("/")
 
     def authorise(self, rule: str, target: Mapping[str, Any] | None = None) -> None:
         own = {"project_id": self.identity.project_id}
@@ -69,8 +68,9 @@ class Call:
         }
 
     def body(self) -> Any:
+        media_type, _, _ = (self.request.content_type or "").partition(";")
         # A browser sends any other type to any site, without asking.
-        if "json" not in (self.request.content_type or "").partition(";")[0]:
+        if "json" not in media_type:
             raise falcon.HTTPUnsupportedMediaType(
                 description="send Content-Type: application/json"
             )
@@ -100,10 +100,11 @@ class Call:
 def _is_too_deep(body: Any) -> bool:
     level = [body]
     for _ in range(DEEPEST_BODY):
-        level = [
-            item
-            for value in level
-            if isinstance(value, list | dict)
-            for item in (value.values() if isinstance(value, dict) else value)
-        ]
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                below += value.values()
+            elif isinstance(value, list):
+                below += value
+        level = below
     return any(isinstance(value, list | dict) for value in level)

@@ -109,10 +109,10 @@ class NoAuth(Strategy):
         return _NOAUTH_PREFIX + urllib.parse.quote(identity.project_id), identity
 
     def identify(self, request: falcon.Request) -> Identity:
-        _, _, project = (request.get_header("X-Auth-Token") or "").partition(
-            _NOAUTH_PREFIX
-        )
-        return self.log_in(request, "", "", urllib.parse.unquote(project))[1]
+        token = request.get_header("X-Auth-Token") or ""
+        _, _, project = token.partition(_NOAUTH_PREFIX)
+        _, identity = self.log_in(request, "", "", urllib.parse.unquote(project))
+        return identity
 
 
 class Keystone(Strategy):
@@ -128,6 +128,8 @@ class Keystone(Strategy):
 
 def strategy(conf: cfg.ConfigOpts) -> Strategy:
     name = conf.api.auth_strategy
-    return (
-        Local(conf) if name == "local" else NoAuth() if name == "noauth" else Keystone()
-    )
+    if name == "local":
+        return Local(conf)
+    if name == "noauth":
+        return NoAuth()
+    return Keystone()

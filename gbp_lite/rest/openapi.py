@@ -35,16 +35,14 @@ def _parameter(
 
 
 def _attributes(kind: Kind, names: Iterable[str]) -> Schema:
-    found = (kind.attributes[name] for name in names)
-    return {
-        "type": "object",
-        "properties": {
-            attribute.name: values.nullable(attribute.type.schema)
-            if attribute.may_be_null
-            else attribute.type.schema
-            for attribute in found
-        },
-    }
+    properties = {}
+    for name in names:
+        attribute = kind.attributes[name]
+        schema = attribute.type.schema
+        if attribute.may_be_null:
+            schema = values.nullable(schema)
+        properties[attribute.name] = schema
+    return {"type": "object", "properties": properties}
 
 
 def _schemas(kind: Kind) -> dict[str, Schema]:
@@ -52,14 +50,12 @@ def _schemas(kind: Kind) -> dict[str, Schema]:
         name for name, attribute in kind.attributes.items() if attribute.required
     ]
     closed = {"additionalProperties": False}
+    create = _attributes(kind, [*kind.settable(Access.CREATE), "tenant_id"])
+    update = _attributes(kind, kind.settable(Access.UPDATE))
     return {
         kind.name: _attributes(kind, kind.public),
-        f"{kind.name}_create": _attributes(
-            kind, [*kind.settable(Access.CREATE), "tenant_id"]
-        )
-        | closed
-        | {"required": required},
-        f"{kind.name}_update": _attributes(kind, kind.settable(Access.UPDATE)) | closed,
+        f"{kind.name}_create": create | closed | {"required": required},
+        f"{kind.name}_update": update | closed,
     }
 
 
@@ -147,7 +143,7 @@ def _operation(route: Route) -> dict[str, Any]:
     in_path = (
         [_parameter("id", _TEXT, "path", required=True)] if "{id}" in route.path else []
     )
-    return {
+    operation = {
         "summary": route.summary,
         "parameters": in_path + own.get("parameters", []),
         "security": [{"token": []}] if route.needs_token else [],
@@ -155,11 +151,10 @@ def _operation(route: Route) -> dict[str, Any]:
             str(route.status): {"description": "Done", **answer},
             "default": {"description": "Refused or failed", **_json(_named("error"))},
         },
-    } | (
-        {"requestBody": {"required": True, **_json(own["body"])}}
-        if "body" in own
-        else {}
-    )
+    }
+    if "body" in own:
+        operation["requestBody"] = {"required": True, **_json(own["body"])}
+    return operation
 
 
 def document(routes: Iterable[Route]) -> dict[str, Any]:

@@ -40,15 +40,14 @@ def _page(query: dict[str, list[str]], most: int) -> _Page:
             "give each sort_key once, and one sort_dir for each"
         )
     try:
-        return _Page(
-            [
-                (key, _DIRECTION.parse(direction) == "asc")
-                for key, direction in zip(keys, directions, strict=True)
-            ],
-            min(values.Integer().parse(query.get("limit", [0])[-1]) or most, most),
-            query.get("marker", [""])[-1] or None,
-            values.BOOLEAN.parse(query.get("page_reverse", [False])[-1]),
-        )
+        sorts = [
+            (key, _DIRECTION.parse(direction) == "asc")
+            for key, direction in zip(keys, directions, strict=True)
+        ]
+        limit = values.Integer().parse(query.get("limit", [0])[-1]) or most
+        marker = query.get("marker", [""])[-1] or None
+        reverse = values.BOOLEAN.parse(query.get("page_reverse", [False])[-1])
+        return _Page(sorts, min(limit, most), marker, reverse)
     except ValueError as error:
         raise exceptions.HTTPBadRequest(
             f"limit, sort_dir or page_reverse: {error}"
@@ -87,16 +86,23 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
 
     is_full = len(found) == page.limit
     more, earlier = (page.marker, is_full) if page.reverse else (is_full, page.marker)
-    links = [link("next", found[-1])] if found and more else []
-    links += [link("previous", found[0])] if found and earlier else []
+    links = []
+    if found and more:
+        links.append(link("next", found[-1]))
+    if found and earlier:
+        links.append(link("previous", found[0]))
     if call.api.authoriser.is_customised:
         found = [
             resource
             for resource in found
             if call.api.authoriser.allows(f"get_{kind.name}", call.identity, resource)
         ]
-    found = [_only(fields, resource) for resource in found]
-    return {kind.plural: found} | ({f"{kind.plural}_links": links} if links else {})
+    body: dict[str, Any] = {
+        kind.plural: [_only(fields, resource) for resource in found]
+    }
+    if links:
+        body[f"{kind.plural}_links"] = links
+    return body
 
 
 def show(kind: Kind, call: Call) -> dict[str, Any]:
@@ -158,10 +164,11 @@ def _permit(kind: Kind, call: Call, verb: str, found: Resource) -> None:
     match = re.fullmatch(r'"?revision_number=([0-9]{1,18})"?', str(header).strip())
     if not match:
         raise exceptions.HTTPBadRequest("If-Match must be revision_number=N")
-    if int(match[1]) != found["revision_number"]:
+    (wanted,) = match.groups()
+    if int(wanted) != found["revision_number"]:
         raise exceptions.RevisionNumberConstraintFailed(
             f"{kind.describe(found)} is at revision_number "
-            f"{found['revision_number']}, not {match[1]}"
+            f"{found['revision_number']}, not {wanted}"
         )
 
 

@@ -35,7 +35,8 @@ def listen(conf: cfg.ConfigOpts) -> tuple[socket.socket, str]:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(api.host, api.host)
     scheme = "https" if api.tls_cert_file else "http"
     host = f"[{host}]" if ":" in host else host
-    return listener, f"{scheme}://{host}:{listener.getsockname()[1]}"
+    _, port, *_ = listener.getsockname()
+    return listener, f"{scheme}://{host}:{port}"
 
 
 def _check_tls(certificate: str | None, key: str | None) -> None:

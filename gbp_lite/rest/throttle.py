@@ -5,6 +5,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import falcon
 
@@ -12,8 +13,15 @@ WINDOW_SECONDS = 60
 MOST_FOR_A_USER = 5
 MOST_FOR_AN_ADDRESS = 30
 
-# The client's address, and the user's name.
-_Key = tuple[str, str]
+
+class _Key(NamedTuple):
+    address: str
+    user: str
+
+
+class _Failure(NamedTuple):
+    time: float
+    key: _Key
 
 
 class Throttle:
@@ -21,14 +29,14 @@ class Throttle:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._failed: collections.deque[tuple[float, _Key]] = collections.deque()
+        self._failed: collections.deque[_Failure] = collections.deque()
         self._running: list[_Key] = []
 
     @contextlib.contextmanager
     def attempt(self, address: str, user: str) -> Iterator[None]:
         """An exception counts as a failure. An attempt waits while those that are
         running could yet reach the limit, so running many at once gains nothing."""
-        key = address, user
+        key = _Key(address, user)
         with self._changed:
             while _at_limit(key, self._failures() + self._running):
                 if _at_limit(key, self._failures()):
@@ -46,15 +54,15 @@ class Throttle:
             with self._changed:
                 self._running.remove(key)
                 if failed:
-                    self._failed.append((time.monotonic(), key))
+                    self._failed.append(_Failure(time.monotonic(), key))
                 self._changed.notify_all()
 
     def _failures(self) -> list[_Key]:
-        while self._failed and self._failed[0][0] < time.monotonic() - WINDOW_SECONDS:
+        while self._failed and self._failed[0].time < time.monotonic() - WINDOW_SECONDS:
             self._failed.popleft()
-        return [key for _, key in self._failed]
+        return [failure.key for failure in self._failed]
 
 
 def _at_limit(key: _Key, counted: list[_Key]) -> bool:
-    from_there = sum(address == key[0] for address, _ in counted)
+    from_there = sum(attempt.address == key.address for attempt in counted)
     return from_there >= MOST_FOR_AN_ADDRESS or counted.count(key) >= MOST_FOR_A_USER

@@ -10,6 +10,7 @@ import secrets
 import tempfile
 import threading
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import argon2
 
@@ -47,6 +48,11 @@ class Contents:
     users: dict[str, User]
 
 
+class _Parsed(NamedTuple):
+    raw: bytes
+    contents: Contents
+
+
 def write_private(path: pathlib.Path, text: str) -> None:
     """Whole or not at all, and never readable by others."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
@@ -63,7 +69,7 @@ def write_private(path: pathlib.Path, text: str) -> None:
 class UsersFile:
     def __init__(self, path: str) -> None:
         self.path = pathlib.Path(path).absolute()
-        self._parsed: tuple[bytes, Contents] | None = None
+        self._parsed: _Parsed | None = None
 
     def read(self) -> Contents:
         """As it is now, so that a removed user is out at once."""
@@ -72,7 +78,7 @@ class UsersFile:
         except FileNotFoundError:
             return Contents(secrets.token_hex(32), {})
         parsed = self._parsed
-        if parsed is None or parsed[0] != raw:
+        if parsed is None or parsed.raw != raw:
             try:
                 stored = json.loads(raw)
                 contents = Contents(
@@ -83,8 +89,8 @@ class UsersFile:
                 raise exceptions.ConfigurationError(
                     f"{self.path} is not a users file"
                 ) from None
-            parsed = self._parsed = raw, contents
-        return parsed[1]
+            parsed = self._parsed = _Parsed(raw, contents)
+        return parsed.contents
 
     @contextlib.contextmanager
     def _editing(self) -> Iterator[dict[str, User]]:

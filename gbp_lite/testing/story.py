@@ -20,7 +20,8 @@ class Story:
         self._made: dict[str, tuple[str, str]] = {}
 
     def _id(self, name: str) -> str:
-        return self._made[name][1]
+        _, id = self._made[name]
+        return id
 
     def _get(self, kind: str, id: str) -> dict[str, Any]:
         return self._fixture.plugin.get(self._fixture.context, kind, id)
