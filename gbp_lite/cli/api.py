@@ -16,6 +16,7 @@ from gbp_lite.rest import users
 
 
 def serve_command(args: argparse.Namespace) -> int:
+    """Serves the API until stopped. The first start makes a local admin and openrc."""
     from gbp_lite.rest import app, identity, server
 
     conf = session.configure(args, daemon=True)
@@ -103,18 +104,21 @@ def _password() -> str:
 
 
 def add_command(args: argparse.Namespace) -> int:
+    """Adds a local user, with a password from the terminal or standard input."""
     _users(args).add(args.name, _password(), args.project, args.role)
     output.paragraph(f"Added {args.name} to project {args.project} as {args.role}.")
     return 0
 
 
 def remove_command(args: argparse.Namespace) -> int:
+    """Removes a local user, whose tokens stop working at once."""
     _users(args).remove(args.name)
     output.paragraph(f"Removed {args.name}.")
     return 0
 
 
 def list_command(args: argparse.Namespace) -> int:
+    """Lists the name, project and role of each local user."""
     columns = ("name", "project", "role")
     found = [
         {name: getattr(user, name) for name in columns}

@@ -42,12 +42,14 @@ _MOST_NAMES = 50
 
 
 def heading(attribute: str) -> str:
+    """An attribute as tables name it, such as ``group`` or ``ip pool``."""
     if attribute in _HEADINGS:
         return _HEADINGS[attribute]
     return attribute.removesuffix("_id").removeprefix("policy_").replace("_", " ")
 
 
 def columns(kind: Kind, rows: Sequence[Resource]) -> list[str]:
+    """The attributes to list. ``status`` is added if some row is not active."""
     names = ["name", *_COLUMNS.get(kind.name, ())]
     if any(row["status"] not in ("ACTIVE", None) for row in rows):
         names.append("status")

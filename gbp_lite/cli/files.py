@@ -106,6 +106,7 @@ def check_command(args: argparse.Namespace) -> int:
 
 
 def export_command(args: argparse.Namespace) -> int:
+    """Prints the project as a policy file, and warns of what that leaves out."""
     with session.in_project(args) as (plugin, context):
         document, losses = plugin.export_with_losses(context)
     if losses:
@@ -143,5 +144,6 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def schema_command(args: argparse.Namespace) -> int:
+    """Prints the JSON Schema of policy files, which needs no database."""
     output.print_json(InternalPlugin.file_schema())
     return 0

@@ -13,6 +13,7 @@ from gbp_lite.plugin import InternalPlugin
 
 
 def agent_command(args: argparse.Namespace) -> int:
+    """Runs the agent until SIGTERM or Ctrl-C. Refuses to run with ``ovn_mapping``."""
     loop.check_host()
     stop = session.stop_signal()
     with session.opened(args, daemon=True) as plugin:
@@ -57,6 +58,7 @@ def _workload(args: argparse.Namespace) -> Workload:
 
 
 def attach_command(args: argparse.Namespace) -> int:
+    """Gives a workload a target's interface, replacing any earlier attachment."""
     workload = _workload(args)
     with session.opened(args) as plugin:
         plug = _plug(args, plugin)
@@ -77,6 +79,7 @@ def attach_command(args: argparse.Namespace) -> int:
 
 
 def detach_command(args: argparse.Namespace) -> int:
+    """Takes a target's interface away. Exits 0 even if it was not attached."""
     with session.opened(args) as plugin:
         plug = _plug(args, plugin)
         plug.detach()
@@ -89,6 +92,7 @@ def detach_command(args: argparse.Namespace) -> int:
 
 
 def leases_command(args: argparse.Namespace) -> int:
+    """Lists the project's DHCP leases and held addresses."""
     with session.in_project(args) as (plugin, context):
         found = plugin.leases(context)
     if args.format == "json":

@@ -21,6 +21,7 @@ from gbp_lite.plugin import InternalPlugin
 
 
 def lab_command(args: argparse.Namespace) -> int:
+    """Starts itself again in a sandbox. Exits 1 if a probe defies its prediction."""
     if not sandbox.is_inside():
         programs = list(
             ovn.PROGRAMS if args.backend == "ovn" else system.AGENT_PROGRAMS

@@ -15,6 +15,7 @@ from gbp_lite.model.text import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status. Bad usage, --help and --version raise SystemExit."""
     args = parser.build().parse_args(argv)
     args.argv = sys.argv[1:] if argv is None else argv
     args.config_file += args.late_config_file

@@ -38,6 +38,7 @@ def _wrap(text: str, width: int) -> list[str]:
 
 
 def paragraph(text: str, indent: str = "") -> None:
+    """Prints wrapped text. Lines after the first get ``indent`` twice."""
     for index, line in enumerate(_wrap(printable(text), _width() - 2 * len(indent))):
         print(indent * (2 if index else 1) + line)
 
@@ -78,6 +79,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
 
 
 def some(names: Sequence[str], most: int | None) -> str:
+    """Joins the first ``most`` names and counts the rest: ``a, b and 3 more``."""
     shown = names[:most]
     more = len(names) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "")

@@ -320,6 +320,7 @@ class _Version(argparse.Action):
 
 
 def build() -> argparse.ArgumentParser:
+    """The parser. Each command sets the ``module`` and ``function`` that run it."""
     parser = argparse.ArgumentParser(
         prog="gbp-lite",
         description="Group Based Policy without the cloud around it.",

@@ -30,6 +30,7 @@ _KIND_WORDS = {
 
 
 def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOpts:
+    """Loads the options and sets up logging, which is quieter unless ``daemon``."""
     conf = config.load(
         config.find_files(args.config_file, args.config_dir), log.register_options
     )
@@ -108,6 +109,7 @@ def stop_signal() -> threading.Event:
 
 
 def warn(message: object) -> None:
+    """Prints a line on standard error, after flushing standard output."""
     sys.stdout.flush()
     print(printable(f"gbp-lite: {message}"), file=sys.stderr)
 

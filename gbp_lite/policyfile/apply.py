@@ -39,6 +39,8 @@ class _Shared(NamedTuple):
 
 
 class Application:
+    """One try at applying a document. Raises ``Mistakes`` if it cannot be matched."""
+
     def __init__(
         self,
         work: Lifecycle,

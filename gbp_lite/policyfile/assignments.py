@@ -22,6 +22,8 @@ from gbp_lite.policyfile.document import (
 def read(
     store: Store, kind: Kind, project_id: str, assignments: Sequence[str]
 ) -> Resource:
+    """The attributes to update, with ids for names. Bad input is ``HTTPBadRequest``."""
+
     def id_of(name: Name) -> str:
         return str(
             names.find(store, kinds.KINDS[name.kind], project_id, name.name)["id"]

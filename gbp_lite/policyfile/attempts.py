@@ -10,6 +10,8 @@ from gbp_lite.core.work import REFUSALS
 
 
 class OnRefusal(enum.Enum):
+    """What a refused step does: raise, raise ``StartOver``, or wait for a retry."""
+
     FAIL = enum.auto()
     # Savepoints have a price, so they are used only once the usual order has failed.
     START_OVER = enum.auto()
@@ -21,6 +23,8 @@ class StartOver(Exception):
 
 
 class Attempts:
+    """Runs steps as ``on_refusal`` says, and keeps the deferred ``refusals``."""
+
     def __init__(self, work: Lifecycle, on_refusal: OnRefusal) -> None:
         self.refusals: list[exceptions.GroupPolicyError] = []
         self.defers = on_refusal is OnRefusal.DEFER

@@ -28,6 +28,7 @@ def items(node: Node) -> list[Node]:
 
 
 def text(node: Node, what: str) -> str:
+    """A scalar's text. Anything else is a ``ValueError`` that asks for ``what``."""
     if not isinstance(node.value, str):
         raise ValueError(f"expected {what}, not {quote(node.value)}")
     return node.value

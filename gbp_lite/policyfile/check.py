@@ -29,6 +29,8 @@ _DIVISIBLE = (policy.PROVIDED, policy.CONSUMED, CHILDREN, "policy_rules")
 
 @dataclasses.dataclass
 class Report:
+    """What ``check`` found. ``passed`` and ``skipped`` count expectations."""
+
     errors: list[Mistake] = dataclasses.field(default_factory=list)
     warnings: list[Mistake] = dataclasses.field(default_factory=list)
     passed: int = 0
@@ -36,6 +38,7 @@ class Report:
 
 
 def check(scratch: Service, actor: Actor, document: Document) -> Report:
+    """Applies what needs nothing stored, tests and lints that, and rolls it back."""
     actor = dataclasses.replace(actor, project_id=document.project)
     report = Report(warnings=list(_undefined(document)))
     segment = defaults.segment_name(scratch.conf)

@@ -31,6 +31,7 @@ def segment_ids(
 
 
 def l3_policy(conf: cfg.ConfigOpts) -> Resource | None:
+    """The default L3 policy's attributes, or None if no driver would make it."""
     if _SECTION not in conf:
         return None
     options = conf[_SECTION]
@@ -43,5 +44,6 @@ def l3_policy(conf: cfg.ConfigOpts) -> Resource | None:
 
 
 def name_servers(conf: cfg.ConfigOpts) -> list[str]:
+    """The DNS servers configured for implicit subnets, normalised and each once."""
     listed = conf.resource_mapping.dns_nameservers if "resource_mapping" in conf else []
     return list(dict.fromkeys(map(values.ADDRESS.parse, listed)))

@@ -21,6 +21,8 @@ SHORT_KEYS = {
 
 
 class Place(NamedTuple):
+    """A file and a line in it. ``line`` is 0 where there is none to give."""
+
     path: str
     line: int
 
@@ -29,6 +31,8 @@ class Place(NamedTuple):
 
 
 class Mistake(NamedTuple):
+    """An error or a warning, which prints as ``path:line: message``."""
+
     place: Place
     message: str
 
@@ -55,6 +59,8 @@ class Name:
 
 @dataclasses.dataclass(slots=True)
 class Entry:
+    """One resource of a document. Its ``attributes`` hold a ``Name`` for each id."""
+
     kind: Kind
     name: str
     attributes: Resource
@@ -66,6 +72,7 @@ class Entry:
 
     @property
     def key(self) -> Name:
+        """The ``Name`` by which other entries refer to this one."""
         return Name(self.kind.name, self.name, self.place)
 
     def __str__(self) -> str:
@@ -74,6 +81,8 @@ class Entry:
 
 @dataclasses.dataclass(frozen=True)
 class Expectation:
+    """Traffic between two ends that an ``expect`` list wants allowed or denied."""
+
     source: str
     destination: str
     allow: bool
@@ -87,6 +96,8 @@ class Expectation:
 
 @dataclasses.dataclass
 class Document:
+    """All the files read together. ``entries`` go by kind, and then by name."""
+
     project: str = DEFAULT_PROJECT
     entries: dict[str, dict[str, Entry]] = dataclasses.field(
         default_factory=lambda: {kind: {} for kind in kinds.KINDS}
@@ -105,6 +116,7 @@ class Document:
 
 
 def file_key(attribute: str) -> str:
+    """An attribute as a file spells it, which is without ``_id``."""
     return attribute.removesuffix("_id")
 
 
@@ -123,6 +135,7 @@ def substitute(value: Any, id_of: Callable[[Name], str]) -> Any:
 
 
 def names_in(value: Any) -> Iterator[Name]:
+    """Each ``Name`` in a value at any depth, the keys of dicts included."""
     if isinstance(value, Name):
         yield value
     elif isinstance(value, list):

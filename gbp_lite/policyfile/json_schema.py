@@ -65,6 +65,7 @@ def _collection(kind: Kind) -> Schema:
 
 
 def json_schema() -> Schema:
+    """The draft-07 schema, derived from the attributes of every kind."""
     expectation = _object(
         {"from": _TEXT, "to": _TEXT, "allow": _listed(_TEXT), "deny": _listed(_TEXT)},
         required=["from", "to"],

@@ -302,6 +302,7 @@ class _Reader:
 
 
 def classifier_of(traffic: Traffic) -> Resource:
+    """The attributes of the classifier that an ``allow`` entry stands for."""
     ports = ":".join(map(str, dict.fromkeys(traffic.ports))) if traffic.ports else None
     return {"protocol": traffic.protocol, "port_range": ports, "direction": "in"}
 

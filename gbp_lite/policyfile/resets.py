@@ -13,6 +13,7 @@ _MADE_BY_DRIVERS = ("l2_policy", "l3_policy", *(kind.name for kind in kinds.MAPP
 
 
 def value(work: Lifecycle, kind: Kind, name: str, stored: Resource) -> Any:
+    """The default, except that an address or an implicit resource is kept."""
     if name in _ADDRESSES or _is_filled_in(work.store, kind, name, stored):
         return stored[name]
     if name == "allocation_pools":

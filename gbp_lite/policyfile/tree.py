@@ -44,6 +44,7 @@ class Node:
 
     @property
     def is_null(self) -> bool:
+        """Whether it is YAML's null: unquoted, and blank, ``~`` or ``null``."""
         return self.is_plain and self.value in _NULLS
 
 
@@ -79,6 +80,7 @@ def read(path: str, mistakes: list[Mistake]) -> list[Node]:
 
 
 def parse(path: str, text: str, mistakes: list[Mistake]) -> list[Node]:
+    """Like ``read``, for text that is in hand. ``path`` only labels the places."""
     if text.lstrip().startswith("{"):
         # JSON escapes an emoji as two halves, which YAML does not join.
         text = _SURROGATE_PAIR.sub(_joined, text)

@@ -49,9 +49,11 @@ class Application:
     def __call__(
         self, environ: WSGIEnvironment, start_response: StartResponse
     ) -> Iterable[bytes]:
+        """Answers one request. Errors become JSON bodies in Neutron's form."""
         return self._wsgi(environ, start_response)
 
     def close(self) -> None:
+        """Tells the delivery thread to stop, and closes the plugin."""
         self._closed.set()
         self._cleanup.close()
 

@@ -44,6 +44,7 @@ def _defaults() -> Iterator[tuple[str, str, str]]:
 
 
 def list_rules() -> list[policy.RuleDefault]:
+    """The default access rules, with descriptions, as oslo.policy objects."""
     return [
         policy.RuleDefault(name, check, description)
         for name, check, description in _defaults()
@@ -77,6 +78,8 @@ def _overrides(path: str, known: Mapping[str, str]) -> dict[str, str]:
 
 
 class Authoriser:
+    """The default rules, overridden by ``policy_file``, which is read only once."""
+
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         rules = {name: check for name, check, _ in _defaults()}
         self.is_customised = bool(conf.oslo_policy.policy_file)
@@ -95,6 +98,7 @@ class Authoriser:
             )
 
     def allows(self, rule: str, identity: Identity, target: Mapping[str, Any]) -> bool:
+        """Whether the rule lets the caller act on a resource like ``target``."""
         credentials = {
             "roles": identity.roles,
             "project_id": identity.project_id,
@@ -103,6 +107,7 @@ class Authoriser:
         return bool(self._enforcer.enforce(rule, dict(target), credentials))
 
     def require(self, rule: str, identity: Identity, target: Mapping[str, Any]) -> None:
+        """Raises ``PolicyNotAuthorized`` unless the rule allows it."""
         if not self.allows(rule, identity, target):
             raise exceptions.PolicyNotAuthorized(
                 f"your role may not do this (access rule {rule})"

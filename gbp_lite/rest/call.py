@@ -27,6 +27,8 @@ class Api:
 
 @dataclasses.dataclass
 class Call:
+    """A handler's argument. The caller is identified when first asked for."""
+
     api: Api
     request: falcon.Request
     response: falcon.Response
@@ -35,6 +37,7 @@ class Call:
 
     @functools.cached_property
     def identity(self) -> Identity:
+        """Who is calling. Raises falcon's 401 if the strategy refuses the token."""
         return self.api.strategy.identify(self.request)
 
     @functools.cached_property
@@ -54,20 +57,24 @@ class Call:
 
     @property
     def root(self) -> str:
+        """The API's URL as clients reach it, without a trailing slash."""
         url = self.api.plugin.conf.api.public_url or self.request.prefix
         return str(url).rstrip("/")
 
     def authorise(self, rule: str, target: Mapping[str, Any] | None = None) -> None:
+        """Requires a rule, in the caller's project unless ``target`` names one."""
         own = {"project_id": self.identity.project_id}
         self.api.authoriser.require(rule, self.identity, own | dict(target or {}))
 
     def query(self) -> dict[str, list[str]]:
+        """The query's parameters, each as a list even if it was given once."""
         return {
             name: value if isinstance(value, list) else [value]
             for name, value in self.request.params.items()
         }
 
     def body(self) -> Any:
+        """The parsed JSON, unless its type, size or depth is refused. Call it once."""
         media_type, _, _ = (self.request.content_type or "").partition(";")
         # A browser sends any other type to any site, without asking.
         if "json" not in media_type:

@@ -79,14 +79,17 @@ def _version(call: Call, id: str, path: str, status: str) -> dict[str, Any]:
 
 
 def versions(call: Call) -> dict[str, Any]:
+    """The answer at ``/``, which leads clients to v2.0."""
     return {"versions": [_version(call, "v2.0", "v2.0", "CURRENT")]}
 
 
 def network_version(call: Call) -> dict[str, Any]:
+    """The answer at ``/v2.0``, in Neutron's form."""
     return {"version": _version(call, "v2.0", "v2.0", "CURRENT")}
 
 
 def identity_version(call: Call) -> dict[str, Any]:
+    """The answer at ``/v3``, by which clients recognise a Keystone v3 login."""
     return {"version": _version(call, "v3.0", "v3", "stable")}
 
 
@@ -102,10 +105,12 @@ def _extension(alias: str) -> dict[str, Any]:
 
 
 def extensions(call: Call) -> dict[str, Any]:
+    """The fixed list of Neutron extensions that the API claims."""
     return {"extensions": [_extension(alias) for alias in _EXTENSIONS]}
 
 
 def extension(call: Call) -> dict[str, Any]:
+    """The extension whose alias is in the path, or ``GbpResourceNotFound``."""
     if call.id not in _EXTENSIONS:
         raise exceptions.GbpResourceNotFound("no such extension")
     return {"extension": _extension(call.id)}
@@ -117,5 +122,6 @@ def security_groups(call: Call) -> dict[str, Any]:
 
 
 def health(call: Call) -> dict[str, Any]:
+    """Raises ``DatabaseError`` unless the database answers."""
     call.api.plugin.ping()
     return {"status": "ok"}

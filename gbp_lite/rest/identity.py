@@ -19,6 +19,8 @@ _NOAUTH_PREFIX = "noauth:"
 
 @dataclasses.dataclass(frozen=True)
 class Identity:
+    """Who is calling, in which project, and with which roles."""
+
     user: str
     project_id: str
     roles: list[str]
@@ -29,16 +31,20 @@ def _refused(reason: str) -> falcon.HTTPUnauthorized:
 
 
 def is_loopback(host: str | None) -> bool:
+    """Whether it is a loopback address or ``localhost``. No name is resolved."""
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host or "").is_loopback
     return host == "localhost"
 
 
 class Strategy:
+    """The base of each ``auth_strategy``. It refuses with falcon's HTTP errors."""
+
     def admit(self, request: falcon.Request) -> None:
         """Runs for every request, even those that need no token."""
 
     def identify(self, request: falcon.Request) -> Identity:
+        """Whom the request's token stands for. Raises a 401 if it is refused."""
         raise NotImplementedError
 
     def log_in(
@@ -49,6 +55,8 @@ class Strategy:
 
 
 class Local(Strategy):
+    """Checks passwords against the users file, and issues tokens signed by its key."""
+
     def __init__(self, conf: cfg.ConfigOpts) -> None:
         self._file = users.UsersFile(conf.api.users_file)
         self._file.read()
@@ -127,6 +135,7 @@ class Keystone(Strategy):
 
 
 def strategy(conf: cfg.ConfigOpts) -> Strategy:
+    """The one that ``[api] auth_strategy`` names."""
     name = conf.api.auth_strategy
     if name == "local":
         return Local(conf)

@@ -115,6 +115,7 @@ def details(kind: Kind, verb: str) -> dict[str, Any]:
 
 
 def question(*required: str) -> dict[str, Any]:
+    """The details of a question's route: ``project_id``, and these parameters."""
     return {
         "parameters": [
             _parameter("project_id", _TEXT),
@@ -158,6 +159,7 @@ def _operation(route: Route) -> dict[str, Any]:
 
 
 def document(routes: Iterable[Route]) -> dict[str, Any]:
+    """The whole description: these routes, and the schemas of every kind."""
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route)

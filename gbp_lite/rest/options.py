@@ -62,9 +62,11 @@ _POLICY = [
 
 
 def list_opts() -> list[tuple[str, list[cfg.Opt]]]:
+    """The API's options by section, in the form that oslo.config's tools take."""
     return [("api", _API), ("oslo_policy", list(_POLICY))]
 
 
 def register(conf: cfg.ConfigOpts) -> None:
+    """Adds ``[api]`` and ``[oslo_policy]`` to ``conf``. Repeating it is harmless."""
     for section, options in list_opts():
         conf.register_opts(options, group=section)

@@ -66,6 +66,7 @@ def _only(fields: list[str] | None, resource: Resource) -> Resource:
 
 
 def index(kind: Kind, call: Call) -> dict[str, Any]:
+    """A page of the resources that the caller may see, with links to its neighbours."""
     call.authorise(f"get_{kind.name}")
     query = call.query()
     page = _page(query, call.api.plugin.conf.api.max_page_size)
@@ -106,6 +107,7 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
 
 
 def show(kind: Kind, call: Call) -> dict[str, Any]:
+    """The resource in the path. Its access rule sees more than the ``fields`` shown."""
     query = call.query()
     if unknown := query.keys() - {"fields", "verbose"}:
         raise exceptions.HTTPBadRequest(f"unknown parameter {min(unknown)[:80]!r}")
@@ -135,6 +137,7 @@ def _permitted(kind: Kind, call: Call, attributes: Any) -> Any:
 
 
 def create(kind: Kind, call: Call) -> dict[str, Any]:
+    """Creates one resource, or under the plural key a list in one transaction."""
     call.authorise(f"create_{kind.name}")
     plugin, body = call.api.plugin, call.body()
     if not (isinstance(body, dict) and kind.plural in body):
@@ -173,6 +176,7 @@ def _permit(kind: Kind, call: Call, verb: str, found: Resource) -> None:
 
 
 def update(kind: Kind, call: Call) -> dict[str, Any]:
+    """Changes a resource, if the access rule and any ``If-Match`` allow it."""
     attributes = _unwrapped(call.body(), kind.name)
     permit = functools.partial(_permit, kind, call, "update")
     updated = call.api.plugin.update_if(
@@ -182,5 +186,6 @@ def update(kind: Kind, call: Call) -> dict[str, Any]:
 
 
 def delete(kind: Kind, call: Call) -> None:
+    """Deletes a resource, if the access rule and any ``If-Match`` allow it."""
     permit = functools.partial(_permit, kind, call, "delete")
     call.api.plugin.delete_if(call.context, kind.name, call.id, permit)

@@ -54,6 +54,8 @@ def _check_tls(certificate: str | None, key: str | None) -> None:
 
 
 class Server(base.BaseApplication):  # type: ignore[misc]
+    """Takes over ``listener``, and calls ``ready`` just before workers are forked."""
+
     def __init__(
         self, conf: cfg.ConfigOpts, listener: socket.socket, ready: Callable[[], None]
     ) -> None:
@@ -64,6 +66,7 @@ class Server(base.BaseApplication):  # type: ignore[misc]
         super().__init__()
 
     def load_config(self) -> None:
+        """Called by gunicorn, to take its settings from our options."""
         api, policy = self._conf.api, self._conf.group_policy
         settings = {
             "bind": f"fd://{self._descriptor}",
@@ -87,6 +90,7 @@ class Server(base.BaseApplication):  # type: ignore[misc]
                 self.cfg.set(name, value)
 
     def load(self) -> Application:
+        """Called by gunicorn in each worker, after the fork."""
         self._application = Application(self._conf)
         return self._application
 

@@ -39,11 +39,14 @@ class User:
 
     @property
     def roles(self) -> list[str]:
+        """The user's role, and those that it includes."""
         return list(ROLES[ROLES.index(self.role) :])
 
 
 @dataclasses.dataclass(frozen=True)
 class Contents:
+    """The key that signs tokens, and the users by name."""
+
     signing_key: str = dataclasses.field(repr=False)
     users: dict[str, User]
 
@@ -67,6 +70,8 @@ def write_private(path: pathlib.Path, text: str) -> None:
 
 
 class UsersFile:
+    """A missing file has no users. Edits hold a lock, and replace the file whole."""
+
     def __init__(self, path: str) -> None:
         self.path = pathlib.Path(path).absolute()
         self._parsed: _Parsed | None = None
@@ -109,6 +114,7 @@ class UsersFile:
             os.close(directory)
 
     def add(self, name: str, password: str, project: str, role: str) -> None:
+        """Raises ``Conflict`` if the name is taken. Makes the file if there is none."""
         if not (is_name(name) and is_name(project)):
             raise exceptions.BadRequest(
                 "a user's name and project are 1 to 255 printable characters"
@@ -131,6 +137,7 @@ class UsersFile:
             )
 
     def remove(self, name: str) -> None:
+        """Raises ``GbpResourceNotFound`` if there is no such user."""
         with self._editing() as users:
             if users.pop(name, None) is None:
                 raise exceptions.GbpResourceNotFound(
@@ -138,6 +145,7 @@ class UsersFile:
                 )
 
     def verify(self, name: str, password: str) -> User | None:
+        """The user, or None if the name or the password is wrong."""
         user = self.read().users.get(name)
         with (
             _HASHING,
@@ -154,6 +162,7 @@ class UsersFile:
 
 
 def is_name(text: object) -> bool:
+    """Whether it can name a user or a project: 1 to 255 printable characters."""
     return (
         isinstance(text, str)
         and text.isprintable()

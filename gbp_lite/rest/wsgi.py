@@ -31,6 +31,7 @@ def _application() -> Application:
 def application(
     environ: WSGIEnvironment, start_response: StartResponse
 ) -> Iterable[bytes]:
+    """Answers a request. The first one loads the options and opens the database."""
     # Built on the first request, which is after the server has forked.
     with _STARTING:
         built = _application()

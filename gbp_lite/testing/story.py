@@ -41,6 +41,7 @@ class Story:
         return self._update(*self._made[name], **attributes)
 
     def build(self) -> Iterator[str]:
+        """Creates the policy, leaving out the features that the driver refuses."""
         create, id = self._create, self._id
         yield create(
             "external_segment",
@@ -114,6 +115,7 @@ class Story:
             )
 
     def change(self) -> Iterator[str]:
+        """Updates what ``build`` has made, and ends by renaming it."""
         yield self._change("http class", port_range="8080:8090", direction="bi")
         yield self._change("ping", enabled=False)
         yield self._change("clients", **{PROVIDES: [self._id("site")], CONSUMES: []})
@@ -146,11 +148,13 @@ class Story:
             yield self._change(name, name=f'{name}, "é"\n#', description="renamed")
 
     def take_down(self) -> Iterator[str]:
+        """Deletes what ``build`` has made, newest first."""
         for name, (kind, id) in reversed(self._made.items()):
             self._fixture.plugin.delete(self._fixture.context, kind, id)
             yield f"deleting {kind} {name}"
 
     def whole(self) -> Iterator[str]:
+        """``build``, ``change`` and ``take_down``, in that order."""
         yield from self.build()
         yield from self.change()
         yield from self.take_down()
