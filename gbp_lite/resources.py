@@ -25,6 +25,7 @@ __all__ = [
     "PolicyTarget",
     "PolicyTargetGroup",
     "Port",
+    "RequestedIp",
     "Route",
     "Router",
     "ServiceParameter",
@@ -67,6 +68,13 @@ class ServiceParameter(TypedDict):
     type: str
     name: str
     value: str
+
+
+class RequestedIp(TypedDict):
+    """A mapping inside an attribute."""
+
+    subnet_id: str | None
+    ip_address: str | None
 
 
 _Network = TypedDict("_Network", {"router:external": bool})
@@ -399,7 +407,7 @@ class PolicyTarget(TypedDict):
     revision_number: int
     policy_target_group_id: str | None
     port_id: str | None
-    fixed_ips: list[FixedIp]
+    fixed_ips: list[RequestedIp]
 
 
 class ExternalPolicy(TypedDict):

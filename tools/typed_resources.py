@@ -81,6 +81,9 @@ def types() -> Iterator[str]:
         }
         for kind in kinds.KINDS.values()
     }
+    # A port has whole addresses, but a target may ask for either half of one.
+    records["RequestedIp"] = dict.fromkeys(records["FixedIp"], "str | None")
+    fields[kinds.POLICY_TARGET]["fixed_ips"] = "list[RequestedIp]"
     yield f'"""A TypedDict for each kind of resource.\n\n{NOTICE}\n"""\n'
     yield "from typing import Literal, TypedDict\n"
     yield f"__all__ = {sorted([*records, *map(class_name, fields)])}"

@@ -115,6 +115,9 @@ def build_outside(
     service: Service, routers: list[Router], bridges: dict[str, str]
 ) -> list[Host]:
     """``bridges`` names the host bridge of each segment, by id."""
+    pools = [
+        addresses.span(cidr) for router in routers for cidr in router.topology.pools
+    ]
     hosts = []
     for segment_id, bridge_name in bridges.items():
         plugged = [
@@ -127,7 +130,8 @@ def build_outside(
             continue
         _, first = plugged[0]
         namespace = _namespace(f"outside-{first.segment_name}")
-        taken = _taken(service, first)
+        # A stand-in with a target's address would answer in its place.
+        taken = _taken(service, first) + pools
         found = [
             host
             for router, uplink in plugged

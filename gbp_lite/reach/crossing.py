@@ -52,6 +52,10 @@ class Crossing:
             source_id, Cause.GATEWAY_NAME_SERVICE
         ):
             return judge.rule(source_id, [Part([], [str(far.address)])])
+        if self._is_routers_own(far.address):
+            return Answer.denied(
+                f"{far.address} is the router's own address, to which no rule applies"
+            )
         ranges = [part for part in self.scene.topology.outside if self._includes(part)]
         servers = [] if self.inbound else self._routed_name_servers()
         if not (ranges or far.address in servers):
@@ -87,18 +91,19 @@ class Crossing:
         routed = outside.beyond(behind, self.scene.l3_policy)
         return bool(addresses.intersect(routed, [addresses.point(address)]))
 
+    def _is_routers_own(self, address: str | None) -> bool:
+        topology = self.scene.topology
+        ports = [*topology.interfaces, *(uplink.port for uplink in topology.uplinks)]
+        return any(
+            own.ip_address == address for port in ports for own in port.addresses
+        )
+
     def _routed_name_servers(self) -> list[str]:
         """A grant opens the filter, but a packet also needs somewhere to go."""
-        own = {
-            address.ip_address
-            for uplink in self.scene.topology.uplinks
-            for address in uplink.port.addresses
-        }
-        servers = self.scene.name_servers(self.near)
         return [
             server
-            for server in servers
-            if server not in own and self._is_routed(server)
+            for server in self.scene.name_servers(self.near)
+            if self._is_routed(server) and not self._is_routers_own(server)
         ]
 
     def _parts(self, ranges: list[OutsideRange], servers: list[str]) -> Iterator[Part]:
@@ -139,11 +144,6 @@ class Crossing:
     def _no_way(self) -> str:
         l3_policy, address = self.scene.l3_policy, self.far.address
         name = f"L3 policy {label(l3_policy)}"
-        (group,) = self.scene.topology.groups
-        if address and address in (subnet.gateway_ip for subnet in group.subnets):
-            return (
-                f"{address} is the group's gateway, which does not serve this traffic"
-            )
         if address and ends.in_pool(l3_policy, address):
             return f"{address} is in the pool of {name}, but no target has it"
         if not l3_policy["external_segments"]:
