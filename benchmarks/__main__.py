@@ -2,21 +2,23 @@ import argparse
 import pathlib
 import tempfile
 
-from benchmarks import faces, host, operations
+from benchmarks import faces, host, operations, questions
 
 USUAL = {
     "operations": operations.measure,
     "fill": operations.fill,
+    "mesh": questions.mesh,
+    "projects": questions.projects,
     "start-up": faces.start_up,
     "agent": host.measure,
     "ovn": faces.ovn,
     "rest": faces.rest,
 }
-PARTS = USUAL | {"huge": operations.huge}
+PARTS = USUAL | {"huge": operations.huge, "huge-questions": questions.huge}
 
 parser = argparse.ArgumentParser(prog="tox -e bench --")
 parser.add_argument(
-    "parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all but huge"
+    "parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all but the huge ones"
 )
 chosen = parser.parse_args().parts or USUAL
 if unknown := set(chosen) - set(PARTS):

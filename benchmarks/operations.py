@@ -9,8 +9,7 @@ import uuid
 import sqlalchemy as sa
 
 from benchmarks import common
-from gbp_lite import Plugin, RequestContext, Traffic
-from gbp_lite.reach import ends, why
+from gbp_lite import Plugin, RequestContext
 
 ROUNDS = 60
 ADMIN = RequestContext(project_id="default", is_admin=True)
@@ -115,11 +114,8 @@ class Subject:
                 self._classifier,
                 {"port_range": 2 + next(self._serial)},
             )
-        with measuring("why"), self.service.snapshot() as store:
-            found = [ends.find(store, "default", name) for name in ("t1-1", "g2")]
-            assert (
-                why.why(store, *found, Traffic.parse("tcp/1002")).verdict == "allowed"
-            )
+        with measuring("why"):
+            assert plugin.why(ADMIN, "t1-1", "g2", "tcp/1002")["allowed"]
 
 
 def measure(directory):

@@ -45,6 +45,30 @@ class EnforcementTest(host.HostTestCase):
         self.set("port", "pt_a2", "admin_state_up=false")
         self.assertTrue(kept[0].is_cut())
 
+    def test_port_53_is_open_just_where_why_says(self):
+        ipv4 = self.one("subnet", cidr="10.0.1.0/24")["id"]
+        self.set("subnet", ipv4, "dns_nameservers=10.0.0.2,10.0.0.1")
+        for address, is_open in (
+            ("10.0.1.1", True),
+            ("10.0.0.1", False),
+            ("203.0.113.2", False),
+        ):
+            with system.inside(host.netns("b1")), socket.socket() as client:
+                client.settimeout(5 if is_open else 0.4)
+                self.assertEqual(
+                    is_open, client.connect_ex((address, 53)) == 0, address
+                )
+        self.assertPasses("b1", "a1", 53, "udp")
+        self.assertBlocked("b1", "a2", 53, "udp")
+        for address, status in (
+            ("10.0.1.1", 0),
+            ("10.0.0.1", 1),
+            ("203.0.113.2", 1),
+            ("a1", 0),
+            ("a2", 1),
+        ):
+            self.cli("why", "b1", address, "tcp/53", status=status)
+
     def test_a_target_cannot_use_anothers_address_or_mac(self):
         macs = {
             name: self.one("port", name=f"pt_{name}")["mac_address"]

@@ -21,7 +21,7 @@ class ConfigTest(base.TestCase):
         ]
 
     def test_files_as_editors_save_them(self):
-        for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"):
             path = self.write(GOOD.replace("\n", "\r\n").encode(encoding), "a.ini")
             self.assertEqual(["trace"], self.drivers("--config-file", path))
 
@@ -55,6 +55,7 @@ class ConfigTest(base.TestCase):
                 "a.ini:3: unknown option 'policy_driver' in [group_policy]; did you "
                 "mean 'policy_drivers'",
             ),
+            ("[database]\n# note\nurl = a\n  b\n  c\n[quotas]", "a.ini:3: unknown"),
             ("[database]\nconection = x", "did you mean 'connection'"),
             ("[database]\nslave_connection = x", "unknown option"),
             ("[DEFAULT]\npolicy_drivers = x", "belongs in [group_policy]"),

@@ -203,10 +203,30 @@ class SegmentsTest(Lab):
 
 
 class RandomPolicyTest(Lab):
-    scenarios = [(f"seed {seed}", {"seed": seed}) for seed in policies.LIVELY]
+    scenarios = [
+        (f"seed {seed} on {backend}", {"seed": seed, "backend": backend})
+        for backend, most in (("linux", None), ("ovn", base.size(2, None)))
+        for seed in policies.LIVELY[:most]
+    ]
 
     def test_packets_agree_with_why(self):
-        self.assertIn(
-            ": 0 disagreements",
-            self.lab(self.write(policies.generate(self.seed, dual_stack=True))),
+        if self.backend == "ovn":
+            require_ovn()
+        servers = policies.name_servers(self.seed, dual_stack=True)
+        # OVN translates replies to UDP that the outside opens to an inside address.
+        file = policies.generate(
+            self.seed, dual_stack=True, source_nat=self.backend != "ovn"
         )
+        pairs = json.loads(
+            self.lab(
+                self.write(file),
+                *("--backend", self.backend, "-f", "json"),
+                env=os.environ
+                | {"OS_RESOURCE_MAPPING__DNS_NAMESERVERS": ",".join(servers)},
+            )
+        )
+        self.assertEqual([], [pair for pair in pairs if pair["disagreements"]])
+        only_names = [
+            pair["address"] for pair in pairs if pair["passed"] == ["tcp/53", "udp/53"]
+        ]
+        self.assertTrue(set(only_names) & set(servers))

@@ -47,6 +47,18 @@ class CheckTest(base.TestCase):
             ["policy.yaml"], [path.name for path in self.directory.iterdir()]
         )
 
+    def test_a_next_hop_that_is_never_used(self):
+        hops = [base.ROUTE, base.ROUTE | {"nexthop": "203.0.113.9"}]
+        segment = {"cidr": "203.0.113.0/24", "external_routes": hops}
+        file = {
+            "external_segments": {"default": segment},
+            "policy_target_groups": {"g": {}},
+        }
+        self.assertIn(
+            "has 2 routes to 0.0.0.0/0, and only the first is used",
+            self.command("check", self.write(file)).out,
+        )
+
     def test_a_failed_expectation_is_an_error(self):
         shown = self.command(
             "check",

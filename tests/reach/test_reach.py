@@ -4,7 +4,6 @@ import random
 from hypothesis import given, settings
 
 from gbp_lite import Reach, Traffic
-from gbp_lite.reach import ends, why
 from tests.support import base, policies
 
 
@@ -12,9 +11,11 @@ class RandomPolicyTest(base.PluginTestCase):
     @settings(max_examples=base.size(12, 60))
     @given(policies.SEEDS)
     def test_reach_agrees_with_a_naive_reading(self, seed):
-        self.start()
+        servers = policies.name_servers(seed)
+        self.start(resource_mapping={"dns_nameservers": servers})
         file = policies.generate(seed)
         self.apply(file)
+        # The matrix leaves name service out.
         naive = policies.Naive(file)
         cells = {
             (one["from"], one["to"]): one
@@ -54,16 +55,32 @@ class RandomPolicyTest(base.PluginTestCase):
             if naive.groups.keys() & pair
         ]
         rng = random.Random(seed)
-        with self.service.snapshot() as store:
-            for pair in rng.sample(pairs, min(len(pairs), 20)):
-                packet = rng.choice(policies.PACKETS)
-                found = [ends.find(store, "random", text) for text in pair]
-                answer = why.why(store, *found, Traffic.parse(policies.entry(packet)))
-                self.assertEqual(
-                    naive.passes(*pair, packet),
-                    answer.verdict == "allowed",
-                    (pair, packet, answer),
-                )
+        naive = policies.Naive(file, servers)
+        for pair in rng.sample(pairs, min(len(pairs), 20)):
+            packet = rng.choice(policies.PACKETS)
+            self.assertWhy(naive.passes(*pair, packet), *pair, packet)
+        for source in naive.groups:
+            self.assertNameService(naive, source, rng.choice(policies.NAME_SERVICE))
+
+    def assertNameService(self, naive, source, packet):
+        for address in policies.OUTSIDE:
+            self.assertWhy(
+                naive.passes(source, address, packet), source, address, packet
+            )
+        for name, group in naive.groups.items():
+            gateway = self.one("subnet", name=f"ptg_{name}")["gateway_ip"]
+            if gateway.startswith("10.") == ("l2_policy" not in naive.groups[source]):
+                self.assertWhy(name == source, source, gateway, packet)
+            for target in group["targets"]:
+                (address,) = self.addresses(self.one("policy_target", name=target))
+                passes = naive.passes_to_target(source, name, address, packet)
+                self.assertWhy(passes, source, target, packet)
+                self.assertWhy(passes, source, address, packet)
+
+    def assertWhy(self, passes, source, destination, packet):
+        question = source, destination, policies.entry(packet)
+        answer = self.plugin.why(base.member("random"), *question)
+        self.assertEqual(passes, answer["allowed"], (question, answer))
 
 
 class FieldCasesTest(base.PluginTestCase):

@@ -43,6 +43,16 @@ def size(quick, full):
     return full if os.environ.get("GBP_LITE_TEST_FULL") else quick
 
 
+def mesh(size, **more):
+    """A policy whose groups all provide and consume the rule set ``ssh``."""
+    contracts = {"provides": ["ssh"], "consumes": ["ssh"]}
+    return {
+        "policy_rule_sets": {"ssh": {"allow": "tcp/22"}},
+        "policy_target_groups": {f"g{n}": dict(contracts) for n in range(size)},
+        **more,
+    }
+
+
 def member(project_id):
     return RequestContext(project_id=project_id)
 

@@ -12,7 +12,7 @@ PACKETS = [
     *(
         (protocol, port)
         for protocol in ("tcp", "udp")
-        for port in (79, 80, 81, 85, 90, 91, 443)
+        for port in (53, 79, 80, 81, 85, 90, 91, 443)
     ),
     ("icmp", None),
     ("47", None),
@@ -26,6 +26,10 @@ OUTSIDE = [
     "100.64.0.9",
 ]
 
+NAME_SERVICE = [("tcp", 53), ("udp", 53)]
+
+# Targets of either L3 policy, an address that nobody has, and a group's gateway.
+_INSIDE_SERVERS = ["10.0.0.2", "10.0.1.2", "172.20.0.2", "10.0.0.99", "10.0.1.1"]
 _SEGMENTS = {
     "default": ("203.0.113", ["0.0.0.0/0", "192.0.2.0/24"]),
     "side": ("198.51.100", ["192.0.2.0/25", "198.18.0.0/15"]),
@@ -47,7 +51,7 @@ def entry(packet):
     return f"{packet[0]}/{packet[1]}" if packet[1] else packet[0]
 
 
-def generate(seed, *, targets=False, dual_stack=False):
+def generate(seed, *, targets=False, dual_stack=False, source_nat=True):
     rng = random.Random(seed)
 
     def some(names, chance=0.5):
@@ -56,7 +60,7 @@ def generate(seed, *, targets=False, dual_stack=False):
     segments = {
         name: {
             "cidr": f"{net}.0/24",
-            "port_address_translation": name == "default",
+            "port_address_translation": source_nat and name == "default",
             "external_routes": [
                 {"destination": to, "nexthop": f"{net}.1"} for to in some(routes, 0.7)
             ],
@@ -122,6 +126,13 @@ def generate(seed, *, targets=False, dual_stack=False):
     }
 
 
+def name_servers(seed, *, dual_stack=False):
+    """For ``[resource_mapping] dns_nameservers``, to go with that seed's file."""
+    rng = random.Random(f"name servers {seed}")
+    servers = rng.sample(_INSIDE_SERVERS, 3) + rng.sample(OUTSIDE, 3)
+    return servers + ["fd00:20::2"] * dual_stack
+
+
 def shuffled(value, rng):
     if isinstance(value, dict):
         return {
@@ -134,8 +145,9 @@ def shuffled(value, rng):
 class Naive:
     """Reads the file itself, and shares no code with the product."""
 
-    def __init__(self, file):
+    def __init__(self, file, name_servers=()):
         self.file = file
+        self.name_servers = name_servers
         self.groups = file["policy_target_groups"]
         self.externals = file["external_policies"]
 
@@ -199,7 +211,8 @@ class Naive:
             ["default"] if "default" in self.file["external_segments"] else [],
         )
 
-    def covering(self, group, address):
+    def _segments_towards(self, group, address):
+        """Those of the group's segments that lead to an address."""
         l3_policy = (
             self.file["l3_policies"]["inner"]
             if "l2_policy" in self.groups[group]
@@ -210,17 +223,32 @@ class Naive:
             l3_policy.get("ip_pool", _DEFAULT_POOL).split(",")[0]
         ):
             return
+        for name in self._segments(l3_policy):
+            segment = self.file["external_segments"][name]
+            cidrs = [
+                segment["cidr"],
+                *(route["destination"] for route in segment["external_routes"]),
+            ]
+            if any(address in ipaddress.ip_network(cidr) for cidr in cidrs):
+                yield name
+
+    def covering(self, group, address):
+        towards = set(self._segments_towards(group, address))
         for name, external in self.externals.items():
-            for segment_name in set(self._segments(external)) & set(
-                self._segments(l3_policy)
-            ):
-                segment = self.file["external_segments"][segment_name]
-                cidrs = [
-                    segment["cidr"],
-                    *(route["destination"] for route in segment["external_routes"]),
-                ]
-                if any(address in ipaddress.ip_network(cidr) for cidr in cidrs):
-                    yield name
+            if towards.intersection(self._segments(external)):
+                yield name
+
+    def passes_to_target(self, source, group, address, packet):
+        """From a group to the target that has this address in another or the same."""
+        on_one_router = self.groups[source].get("l2_policy") == self.groups[group].get(
+            "l2_policy"
+        )
+        return self.passes(source, group, packet) or (
+            on_one_router and self._asks_for_names(address, packet)
+        )
+
+    def _asks_for_names(self, address, packet):
+        return packet in NAME_SERVICE and address in self.name_servers
 
     def passes(self, source, destination, packet):
         """Each end is a group's name or an outside address."""
@@ -231,6 +259,9 @@ class Naive:
                 and self._joined(one, other, packet)
             )
         if source in self.groups:
+            is_routed = any(self._segments_towards(source, destination))
+            if is_routed and self._asks_for_names(destination, packet):
+                return True
             return any(
                 self._joined(self.groups[source], self.externals[name], packet)
                 for name in self.covering(source, destination)

@@ -78,6 +78,19 @@ class MappingTest(ApicTestCase):
             self.assertEqual({}, self.apic.find("l3extOut"))
             self.delete("l3_policy", policy)
 
+    def test_the_first_of_several_next_hops_is_used(self):
+        hops = [base.ROUTE | {"nexthop": f"203.0.113.{host}"} for host in (9, 8)]
+        self.segment(external_routes=hops)
+        self.create("l3_policy")
+        found = self.apic.find("ipNexthopP").values()
+        self.assertEqual(["203.0.113.9"], [hop["nhAddr"] for hop in found])
+
+    def test_why_knows_that_the_fabric_has_no_name_service(self):
+        self.apply(THREE_TIER)
+        self.cli("set", "subnet", "ptg_db", "dns_nameservers=198.51.100.53")
+        for server in ("198.51.100.53", "10.0.1.1"):
+            self.cli("why", "db", server, "udp/53", status=1)
+
     def test_contracts_have_the_hierarchy_applied_and_reply_filters(self):
         self.apply(
             "policy_rule_sets:\n  parent: {allow: tcp/80, child_policy_rule_sets: "

@@ -4,10 +4,9 @@ import threading
 
 from testtools import content
 
-from gbp_lite import Traffic, exceptions, testing
+from gbp_lite import exceptions, testing
 from gbp_lite.drivers import ovn_mapping
 from gbp_lite.drivers.ovn_mapping import difference
-from gbp_lite.reach import ends, why
 from gbp_lite.testing import story
 from tests.drivers.ovn_mapping.central import Central, Cluster
 from tests.support import base, policies, programs
@@ -106,6 +105,34 @@ class DriverTest(OvnTestCase):
         self.assertEqual(
             4, record.count(uuid), "the port, its switch, its group and the deny group"
         )
+
+    def test_the_first_of_several_next_hops_is_used(self):
+        hops = [base.ROUTE | {"nexthop": f"203.0.113.{host}"} for host in (9, 8)]
+        self.segment(external_routes=hops)
+        self.create("l3_policy")
+        self.assertEqual(
+            ["203.0.113.9"],
+            self.central.column("Logical_Router_Static_Route", "nexthop"),
+        )
+
+    def test_why_knows_that_the_gateway_answers_no_names(self):
+        self.cli("apply", base.THREE_TIER)
+        self.assertIn(
+            "router", self.cli("why", "app", "10.0.0.1", "udp/53", status=1).out
+        )
+
+    def test_a_floating_address_joins_the_group_of_a_later_target(self):
+        self.cli("apply", base.THREE_TIER)
+        group = self.one("policy_target_group", name="db")
+        lan = self.get("subnet", group["subnets"][0])["network_id"]
+        port = self.create("port", network_id=lan)
+        outside = self.one("network", name="es_default")["id"]
+        self.create("floatingip", floating_network_id=outside, port_id=port["id"])
+        before = len(self.central.column("Address_Set", "name"))
+        target = self.target(group, port_id=port["id"])
+        self.assertEqual(before + 1, len(self.central.column("Address_Set", "name")))
+        self.delete("policy_target", target)
+        self.assertInStep()
 
     def test_a_port_and_a_network_that_are_used_again(self):
         network = self.create("network")
@@ -430,38 +457,45 @@ class TraceTest(OvnTestCase):
         self.addDetail("trace", content.text_content(output))
         return sender, receiver, wanted in output
 
+    def why(self, pair, version, packet):
+        texts = [
+            end["fixed_ips"][version == 6]["ip_address"]
+            if isinstance(end, dict)
+            else end
+            for end in pair
+        ]
+        asker = base.member("random")
+        return self.plugin.why(asker, *texts, policies.entry(packet))["allowed"]
+
     def test_ovn_trace_agrees_with_why(self):
+        servers = policies.name_servers(self.seed, dual_stack=True)
+        self.restart(resource_mapping={"dns_nameservers": servers})
         self.apply(policies.generate(self.seed, targets=True, dual_stack=True))
         self.central.nbctl("--timeout=30", "--wait=sb", "sync")
         ports, rng = (
             self.list("port", device_owner="gbp:policy_target"),
             random.Random(self.seed),
         )
-        cases = {True: [], False: []}
-        with self.service.snapshot() as store:
-            for pair in itertools.permutations([*ports, *policies.OUTSIDE[::2]], 2):
-                texts = [
-                    end["fixed_ips"][0]["ip_address"] if isinstance(end, dict) else end
-                    for end in pair
-                ]
-                found = [ends.find(store, "random", text) for text in texts]
+        # By whether they are for names, and whether they are allowed.
+        cases = {key: [] for key in itertools.product((True, False), repeat=2)}
+        others = [packet for packet in policies.PACKETS if packet[1] != 53]
+        for pair in itertools.permutations([*ports, *policies.OUTSIDE], 2):
+            if any(isinstance(end, dict) for end in pair):
                 for packet in (
-                    rng.sample(policies.PACKETS, 3)
-                    if any(end.group_id for end in found)
-                    else ()
+                    *rng.sample(others, 2),
+                    rng.choice(policies.NAME_SERVICE),
                 ):
-                    cases[
-                        why.why(
-                            store, *found, Traffic.parse(policies.entry(packet))
-                        ).verdict
-                        == "allowed"
-                    ].append((pair, packet))
-        for allowed, found in cases.items():
+                    cases[packet[1] == 53, self.why(pair, 4, packet)].append(
+                        (pair, packet)
+                    )
+        for (is_for_names, _), found in cases.items():
             self.assertTrue(found)
-            for pair, packet in rng.sample(found, min(len(found), 20)):
+            most = 8 if is_for_names else 20
+            for pair, packet in rng.sample(found, min(len(found), most)):
                 is_dual = all(
                     isinstance(end, dict) and len(end["fixed_ips"]) == 2 for end in pair
                 )
                 for version in (4, 6) if is_dual else (4,):
+                    allowed = self.why(pair, version, packet)
                     *addresses, passes = self.trace(*pair, version, packet)
                     self.assertEqual(allowed, passes, (addresses, packet))
