@@ -174,7 +174,9 @@ class Ports(_AddressHolder):
     avoids_nat_pools = True
 
     def pairs(self, resource: Resource) -> set[Pair]:
-        return {(one["subnet_id"], one["ip_address"]) for one in resource["fixed_ips"]}
+        return {
+            (fixed["subnet_id"], fixed["ip_address"]) for fixed in resource["fixed_ips"]
+        }
 
     def prepare(self, draft: Draft) -> None:
         port = draft.current
@@ -189,7 +191,9 @@ class Ports(_AddressHolder):
             )
         if draft.changed("mac_address"):
             self._mac(draft)
-        asked = [(one["subnet_id"], one["ip_address"]) for one in port["fixed_ips"]]
+        asked = [
+            (fixed["subnet_id"], fixed["ip_address"]) for fixed in port["fixed_ips"]
+        ]
         if (None, None) in asked:
             raise exceptions.HTTPBadRequest(
                 "port: a fixed_ips entry needs a subnet_id or an ip_address"
@@ -197,7 +201,9 @@ class Ports(_AddressHolder):
         # Named addresses first, so that "any" cannot take one of them.
         resolved = {
             index: self.resolve(draft, *entry)
-            for index, entry in sorted(enumerate(asked), key=lambda one: not one[1][1])
+            for index, entry in sorted(
+                enumerate(asked), key=lambda item: not item[1][1]
+            )
         }
         pairs = [resolved[index] for index in range(len(asked))]
         if len(set(pairs)) < len(pairs):
@@ -213,7 +219,9 @@ class Ports(_AddressHolder):
     def _one_of_each_family(self, draft: Draft) -> list[Pair]:
         found = self.candidates(draft)
         return [
-            self.take_any(draft, [one for one in found if one["ip_version"] == version])
+            self.take_any(
+                draft, [subnet for subnet in found if subnet["ip_version"] == version]
+            )
             for version in sorted({subnet["ip_version"] for subnet in found})
         ]
 
@@ -279,7 +287,8 @@ class FloatingIps(_AddressHolder):
         for port in self.store.list("port", interfaces, ["device_id"]):
             router = self.view.get("router", port["device_id"])
             if any(
-                one["network_id"] == network_id for one in router["external_gateways"]
+                gateway["network_id"] == network_id
+                for gateway in router["external_gateways"]
             ):
                 return str(router["id"])
         raise exceptions.HTTPBadRequest(

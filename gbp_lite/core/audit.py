@@ -47,10 +47,10 @@ def _agent_errors(store: Store) -> list[Finding]:
     return [
         Finding(
             "agent",
-            f"{kinds.L3_POLICY.describe(one)}: {report.errors[one['id']]}",
+            f"{kinds.L3_POLICY.describe(policy)}: {report.errors[policy['id']]}",
             False,
         )
-        for one in failing
+        for policy in failing
     ]
 
 
@@ -116,9 +116,9 @@ def _address_users(store: Store) -> dict[tuple[str, str], list[tuple[str, str]]]
     for port in store.list("port", fields=["id", "fixed_ips"]):
         for fixed in port["fixed_ips"]:
             users[fixed["subnet_id"], fixed["ip_address"]].append(("port", port["id"]))
-    for one in store.list("floatingip"):
-        users[one["subnet_id"], one["floating_ip_address"]].append(
-            ("floatingip", one["id"])
+    for floating in store.list("floatingip"):
+        users[floating["subnet_id"], floating["floating_ip_address"]].append(
+            ("floatingip", floating["id"])
         )
     return users
 
@@ -131,14 +131,14 @@ def _books(store: Store) -> Iterator[Fault]:
 
     used = collections.defaultdict(list)
     held = [
-        one
-        for one in leases.of_subnets(store.transaction)
-        if one.held_until is not None
+        lease
+        for lease in leases.of_subnets(store.transaction)
+        if lease.held_until is not None
     ]
-    for subnet_id, address in (*_address_users(store), *(one[:2] for one in held)):
+    for subnet_id, address in (*_address_users(store), *(lease[:2] for lease in held)):
         used[subnet_id].append(addresses.point(address))
     policies = store.list("l2_policy", fields=["network_id", "l3_policy_id"])
-    behind = {one["network_id"]: one["l3_policy_id"] for one in policies}
+    behind = {policy["network_id"]: policy["l3_policy_id"] for policy in policies}
     for subnet in store.list("subnet", fields=["network_id", "cidr"]):
         if policy_id := behind.get(subnet["network_id"]):
             used[policy_id].append(addresses.span(subnet["cidr"]))

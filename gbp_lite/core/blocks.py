@@ -39,7 +39,9 @@ class Subnets(Allocator):
         if version == 6:
             bits, length = 128, addresses.IPV6_SUBNET_PREFIX_LENGTH
         pool = [
-            one for one in addresses.pool(policy["ip_pool"]) if one.version == version
+            prefix
+            for prefix in addresses.pool(policy["ip_pool"])
+            if prefix.version == version
         ]
         first = self.allocated(policy_id).lowest_free(
             map(addresses.span, pool), 1 << bits - length
@@ -78,7 +80,9 @@ class Subnets(Allocator):
             return
         ports = self.store.list("port", {"fixed_ips": gateway})
         ports += [
-            one.current for one in self.view.drafts.values() if one.kind is kinds.PORT
+            draft.current
+            for draft in self.view.drafts.values()
+            if draft.kind is kinds.PORT
         ]
         for port in ports:
             if (

@@ -74,7 +74,7 @@ class Chain:
         """``classes`` stand in for entry points of the same names."""
         names = [name for name in conf.group_policy.policy_drivers if name]
         found = {
-            **_entry_points([one for one in names if one not in classes]),
+            **_entry_points([name for name in names if name not in classes]),
             **classes,
         }
         self.drivers: list[LoadedDriver] = []

@@ -259,7 +259,9 @@ class Lifecycle(Work):
         One that is still used outlives what it was made for, and goes with
         its last user.
         """
-        for name, id in sorted(candidates, key=lambda one: -kinds.RANK[one[0]]):
+        for name, id in sorted(
+            candidates, key=lambda candidate: -kinds.RANK[candidate[0]]
+        ):
             kind = kinds.KINDS[name]
             if id in self.drafts:
                 continue

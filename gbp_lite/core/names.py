@@ -28,12 +28,12 @@ def find(
         {"name": [name]},
     ):
         found = [
-            one
-            for one in store.list(kind.name, filters, ["id", "name"], project_id)
-            if one["id"] not in besides
+            resource
+            for resource in store.list(kind.name, filters, ["id", "name"], project_id)
+            if resource["id"] not in besides
         ]
         if len(found) > 1:
-            ids = ", ".join(one["id"] for one in found[:3])
+            ids = ", ".join(resource["id"] for resource in found[:3])
             raise exceptions.HTTPBadRequest(
                 f"{quote(name)} is ambiguous: it names {len(found)} {kind.plural}; "
                 f"give one's id ({ids})"
@@ -41,7 +41,10 @@ def find(
         if found:
             return found[0]
     visible = store.list(kind.name, fields=["id", "name"], viewer=project_id)
-    known = [*also_known, *(one["name"] for one in visible if one["id"] not in besides)]
+    known = [
+        *also_known,
+        *(resource["name"] for resource in visible if resource["id"] not in besides),
+    ]
     raise kind.not_found(f"no {kind.label} {quote(name)}{suggest(name, known)}")
 
 

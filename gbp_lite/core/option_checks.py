@@ -35,10 +35,15 @@ def check_values(conf: cfg.ConfigOpts) -> None:
     """Refuse bad values now, rather than when they are first used."""
     if isinstance(conf, Config):
         sections = _sections(conf)
-        places = {(one.section, one.name): f"{one.place}: " for one in conf.settings}
+        places = {
+            (setting.section, setting.name): f"{setting.place}: "
+            for setting in conf.settings
+        }
     else:
         # A host service's other sections are not ours to judge.
-        sections = {name: [one.dest for one in ours] for name, ours in options.SECTIONS}
+        sections = {
+            name: [option.dest for option in ours] for name, ours in options.SECTIONS
+        }
         places = {}
     for section, names in sections.items():
         for name in names:

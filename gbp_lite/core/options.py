@@ -104,6 +104,8 @@ def register(conf: cfg.ConfigOpts) -> None:
 def list_opts() -> Sections:
     """For oslo-config-generator."""
     sections = copy.deepcopy(SECTIONS)
-    connection = next(one for one in sections[0][1] if one.name == "connection")
+    connection = next(
+        option for option in sections[0][1] if option.name == "connection"
+    )
     connection.sample_default = engine.DEFAULT_CONNECTION
     return sections

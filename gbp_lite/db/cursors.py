@@ -97,7 +97,7 @@ def with_superseded(
     transaction: Transaction, driver: str, changes: Sequence[Change]
 ) -> list[Change]:
     """Each delete, with the states in the held changes that it will supersede."""
-    ids = [one.resource_id for one in changes if one.operation == "delete"]
+    ids = [change.resource_id for change in changes if change.operation == "delete"]
     select = sa.select(tables.HELD).where(_MINE, _HELD.resource_id.in_(ids))
     states: dict[str, list[Resource]] = {}
     rows = transaction.rows(select.order_by(_HELD.id), {"name": driver}) if ids else []
@@ -105,10 +105,10 @@ def with_superseded(
         first = [old.original] if old.original else []
         states.setdefault(old.resource_id, first).append(old.current)
     return [
-        dataclasses.replace(one, superseded=states[one.resource_id])
-        if one.operation == "delete" and one.resource_id in states
-        else one
-        for one in changes
+        dataclasses.replace(change, superseded=states[change.resource_id])
+        if change.operation == "delete" and change.resource_id in states
+        else change
+        for change in changes
     ]
 
 

@@ -55,7 +55,7 @@ def of_subnets(
         if subnet_ids is None
         else [select.where(_LEASES.subnet_id.in_(ids)) for ids in chunks(subnet_ids)]
     )
-    return [Lease(*row) for one in selects for row in transaction.rows(one)]
+    return [Lease(*row) for query in selects for row in transaction.rows(query)]
 
 
 def record(transaction: Transaction, lease: Lease) -> None:

@@ -149,13 +149,13 @@ class Listing:
         attribute = self._kind.attributes[name]
         if type(attribute.type) in (values.Text, references.One):
             # Text that could never be stored matches nothing.
-            parsed = [one for one in map(_storable, _listed(wanted)) if one != "\0"]
+            parsed = [text for text in map(_storable, _listed(wanted)) if text != "\0"]
             parsed = (
-                [one or None for one in parsed] if attribute.may_be_null else parsed
+                [text or None for text in parsed] if attribute.may_be_null else parsed
             )
         else:
-            parsed = [attribute.parse(one) for one in _listed(wanted)]
-        clause = column.in_([one for one in parsed if one is not None])
+            parsed = [attribute.parse(value) for value in _listed(wanted)]
+        clause = column.in_([value for value in parsed if value is not None])
         return clause | column.is_(None) if None in parsed else clause
 
     def _edge_filter(self, name: str, wanted: Any) -> Clause:
@@ -165,7 +165,7 @@ class Listing:
         id_key = f"{link.target}_id" if link else "id"
         if not isinstance(wanted, Mapping):
             # Neutron's query strings spell these "ip_address=10.0.0.2".
-            pairs = [str(one).rpartition("=") for one in _listed(wanted)]
+            pairs = [str(term).rpartition("=") for term in _listed(wanted)]
             wanted = {id_key: []} if not pairs else {}
             for key, _, value in pairs:
                 is_address = not key and ("." in value or ":" in value)
@@ -175,10 +175,10 @@ class Listing:
                 wanted.setdefault(key or id_key, []).append(value)
         for key, given in wanted.items():
             if key == id_key:
-                ids = [one for one in map(_storable, _listed(given)) if one != "\0"]
+                ids = [text for text in map(_storable, _listed(given)) if text != "\0"]
                 select = select.where(other.in_(ids))
             elif key == "ip_address" and link and link.has_addresses:
-                parsed = [values.ADDRESS.parse(one) for one in _listed(given)]
+                parsed = [values.ADDRESS.parse(text) for text in _listed(given)]
                 select = select.where(address.in_(parsed))
             else:
                 raise ValueError(f"unknown key {quote(key)}")

@@ -80,8 +80,8 @@ def hosts(cidr: str) -> Span:
     return first + 1, last - (1 if version(cidr) == 4 else 0)
 
 
-def overlap(one: Span, other: Span) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
+def overlap(left: Span, right: Span) -> bool:
+    return left[0] <= right[1] and right[0] <= left[1]
 
 
 def within(inner: Span, outer: Span) -> bool:

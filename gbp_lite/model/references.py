@@ -114,7 +114,11 @@ class SegmentAddresses(Many):
             )
         return {
             values.ID.parse(segment_id): self._ADDRESSES.parse(
-                [one for one in values.sequence(given) if one not in (None, "")]
+                [
+                    address
+                    for address in values.sequence(given)
+                    if address not in (None, "")
+                ]
             )
             for segment_id, given in values.sequence(list((value or {}).items()))
         }
@@ -123,7 +127,11 @@ class SegmentAddresses(Many):
         return {key: given or stored.get(key, []) for key, given in asked.items()}
 
     def links(self, value: Any) -> list[Referent]:
-        return [(key, one) for key, given in value.items() for one in given or [None]]
+        return [
+            (key, address)
+            for key, given in value.items()
+            for address in given or [None]
+        ]
 
     def from_links(self, links: Iterable[Referent]) -> Any:
         value: dict[str, list[str]] = {}

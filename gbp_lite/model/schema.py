@@ -135,23 +135,29 @@ class Kind:
         self.unsupported = unsupported
         self.shared_through = shared_through
         self.unique = unique
-        self.attributes = {one.name: one for one in (*_COMMON, *attributes)}
+        self.attributes = {
+            attribute.name: attribute for attribute in (*_COMMON, *attributes)
+        }
         self.references = self._typed(references.Reference)
         self.links = self._typed(references.Many)
         self.referrers = self._typed(references.Referrers)
         self.derived = {
-            name: one.derive for name, one in self.attributes.items() if one.derive
+            name: attribute.derive
+            for name, attribute in self.attributes.items()
+            if attribute.derive
         }
         elsewhere = {*self.links, *self.referrers, *self.derived}
         self.columns = [name for name in self.attributes if name not in elsewhere]
         self.stored = (*self.columns, *self.links)
-        self.public = [name for name, one in self.attributes.items() if not one.hidden]
+        self.public = [
+            name for name, attribute in self.attributes.items() if not attribute.hidden
+        ]
 
     def _typed(self, wanted: type[_T]) -> dict[str, _T]:
         return {
-            name: one.type
-            for name, one in self.attributes.items()
-            if isinstance(one.type, wanted)
+            name: attribute.type
+            for name, attribute in self.attributes.items()
+            if isinstance(attribute.type, wanted)
         }
 
     def __repr__(self) -> str:
@@ -164,7 +170,11 @@ class Kind:
         return self.not_found(f"no {self.label} {quote(id)}")
 
     def settable(self, access: Access) -> list[str]:
-        return [name for name, one in self.attributes.items() if one.access & access]
+        return [
+            name
+            for name, attribute in self.attributes.items()
+            if attribute.access & access
+        ]
 
     def parse(self, given: object, access: Access) -> Resource:
         """Check a request's attributes, and spell them as they are stored."""

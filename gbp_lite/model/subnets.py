@@ -65,9 +65,9 @@ def check(subnet: Resource, *_: object) -> None:
             addresses.within(gateway, hosts),
             f"gateway {subnet['gateway_ip']} is not one of its host addresses",
         )
-    for one, other in itertools.pairwise(sorted(spans + _gateway(subnet))):
+    for lower, higher in itertools.pairwise(sorted(spans + _gateway(subnet))):
         require(
-            not addresses.overlap(one, other),
+            not addresses.overlap(lower, higher),
             "allocation pools overlap each other or the gateway",
         )
     for route in subnet["host_routes"]:

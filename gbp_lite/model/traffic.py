@@ -121,13 +121,13 @@ def minus(entries: Iterable[Traffic], others: Iterable[Traffic]) -> list[Traffic
         for ports in addresses.subtract(
             [entry.ports or _ALL_PORTS],
             [
-                one.ports or _ALL_PORTS
-                for one in others
-                if one.protocol == entry.protocol
+                other.ports or _ALL_PORTS
+                for other in others
+                if other.protocol == entry.protocol
             ],
         )
     )
 
 
-def overlap(one: Traffic, other: Traffic) -> bool:
-    return addresses.overlap(span(one), span(other))
+def overlap(left: Traffic, right: Traffic) -> bool:
+    return addresses.overlap(span(left), span(right))

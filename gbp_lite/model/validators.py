@@ -36,7 +36,8 @@ def l3_policy(policy: Resource, original: Resource | None, lookup: Lookup) -> No
 
 def _apart(policy: Resource, nat_pool: Resource, problem: str) -> None:
     if any(
-        _overlap(one, nat_pool["ip_pool"]) for one in addresses.pool(policy["ip_pool"])
+        _overlap(prefix, nat_pool["ip_pool"])
+        for prefix in addresses.pool(policy["ip_pool"])
     ):
         raise exceptions.ExternalSegmentSubnetOverlapsWithL3PIpPool(
             f"{problem} on the segment"
@@ -79,13 +80,13 @@ def _pool(policy: Resource) -> None:
             raise exceptions.SubnetPrefixLengthExceedsIpPool(
                 f"/{needed} subnets do not fit in ip_pool {prefix}"
             )
-    for one, other in itertools.pairwise(pool):
-        if _overlap(one, other):
-            raise exceptions.HTTPBadRequest(f"ip_pool: {one} overlaps {other}")
+    for first, second in itertools.pairwise(pool):
+        if _overlap(first, second):
+            raise exceptions.HTTPBadRequest(f"ip_pool: {first} overlaps {second}")
 
 
-def _overlap(one: str | addresses.Network, other: str | addresses.Network) -> bool:
-    return addresses.overlap(addresses.span(one), addresses.span(other))
+def _overlap(left: str | addresses.Network, right: str | addresses.Network) -> bool:
+    return addresses.overlap(addresses.span(left), addresses.span(right))
 
 
 def _fits_segments(policy: Resource, segments: list[Resource]) -> None:
@@ -99,7 +100,7 @@ def _fits_segments(policy: Resource, segments: list[Resource]) -> None:
             )
         for route in segment["external_routes"]:
             to = route["destination"]
-            if not to.endswith("/0") and any(_overlap(one, to) for one in pool):
+            if not to.endswith("/0") and any(_overlap(prefix, to) for prefix in pool):
                 raise exceptions.ExternalRouteOverlapsWithL3PIpPool(
                     f"the route to {to} of {name} overlaps the L3 policy's ip_pool"
                 )
@@ -107,10 +108,10 @@ def _fits_segments(policy: Resource, segments: list[Resource]) -> None:
                 raise exceptions.IdenticalExternalRoute(
                     f"{name} and another segment of the L3 policy both route {to}"
                 )
-    for one, other in itertools.combinations(segments, 2):
-        if _overlap(one["cidr"], other["cidr"]):
+    for first, second in itertools.combinations(segments, 2):
+        if _overlap(first["cidr"], second["cidr"]):
             raise exceptions.IdenticalExternalRoute(
-                f"segments {quote(one['name'])} and {quote(other['name'])} overlap, "
+                f"segments {quote(first['name'])} and {quote(second['name'])} overlap, "
                 "so one router cannot be on both"
             )
 
@@ -233,7 +234,9 @@ def _shared_parent(child: Resource, parent: Resource) -> None:
 
 
 def network_service_policy(policy: Resource, *_: object) -> None:
-    asked = [(one["type"], one["value"]) for one in policy["network_service_params"]]
+    asked = [
+        (param["type"], param["value"]) for param in policy["network_service_params"]
+    ]
     for kind, value in asked:
         if (kind, value) not in _SERVICES:
             raise exceptions.InvalidNetworkServiceParameters(

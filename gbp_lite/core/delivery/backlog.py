@@ -121,7 +121,9 @@ class Backlog:
         entries = self._entries
         cursors.drop(transaction, driver, self._dropped)
         cursors.hold(
-            transaction, driver, ((one, entries[one.id]) for one in self._new.values())
+            transaction,
+            driver,
+            ((change, entries[change.id]) for change in self._new.values()),
         )
         revised = (self._revised & entries.keys()) - self._new.keys()
         cursors.revise(transaction, driver, [entries[id] for id in revised])

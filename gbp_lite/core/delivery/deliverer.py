@@ -254,6 +254,6 @@ class Deliverer:
 def run_audit(driver: LoadedDriver, operations: Operations, repair: bool) -> list[str]:
     try:
         found = driver.instance.audit(driver_context(driver, operations), repair) or ()
-        return [found] if isinstance(found, str) else [str(one) for one in found]
+        return [found] if isinstance(found, str) else [str(line) for line in found]
     except Exception as error:
         raise exceptions.GroupPolicyDriverError(driver.blame("audit", error)) from error

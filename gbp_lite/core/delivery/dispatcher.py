@@ -204,16 +204,16 @@ class Dispatcher:
         """Wait until all that is pending has been tried, or nothing has moved
         for ``patience`` seconds: by default a caller's wait, scaled to the backlog."""
         if patience is None:
-            most = max((one.backlog for one in self.statuses()), default=0)
+            most = max((status.backlog for status in self.statuses()), default=0)
             patience = self.wait_seconds * (1 + most / _CHANGES_FOR_A_WAIT)
         before, since = None, time.monotonic()
         for _ in self._polls():
             statuses = self.statuses()
-            untried = [(one.backlog, one.untried) for one in statuses]
+            untried = [(status.backlog, status.untried) for status in statuses]
             if untried != before:
                 before, since = untried, time.monotonic()
             if (
-                not any(one.untried for one in statuses)
+                not any(status.untried for status in statuses)
                 or time.monotonic() - since >= patience
             ):
                 break
@@ -227,8 +227,8 @@ class Dispatcher:
         # An attempt from before this call may have met a backend that is back by now.
         if (
             was_under_way
-            and any(one.backlog for one in statuses)
-            and not any(one.untried for one in statuses)
+            and any(status.backlog for status in statuses)
+            and not any(status.untried for status in statuses)
         ):
             self.cancel_back_off()
             statuses = self.settle(patience)

@@ -25,14 +25,24 @@ def join(transaction: Transaction, driver: str) -> None:
     store, id = Store(transaction), _FIRST_ID
     for kind in kinds.KINDS if transaction.last_change else ():
         resources = store.list(kind)
-        resources.sort(key=lambda one: bool(one.get("child_policy_rule_sets")))
+        resources.sort(
+            key=lambda resource: bool(resource.get("child_policy_rule_sets"))
+        )
         changes = [
             Change(
-                id + index, transaction.revision, kind, "create", one, None, frozenset()
+                id + index,
+                transaction.revision,
+                kind,
+                "create",
+                resource,
+                None,
+                frozenset(),
             )
-            for index, one in enumerate(resources)
+            for index, resource in enumerate(resources)
         ]
         id += len(changes)
         cursors.hold(
-            transaction, driver, ((one, backlog.entry_for(one)) for one in changes)
+            transaction,
+            driver,
+            ((change, backlog.entry_for(change)) for change in changes),
         )

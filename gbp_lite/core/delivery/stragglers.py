@@ -40,7 +40,7 @@ class Stragglers:
             threads = self._threads.get(change_id, [])
             just_hung = change_id in self._fresh
             self._fresh.discard(change_id)
-        hanging = [one for one in threads if just_hung or one.is_alive()]
+        hanging = [thread for thread in threads if just_hung or thread.is_alive()]
         return len(hanging) >= _CHANCES
 
     def clear(self) -> None:
