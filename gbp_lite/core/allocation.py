@@ -42,12 +42,14 @@ class Allocator:
         if not self.store.row(kinds.NETWORK, subnet["network_id"])["router:external"]:
             return []
         here = {"subnet_id": [subnet["id"]]}
-        first = addresses.hosts(subnet["cidr"])[0]
+        first, _ = addresses.hosts(subnet["cidr"])
         spans = []
         for segment in self.store.list("external_segment", here, ["external_routes"]):
             hops = {route["nexthop"] for route in segment["external_routes"]} - {""}
             spans += [(first, first), *map(addresses.point, hops)]
-        for pool in self.store.list("nat_pool", here, ["ip_pool"]) if nat_pools else ():
+        if not nat_pools:
+            return spans
+        for pool in self.store.list("nat_pool", here, ["ip_pool"]):
             # A pool that is the whole subnet has to share it with the gateways.
             if pool["ip_pool"] != subnet["cidr"]:
                 spans.append(addresses.span(pool["ip_pool"]))
@@ -129,26 +131,26 @@ class _AddressHolder(Allocator):
                     "a next hop or part of a NAT pool"
                 )
         if not self.allocated(subnet["id"]).take(point):
-            self._take_back(draft, pair)
+            self._take_back(draft, subnet["id"], address)
         draft.taken.add(pair)
         return pair
 
-    def _take_back(self, draft: Draft, pair: Pair) -> None:
+    def _take_back(self, draft: Draft, subnet_id: str, address: str) -> None:
         """Only the client whose lease holds an address may have it again."""
-        lease = leases.find(self.store.transaction, *pair)
+        lease = leases.find(self.store.transaction, subnet_id, address)
         if lease is None or lease.held_until is None:
-            raise exceptions.IpAddressInUse(f"{pair[1]} is already allocated")
+            raise exceptions.IpAddressInUse(f"{address} is already allocated")
         if lease.mac_address == draft.current.get("mac_address"):
             leases.record(self.store.transaction, lease._replace(held_until=None))
             return
         if lease.held_until == self.store.transaction.now + lease.seconds:
             raise exceptions.IpAddressInUse(
-                f"{pair[1]} is leased to a DHCP client of the port that gives it up in "
+                f"{address} is leased to a DHCP client of the port that gives it up in "
                 "this same change; store that part first, so that the lease can end"
             )
         until = datetime.datetime.fromtimestamp(lease.held_until, datetime.UTC)
         raise exceptions.IpAddressInUse(
-            f"{pair[1]} is held: its port is gone, but a DHCP client may have the "
+            f"{address} is held: its port is gone, but a DHCP client may have the "
             f"lease until {until:%Y-%m-%d %H:%M:%S} UTC. A running agent frees it "
             "sooner; after that time so does `gbp-lite audit --repair`"
         )
@@ -181,10 +183,8 @@ class Ports(_AddressHolder):
     def prepare(self, draft: Draft) -> None:
         port = draft.current
         network = self.store.row(kinds.NETWORK, port["network_id"])
-        if not draft.original and draft.actor.viewer not in (
-            None,
-            network["project_id"],
-        ):
+        is_foreign = draft.actor.viewer not in (None, network["project_id"])
+        if is_foreign and not draft.original:
             raise exceptions.PolicyNotAuthorized(
                 "only an admin may create ports on another project's network; "
                 "create a target in a shared group instead"
@@ -199,11 +199,10 @@ class Ports(_AddressHolder):
                 "port: a fixed_ips entry needs a subnet_id or an ip_address"
             )
         # Named addresses first, so that "any" cannot take one of them.
+        named = [index for index, (_, address) in enumerate(asked) if address]
+        unnamed = [index for index, (_, address) in enumerate(asked) if not address]
         resolved = {
-            index: self.resolve(draft, *entry)
-            for index, entry in sorted(
-                enumerate(asked), key=lambda item: not item[1][1]
-            )
+            index: self.resolve(draft, *asked[index]) for index in named + unnamed
         }
         pairs = [resolved[index] for index in range(len(asked))]
         if len(set(pairs)) < len(pairs):
@@ -218,12 +217,11 @@ class Ports(_AddressHolder):
 
     def _one_of_each_family(self, draft: Draft) -> list[Pair]:
         found = self.candidates(draft)
-        return [
-            self.take_any(
-                draft, [subnet for subnet in found if subnet["ip_version"] == version]
-            )
-            for version in sorted({subnet["ip_version"] for subnet in found})
-        ]
+        pairs = []
+        for version in sorted({subnet["ip_version"] for subnet in found}):
+            family = [subnet for subnet in found if subnet["ip_version"] == version]
+            pairs.append(self.take_any(draft, family))
+        return pairs
 
     def _mac(self, draft: Draft) -> None:
         port, asked = draft.current, draft.current["mac_address"]

@@ -39,11 +39,9 @@ def audit(service: Service, repair: bool) -> list[Finding]:
 
 def _agent_errors(store: Store) -> list[Finding]:
     report = agents.latest(store.transaction)
-    failing = (
-        store.list("l3_policy", {"id": list(report.errors)}, ["id", "name"])
-        if report
-        else []
-    )
+    if not report:
+        return []
+    failing = store.list("l3_policy", {"id": list(report.errors)}, ["id", "name"])
     return [
         Finding(
             "agent",
@@ -77,7 +75,8 @@ def _mend(work: Lifecycle, check: Check) -> list[Finding]:
 
 def _drivers(service: Service, repair: bool) -> Iterator[Finding]:
     delivery = service.delivery
-    for status in delivery.sync() if repair else delivery.statuses():
+    statuses = delivery.sync() if repair else delivery.statuses()
+    for status in statuses:
         if status.backlog:
             cause = f"; {status.refusals[0]}" if status.refusals else ""
             message = f"{counted(status.backlog, 'change')} not delivered{cause}"
@@ -131,11 +130,11 @@ def _books(store: Store) -> Iterator[Fault]:
 
     used = collections.defaultdict(list)
     held = [
-        lease
+        (lease.subnet_id, lease.ip_address)
         for lease in leases.of_subnets(store.transaction)
         if lease.held_until is not None
     ]
-    for subnet_id, address in (*_address_users(store), *(lease[:2] for lease in held)):
+    for subnet_id, address in (*_address_users(store), *held):
         used[subnet_id].append(addresses.point(address))
     policies = store.list("l2_policy", fields=["network_id", "l3_policy_id"])
     behind = {policy["network_id"]: policy["l3_policy_id"] for policy in policies}
@@ -160,7 +159,8 @@ def _double_uses(store: Store) -> Iterator[Fault]:
     for (_, address), users in _address_users(store).items():
         if len(users) > 1:
             both = " and ".join(f"{kinds.KINDS[kind].label} {id}" for kind, id in users)
-            yield f"{address} is used twice, by {both}", _renumbering(users[-1][1])
+            _, floating_id = users[-1]
+            yield f"{address} is used twice, by {both}", _renumbering(floating_id)
 
 
 def _renumbering(floating_id: str) -> Mend:

@@ -43,9 +43,8 @@ class Subnets(Allocator):
             for prefix in addresses.pool(policy["ip_pool"])
             if prefix.version == version
         ]
-        first = self.allocated(policy_id).lowest_free(
-            map(addresses.span, pool), 1 << bits - length
-        )
+        size = 1 << (bits - length)
+        first = self.allocated(policy_id).lowest_free(map(addresses.span, pool), size)
         if first is None:
             raise exceptions.NoSubnetAvailable(
                 f"{kinds.L3_POLICY.describe(policy)} has no free IPv{version} "

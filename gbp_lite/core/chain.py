@@ -47,10 +47,11 @@ class LoadedDriver:
         self.instance = instance
         self.hooks: dict[tuple[str, str, str], Hook] = {}
         for hook_name, key in _HOOKS.items():
+            _, _, phase = key
             if hasattr(instance, hook_name):
                 self.hooks[key] = getattr(instance, hook_name)
-            elif self.defines(key[2]):
-                self.hooks[key] = getattr(instance, key[2])
+            elif self.defines(phase):
+                self.hooks[key] = getattr(instance, phase)
         self.phases = {phase for _, _, phase in self.hooks}
         if self.defines("flush"):
             self.phases.add("postcommit")

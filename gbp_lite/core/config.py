@@ -119,5 +119,6 @@ def _parse(conf: Config, paths: list[str]) -> None:
     except (cfg.Error, SystemExit) as error:
         reason = complaint.getvalue().strip().removeprefix("argument --") or str(error)
         places = {setting.name: f"{setting.place}: " for setting in conf.settings}
-        place = places.get(reason.partition(":")[0].replace("-", "_"), "")
+        option, _, _ = reason.partition(":")
+        place = places.get(option.replace("-", "_"), "")
         raise exceptions.ConfigurationError(printable(place + reason)) from None

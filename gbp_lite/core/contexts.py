@@ -246,12 +246,10 @@ class ChangeContext(DriverContext, Generic[_Kind]):
     def set_external_segment(self, id: str) -> None:
         """Add a segment to the draft of an L3 policy or external policy."""
         segments = self._subject.current.get("external_segments", [])
-        self.set(
-            "external_segments",
-            {**segments, id: segments.get(id, [])}
-            if isinstance(segments, dict)
-            else [*segments, id],
-        )
+        if isinstance(segments, dict):
+            self.set("external_segments", {**segments, id: segments.get(id, [])})
+        else:
+            self.set("external_segments", [*segments, id])
 
     def set_external_fixed_ips(self, id: str, ips: Sequence[str]) -> None:
         """Set the addresses that an L3 policy's draft has on a segment."""

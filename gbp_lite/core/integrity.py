@@ -74,9 +74,12 @@ def check_result(view: View, draft: Draft) -> None:
 def _check_sharing(store: Store, draft: Draft) -> None:
     if draft.current.get("shared"):
         for name, reference in draft.kind.references.items():
+            if not reference.shared:
+                continue
             target = kinds.KINDS[reference.target]
-            for id in reference.ids(draft.current[name]) if reference.shared else ():
-                if not (found := store.row(target, id))["shared"]:
+            for id in reference.ids(draft.current[name]):
+                found = store.row(target, id)
+                if not found["shared"]:
                     raise exceptions.SharedResourceReferenceError(
                         f"shared {draft} cannot refer to the private "
                         f"{target.describe(found)}"
@@ -113,10 +116,9 @@ def dependents(
         if reference.on_delete is OnDelete.REFUSE:
             try:
                 row = store.row(source, source_id, actor.viewer)
-                is_own = row["project_id"] == resource["project_id"]
-                user = source.describe(row) + (
-                    "" if is_own else f" of project {row['project_id']!r}"
-                )
+                user = source.describe(row)
+                if row["project_id"] != resource["project_id"]:
+                    user += f" of project {row['project_id']!r}"
             except exceptions.GbpResourceNotFound:
                 user = f"another project's {source.label}"
             raise kind.in_use(f"{kind.describe(resource)} is in use by {user}")

@@ -259,9 +259,7 @@ class Lifecycle(Work):
         One that is still used outlives what it was made for, and goes with
         its last user.
         """
-        for name, id in sorted(
-            candidates, key=lambda candidate: -kinds.RANK[candidate[0]]
-        ):
+        for name, id in sorted(candidates, key=_referrers_first):
             kind = kinds.KINDS[name]
             if id in self.drafts:
                 continue
@@ -277,6 +275,11 @@ class Lifecycle(Work):
                 )
             elif row["made_for"]:
                 self.store.annotate(kind, "made_for", {id: None})
+
+
+def _referrers_first(candidate: tuple[str, str]) -> int:
+    kind, _ = candidate
+    return -kinds.RANK[kind]
 
 
 def _require_admin_to_share(actor: Actor) -> None:

@@ -69,7 +69,9 @@ def project(store: Store, wanted: str | None) -> str:
             f"no project {quote(wanted)}{suggest(wanted, known)}"
         )
     if len(known) > 1:
-        shown = ", ".join(known[:8]) + (", ..." if known[8:] else "")
+        shown = ", ".join(known[:8])
+        if len(known) > 8:
+            shown += ", ..."
         raise exceptions.HTTPBadRequest(
             f"the database holds several projects ({shown}); choose one with --project"
         )

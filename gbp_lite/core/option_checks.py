@@ -73,11 +73,13 @@ def _check_known(setting: Setting, sections: dict[str, list[str]]) -> None:
 
 def _check_value(conf: cfg.ConfigOpts, section: str, name: str, place: str) -> None:
     try:
-        (conf if section == "DEFAULT" else conf[section])[name]
+        group = conf if section == "DEFAULT" else conf[section]
+        group[name]  # Reading a value is what parses it.
     except (cfg.NoSuchOptError, cfg.TemplateSubstitutionError, RecursionError):
         reason = "a $ starts the name of another option; write $$ for a plain one"
     except (cfg.Error, ValueError) as error:
-        reason = printable(str(error).rpartition("is not valid: ")[2])
+        _, _, complaint = str(error).rpartition("is not valid: ")
+        reason = printable(complaint)
     else:
         return
     raise exceptions.ConfigurationError(f"{place}[{section}] {name}: {reason}")

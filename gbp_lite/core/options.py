@@ -104,8 +104,7 @@ def register(conf: cfg.ConfigOpts) -> None:
 def list_opts() -> Sections:
     """For oslo-config-generator."""
     sections = copy.deepcopy(SECTIONS)
-    connection = next(
-        option for option in sections[0][1] if option.name == "connection"
-    )
+    database = dict(sections)["database"]
+    connection = next(option for option in database if option.name == "connection")
     connection.sample_default = engine.DEFAULT_CONNECTION
     return sections

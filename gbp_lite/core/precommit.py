@@ -29,7 +29,11 @@ def run(
     for driver in drivers:
         if key not in driver.hooks:
             continue
-        draft.data.append(DriverData(operations, driver.name, draft.id))
+        data = DriverData(operations, driver.name, draft.id)
+        draft.data.append(data)
+        editor = None
+        if draft.operation != "delete":
+            editor = _Editor(work, draft, actor, driver.name)
         context = ChangeContext(
             operations,
             actor,
@@ -37,10 +41,8 @@ def run(
             subject=draft,
             revision=work.log.revision,
             requested=draft.requested,
-            data=draft.data[-1],
-            editor=None
-            if draft.operation == "delete"
-            else _Editor(work, draft, actor, driver.name),
+            data=data,
+            editor=editor,
         )
         try:
             driver.hooks[key](context)

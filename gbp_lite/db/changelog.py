@@ -118,7 +118,7 @@ def count(transaction: Transaction, after: int, project_id: str) -> int:
     select = sa.select(sa.func.count()).where(
         _CHANGES.id > after, _CHANGES.project_id == project_id
     )
-    return int(transaction.rows(select)[0][0])
+    return int(transaction.scalar(select))
 
 
 def history(
@@ -139,7 +139,9 @@ def trim(transaction: Transaction, keep_seconds: float, drivers: Sequence[str]) 
         tables.CURSORS.c.driver.in_(drivers)
     )
     kept = transaction.rows(young.order_by(_CHANGES.id).limit(1))
-    bound = min([bound, *(id - 1 for (id,) in kept + transaction.rows(unread))])
+    kept += transaction.rows(unread)
+    for (id,) in kept:
+        bound = min(bound, id - 1)
     if bound > transaction.trimmed_to:
         transaction.execute(tables.CHANGES.delete().where(_CHANGES.id <= bound))
         transaction.execute(_SET_STATE, {"trimmed_to": bound})

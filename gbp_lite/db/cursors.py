@@ -98,9 +98,11 @@ def with_superseded(
 ) -> list[Change]:
     """Each delete, with the states in the held changes that it will supersede."""
     ids = [change.resource_id for change in changes if change.operation == "delete"]
+    if not ids:
+        return list(changes)
     select = sa.select(tables.HELD).where(_MINE, _HELD.resource_id.in_(ids))
     states: dict[str, list[Resource]] = {}
-    rows = transaction.rows(select.order_by(_HELD.id), {"name": driver}) if ids else []
+    rows = transaction.rows(select.order_by(_HELD.id), {"name": driver})
     for old in map(Change.from_row, rows):
         first = [old.original] if old.original else []
         states.setdefault(old.resource_id, first).append(old.current)
@@ -113,7 +115,7 @@ def with_superseded(
 
 
 def next_retry(transaction: Transaction, driver: str) -> float | None:
-    found: float | None = transaction.rows(_NEXT_RETRY, {"name": driver})[0][0]
+    found: float | None = transaction.scalar(_NEXT_RETRY, {"name": driver})
     return found
 
 
@@ -121,7 +123,7 @@ def count(transaction: Transaction, driver: str, *, untried: bool = False) -> in
     select = sa.select(sa.func.count()).where(_MINE)
     if untried:
         select = select.where(_HELD.retry_at == AT_ONCE)
-    return int(transaction.rows(select, {"name": driver})[0][0])
+    return int(transaction.scalar(select, {"name": driver}))
 
 
 def attempted(
@@ -153,12 +155,14 @@ def hold(
 
 
 def revise(transaction: Transaction, driver: str, entries: Collection[Held]) -> None:
-    state = ("attempts", "retry_at", "failed", "message")
     rows = [
         {
             "name": driver,
             "key": entry.id,
-            **{name: getattr(entry, name) for name in state},
+            "attempts": entry.attempts,
+            "retry_at": entry.retry_at,
+            "failed": entry.failed,
+            "message": entry.message,
         }
         for entry in entries
     ]

@@ -65,6 +65,11 @@ class Transaction:
         except FAILURES as error:
             raise self._database.explain(error) from error
 
+    def scalar(self, statement: sa.Executable, params: Any = None) -> Any:
+        """The value of a statement that yields one row of one column."""
+        [(value,)] = self.rows(statement, params)
+        return value
+
     @contextlib.contextmanager
     def savepoint(self) -> Iterator[None]:
         """They do not nest."""
@@ -165,7 +170,8 @@ class Database:
         """Say in one line what went wrong, without the statement's values."""
         cause = getattr(error, "inner_exception", None) or error
         cause = getattr(cause, "orig", None) or cause
-        reason = (str(cause).strip().splitlines() or [type(cause).__name__])[0]
+        lines = str(cause).strip().splitlines()
+        reason = lines[0] if lines else type(cause).__name__
         if any(sign in reason for sign in _LOCK_TIMEOUTS):
             return self._busy()
         message = f"database {self.label}: {reason}"

@@ -50,12 +50,13 @@ def of_subnets(
     transaction: Transaction, subnet_ids: Sequence[str] | None = None
 ) -> list[Lease]:
     select = sa.select(tables.LEASES)
-    selects = (
-        [select]
-        if subnet_ids is None
-        else [select.where(_LEASES.subnet_id.in_(ids)) for ids in chunks(subnet_ids)]
-    )
-    return [Lease(*row) for query in selects for row in transaction.rows(query)]
+    if subnet_ids is None:
+        return [Lease(*row) for row in transaction.rows(select)]
+    return [
+        Lease(*row)
+        for ids in chunks(subnet_ids)
+        for row in transaction.rows(select.where(_LEASES.subnet_id.in_(ids)))
+    ]
 
 
 def record(transaction: Transaction, lease: Lease) -> None:

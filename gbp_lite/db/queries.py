@@ -85,7 +85,7 @@ def _edges(kind: Kind, name: str, restricted: bool) -> sa.Select[Any]:
 @functools.cache
 def edges(kind: Kind, name: str, restricted: bool, many: bool) -> sa.Select[Any]:
     select = _edges(kind, name, restricted)
-    own = select.selected_columns[0]
+    own, _, _ = select.selected_columns
     ids: sa.BindParameter[Any] = sa.bindparam("ids", expanding=many)
     return select.where(own.in_(ids) if many else own == ids)
 
@@ -150,9 +150,8 @@ class Listing:
         if type(attribute.type) in (values.Text, references.One):
             # Text that could never be stored matches nothing.
             parsed = [text for text in map(_storable, _listed(wanted)) if text != "\0"]
-            parsed = (
-                [text or None for text in parsed] if attribute.may_be_null else parsed
-            )
+            if attribute.may_be_null:
+                parsed = [text or None for text in parsed]
         else:
             parsed = [attribute.parse(value) for value in _listed(wanted)]
         clause = column.in_([value for value in parsed if value is not None])
@@ -169,9 +168,8 @@ class Listing:
             wanted = {id_key: []} if not pairs else {}
             for key, _, value in pairs:
                 is_address = not key and ("." in value or ":" in value)
-                key = (
-                    "ip_address" if is_address and link and link.has_addresses else key
-                )
+                if is_address and link and link.has_addresses:
+                    key = "ip_address"
                 wanted.setdefault(key or id_key, []).append(value)
         for key, given in wanted.items():
             if key == id_key:
@@ -217,7 +215,8 @@ def after(
     """Whether a row sorts after the one whose keys are ``marker``."""
     clause: Clause = sa.false()
     for (key, ascending), value in reversed(list(zip(keys, marker, strict=True))):
-        clause = (key > value if ascending else key < value) | ((key == value) & clause)
+        beyond = key > value if ascending else key < value
+        clause = beyond | ((key == value) & clause)
     return clause
 
 

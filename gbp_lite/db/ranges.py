@@ -31,6 +31,10 @@ def _hex(number: int) -> str:
     return f"{max(number, 0):033x}"
 
 
+def _round_up(number: int, size: int) -> int:
+    return (number + size - 1) // size * size
+
+
 class AllocatedRanges:
     """The taken addresses of one subnet, or the taken blocks of one L3 policy."""
 
@@ -48,56 +52,70 @@ class AllocatedRanges:
     ) -> Iterator[tuple[Span, list[Span]]]:
         """The first free aligned block of each span, with the runs around it."""
         for start, end in spans:
-            while (start := -(-start // size) * size) + size - 1 <= end:
+            start = _round_up(start, size)
+            while start + size - 1 <= end:
                 near = self._next_two(start - 1)
                 if near and addresses.overlap(near[0], (start, start + size - 1)):
-                    start = near[0][1] + 1
-                block = (start, start + size - 1)
+                    _, high = near[0]
+                    start = high + 1
+                last = start + size - 1
+                block = (start, last)
                 blocking = [run for run in near if addresses.overlap(run, block)]
                 if blocking:
-                    start = blocking[-1][1] + 1
-                elif start % size == 0 and block[1] <= end:
+                    _, high = blocking[-1]
+                    start = high + 1
+                elif start % size == 0 and last <= end:
                     yield block, near
                     break
+                start = _round_up(start, size)
 
     def lowest_free(self, spans: Iterable[Span], size: int = 1) -> int | None:
-        return next((block[0] for block, _ in self._free_blocks(spans, size)), None)
+        for (first, _), _ in self._free_blocks(spans, size):
+            return first
+        return None
 
     def take_lowest(self, spans: Iterable[Span], size: int = 1) -> int | None:
-        for block, near in self._free_blocks(spans, size):
-            self._add(block, near)
-            return block[0]
+        for (first, last), near in self._free_blocks(spans, size):
+            self._add((first, last), near)
+            return first
         return None
 
     def is_free(self, span: Span) -> bool:
-        return not any(addresses.overlap(run, span) for run in self._next_two(span[0]))
+        first, _ = span
+        return not any(addresses.overlap(run, span) for run in self._next_two(first))
 
     def take(self, span: Span) -> bool:
         """Take all of a span, or none of it if any part is taken."""
-        near = self._next_two(span[0] - 1)
+        first, _ = span
+        near = self._next_two(first - 1)
         if any(addresses.overlap(run, span) for run in near):
             return False
         self._add(span, near)
         return True
 
     def _add(self, span: Span, near: list[Span]) -> None:
+        first, last = span
         touching = [
-            run for run in near if run[1] + 1 == span[0] or run[0] - 1 == span[1]
+            (low, high) for low, high in near if high + 1 == first or low - 1 == last
         ]
         self._replace(touching, addresses.merge([*touching, span]))
 
     def release(self, span: Span) -> None:
-        runs = [run for run in self._next_two(span[0]) if addresses.overlap(run, span)]
+        first, _ = span
+        runs = [run for run in self._next_two(first) if addresses.overlap(run, span)]
         self._replace(runs, addresses.subtract(runs, [span]))
 
     def _replace(self, old: list[Span], new: list[Span]) -> None:
         execute, scope = self._transaction.execute, self._scope_id
-        for _, high in old[1 if new else 0 :]:
-            execute(_DELETE, {"scope": scope, "key": _hex(high)})
+        keys = [_hex(high) for _, high in old]
+        # The first old row is updated to hold the first new run.
+        reused = keys.pop(0) if old and new else None
+        for key in keys:
+            execute(_DELETE, {"scope": scope, "key": key})
         for index, (low, high) in enumerate(new):
             bounds = {"low": _hex(low), "high": _hex(high)}
-            if old and index == 0:
-                execute(_UPDATE, {"scope": scope, "key": _hex(old[0][1]), **bounds})
+            if reused and index == 0:
+                execute(_UPDATE, {"scope": scope, "key": reused, **bounds})
             else:
                 execute(_INSERT, {"scope_id": scope, **bounds})
 

@@ -63,9 +63,8 @@ class Store:
                 raise kind.missing(id)
             found = _resource(kind, rows[0])
             self._remember(kind, found)
-        if viewer not in (None, found["project_id"]) and not self.is_shared(
-            kind, found
-        ):
+        is_foreign = viewer not in (None, found["project_id"])
+        if is_foreign and not self.is_shared(kind, found):
             raise kind.missing(id)
         return found
 
@@ -85,7 +84,8 @@ class Store:
         declared = kinds.named(kind)
         row = self.row(declared, id, viewer)
         resource = {}
-        for name in declared.attributes if fields is None else fields:
+        wanted = declared.attributes if fields is None else fields
+        for name in wanted:
             if name in declared.referrers or (viewer and name in declared.links):
                 resource[name] = self._edges(declared, name, [id], viewer)[id]
                 continue
@@ -152,7 +152,8 @@ class Store:
                     self._rows(kind, listing, {**filters, name: some}, viewer, None)
                     for some in chunks([*wanted])
                 )
-                return [*{row["id"]: row for part in parts for row in part}.values()]
+                by_id = {row["id"]: row for part in parts for row in part}
+                return list(by_id.values())
         page = page or queries.Page()
         params = {"viewer": viewer}
         keys = listing.sort_keys(page)
@@ -167,12 +168,14 @@ class Store:
             )
         select = select.order_by(*(key if up else key.desc() for key, up in keys))
         rows = self.transaction.rows(select.limit(page.limit), params)
-        return [_resource(kind, row) for row in (rows[::-1] if page.reverse else rows)]
+        if page.reverse:
+            rows.reverse()
+        return [_resource(kind, row) for row in rows]
 
     def count(self, kind: Kind, filters: Filters) -> int:
         select = sa.select(sa.func.count()).select_from(tables.RESOURCES[kind.name])
         listing = queries.Listing(kind, False, status.column(kind, ()))
-        return int(self.transaction.rows(listing.matching(select, filters))[0][0])
+        return int(self.transaction.scalar(listing.matching(select, filters)))
 
     def has_mac(self, network_id: str, mac: str) -> bool:
         return bool(
@@ -181,7 +184,8 @@ class Store:
 
     def projects(self) -> Ids:
         each = (sa.select(table.c.project_id) for table in tables.RESOURCES.values())
-        return sorted(row[0] for row in self.transaction.rows(sa.union(*each)))
+        rows = self.transaction.rows(sa.union(*each))
+        return sorted(project_id for (project_id,) in rows)
 
     def has_project(self, project_id: str) -> bool:
         own, first = {"project_id": [project_id]}, queries.Page(limit=1)

@@ -81,21 +81,27 @@ def hosts(cidr: str) -> Span:
 
 
 def overlap(left: Span, right: Span) -> bool:
-    return left[0] <= right[1] and right[0] <= left[1]
+    left_first, left_last = left
+    right_first, right_last = right
+    return left_first <= right_last and right_first <= left_last
 
 
 def within(inner: Span, outer: Span) -> bool:
-    return outer[0] <= inner[0] and inner[1] <= outer[1]
+    inner_first, inner_last = inner
+    outer_first, outer_last = outer
+    return outer_first <= inner_first and inner_last <= outer_last
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
     """Sort ranges, and join those that touch."""
     merged: list[Span] = []
     for first, last in sorted(spans):
-        if merged and first <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-        else:
-            merged.append((first, last))
+        if merged:
+            previous_first, previous_last = merged[-1]
+            if first <= previous_last + 1:
+                merged[-1] = (previous_first, max(last, previous_last))
+                continue
+        merged.append((first, last))
     return merged
 
 
@@ -105,9 +111,10 @@ def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
     for first, last in merge(spans):
         for cut in cuts:
             if overlap((first, last), cut) and first <= last:
-                if first < cut[0]:
-                    left.append((first, cut[0] - 1))
-                first = cut[1] + 1
+                cut_first, cut_last = cut
+                if first < cut_first:
+                    left.append((first, cut_first - 1))
+                first = cut_last + 1
         if first <= last:
             left.append((first, last))
     return left

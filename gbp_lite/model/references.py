@@ -83,11 +83,11 @@ class Many(Reference):
         return [target_id for target_id, _ in links]
 
     def ids(self, value: Any) -> list[str]:
-        return list(dict.fromkeys(link[0] for link in self.links(value) if link[0]))
+        return list(dict.fromkeys(id for id, _ in self.links(value) if id))
 
     def without(self, value: Any, target_id: str) -> Any:
         return self.from_links(
-            link for link in self.links(value) if link[0] != target_id
+            (id, address) for id, address in self.links(value) if id != target_id
         )
 
 
@@ -136,7 +136,9 @@ class SegmentAddresses(Many):
     def from_links(self, links: Iterable[Referent]) -> Any:
         value: dict[str, list[str]] = {}
         for segment_id, address in links:
-            value.setdefault(segment_id, []).extend([address] if address else [])
+            on_segment = value.setdefault(segment_id, [])
+            if address:
+                on_segment.append(address)
         return value
 
 

@@ -13,7 +13,10 @@ ROUTER_PORTS = (ROUTER_INTERFACE, ROUTER_GATEWAY)
 
 def default_gateway(subnet: Resource) -> str | None:
     cidr = subnet["cidr"]
-    return addresses.from_number(addresses.hosts(cidr)[0]) if cidr else None
+    if not cidr:
+        return None
+    first, _ = addresses.hosts(cidr)
+    return addresses.from_number(first)
 
 
 def pools(subnet: Resource) -> list[addresses.Span]:
@@ -55,9 +58,9 @@ def check(subnet: Resource, *_: object) -> None:
     require(addresses.network(cidr).prefixlen > 0, "it is the whole address space")
     hosts = addresses.hosts(cidr)
     spans = sorted(pools(subnet))
-    for span in spans:
+    for first, last in spans:
         require(
-            span[0] <= span[1] and addresses.within(span, hosts),
+            first <= last and addresses.within((first, last), hosts),
             "an allocation pool runs backwards or lies outside it",
         )
     for gateway in _gateway(subnet):

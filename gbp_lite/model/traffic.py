@@ -41,11 +41,12 @@ class Traffic:
             parts.reverse()
         if len(parts) > 2 or (len(parts) == 1 and not re.fullmatch(r"\w+", parts[0])):
             raise _unreadable(text, "expected the likes of tcp/80, icmp or any")
+        name, *ports = parts
         try:
-            protocol = values.PROTOCOL.parse(parts[0])
-            port_range = values.PORT_RANGE.parse(parts[1]) if parts[1:] else None
+            protocol = values.PROTOCOL.parse(name)
+            port_range = values.PORT_RANGE.parse(ports[0]) if ports else None
         except (ValueError, exceptions.GroupPolicyInvalidProtocol) as error:
-            hint = f"; for a port, write tcp/{parts[0]}" if parts[0].isdigit() else ""
+            hint = f"; for a port, write tcp/{name}" if name.isdigit() else ""
             raise _unreadable(text, f"{error}{hint}") from None
         if port_range and protocol not in values.PROTOCOLS_WITH_PORTS:
             raise _unreadable(text, "only tcp, udp and sctp have ports")
@@ -115,18 +116,16 @@ def minus(entries: Iterable[Traffic], others: Iterable[Traffic]) -> list[Traffic
     others = simplify(others)
     if others == [Traffic()]:
         return []
-    return simplify(
-        Traffic(entry.protocol, ports)
-        for entry in entries
-        for ports in addresses.subtract(
-            [entry.ports or _ALL_PORTS],
-            [
-                other.ports or _ALL_PORTS
-                for other in others
-                if other.protocol == entry.protocol
-            ],
-        )
-    )
+    left = []
+    for entry in entries:
+        holes = [
+            other.ports or _ALL_PORTS
+            for other in others
+            if other.protocol == entry.protocol
+        ]
+        for ports in addresses.subtract([entry.ports or _ALL_PORTS], holes):
+            left.append(Traffic(entry.protocol, ports))
+    return simplify(left)
 
 
 def overlap(left: Traffic, right: Traffic) -> bool:

@@ -26,8 +26,10 @@ def l3_policy(policy: Resource, original: Resource | None, lookup: Lookup) -> No
         for segment_id in policy["external_segments"]
     ]
     _fits_segments(policy, segments)
+    if not segments:
+        return
     on_segments = {"external_segment_id": list(policy["external_segments"])}
-    for pool in lookup.list("nat_pool", on_segments, ["ip_pool"]) if segments else ():
+    for pool in lookup.list("nat_pool", on_segments, ["ip_pool"]):
         _apart(policy, pool, f"ip_pool {policy['ip_pool']} overlaps a NAT pool")
     for segment in segments:
         for address in policy["external_segments"][segment["id"]]:

@@ -78,9 +78,13 @@ class Backlog:
 
     def _leads(self, start: Held, goal: Held) -> bool:
         """Whether one needs the other, maybe through more. Only a kind's own can."""
-        seen, waiting = set(), list(start.needs if start.kind == goal.kind else ())
+        if start.kind != goal.kind:
+            return False
+        seen = set()
+        waiting = list(start.needs)
         while waiting:
-            if (id := waiting.pop()) not in seen:
+            id = waiting.pop()
+            if id not in seen:
                 seen.add(id)
                 for held in self._of.get(id, {}).values():
                     waiting += held.needs
@@ -98,7 +102,10 @@ class Backlog:
 
     def adopt(self, entry: Held, outcome: Held) -> None:
         """Take over how an attempt ended in another copy of the backlog."""
-        vars(entry).update(vars(outcome) | {"needs": entry.needs})
+        entry.attempts = outcome.attempts
+        entry.retry_at = outcome.retry_at
+        entry.failed = outcome.failed
+        entry.message = outcome.message
         self._revised.add(entry.id)
 
     def remove(self, entry: Held) -> None:
@@ -120,11 +127,8 @@ class Backlog:
     def save(self, transaction: Transaction, driver: str) -> None:
         entries = self._entries
         cursors.drop(transaction, driver, self._dropped)
-        cursors.hold(
-            transaction,
-            driver,
-            ((change, entries[change.id]) for change in self._new.values()),
-        )
+        new = [(change, entries[change.id]) for change in self._new.values()]
+        cursors.hold(transaction, driver, new)
         revised = (self._revised & entries.keys()) - self._new.keys()
         cursors.revise(transaction, driver, [entries[id] for id in revised])
         self._new, self._revised, self._dropped = {}, set(), []

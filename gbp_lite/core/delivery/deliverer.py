@@ -177,9 +177,19 @@ class Deliverer:
 
     def _next(self, transaction: Transaction, position: int) -> list[Change]:
         """Move the cursor and pick a batch. The claim is kept only if there is one."""
+        changes = self._pick(transaction, position)
+        if changes:
+            self._claim(transaction, position=position)
+        else:
+            self._release(transaction, position=position)
+        return changes
+
+    def _pick(self, transaction: Transaction, position: int) -> list[Change]:
+        if self.stop.is_set():
+            return []
         changes: list[Change] = []
         # Retries and first attempts take turns, so that neither starves.
-        for _ in range(0 if self.stop.is_set() else 2):
+        for _ in range(2):
             self._retries_next = not self._retries_next
             if self._retries_next:
                 changes = cursors.due(transaction, self._name, self._limit)
@@ -189,7 +199,6 @@ class Deliverer:
                 changes = cursors.with_superseded(transaction, self._name, fresh)
             if changes:
                 break
-        (self._claim if changes else self._release)(transaction, position=position)
         return changes
 
     def _fresh(
@@ -203,7 +212,8 @@ class Deliverer:
         after = known[self._name].position if position is None else position
         changes = changelog.read(transaction, after, limit)
         for index, change in enumerate(changes):
-            for other in self._later if change.operation == "delete" else self._earlier:
+            ahead = self._later if change.operation == "delete" else self._earlier
+            for other in ahead:
                 reached = known[other].position if other in known else change.id
                 if reached < change.id and not self._is_stuck(other, reached):
                     return changes[:index]
@@ -211,9 +221,11 @@ class Deliverer:
 
     def _is_stuck(self, driver: str, position: int) -> bool:
         """A driver that hangs holds the others up for one lease, no longer."""
-        if self._last_moved.get(driver, (None, 0))[0] != position:
-            self._last_moved[driver] = position, time.monotonic()
-        return time.monotonic() - self._last_moved[driver][1] > self._lease * 1.5
+        last_position, moved_at = self._last_moved.get(driver, (None, 0.0))
+        if last_position != position:
+            moved_at = time.monotonic()
+            self._last_moved[driver] = position, moved_at
+        return time.monotonic() - moved_at > self._lease * 1.5
 
     def _repair(self) -> None:
         with self._database.read() as transaction:

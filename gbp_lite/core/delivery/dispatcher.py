@@ -169,18 +169,17 @@ class Dispatcher:
         unread = transaction.last_change - cursor.position
         held = cursors.count(transaction, driver)
         repair = int(cursor.needs_repair and not held)
+        untried = cursors.count(transaction, driver, untried=True)
+        refusals = _refusals(transaction, driver, None)
+        upcoming = cursors.due(transaction, driver, 1)
+        if not upcoming:
+            upcoming = changelog.read(transaction, cursor.position, 1)
         return DriverStatus(
             driver,
-            unread + held + repair,
-            unread + cursors.count(transaction, driver, untried=True) + repair,
-            _refusals(transaction, driver, None),
-            next(
-                iter(
-                    cursors.due(transaction, driver, 1)
-                    or changelog.read(transaction, cursor.position, 1)
-                ),
-                None,
-            ),
+            backlog=unread + held + repair,
+            untried=unread + untried + repair,
+            refusals=refusals,
+            oldest=upcoming[0] if upcoming else None,
         )
 
     def statuses_in(self, project_id: str) -> list[DriverStatus]:

@@ -22,8 +22,10 @@ def join(transaction: Transaction, driver: str) -> None:
         return
     # One that fell behind has missed deletes too, which only its audit can find.
     cursors.start(transaction, driver, needs_repair=driver in cursors.read(transaction))
+    if not transaction.last_change:
+        return
     store, id = Store(transaction), _FIRST_ID
-    for kind in kinds.KINDS if transaction.last_change else ():
+    for kind in kinds.KINDS:
         resources = store.list(kind)
         resources.sort(
             key=lambda resource: bool(resource.get("child_policy_rule_sets"))
@@ -41,8 +43,5 @@ def join(transaction: Transaction, driver: str) -> None:
             for index, resource in enumerate(resources)
         ]
         id += len(changes)
-        cursors.hold(
-            transaction,
-            driver,
-            ((change, backlog.entry_for(change)) for change in changes),
-        )
+        new = ((change, backlog.entry_for(change)) for change in changes)
+        cursors.hold(transaction, driver, new)
