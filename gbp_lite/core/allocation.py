@@ -30,9 +30,11 @@ class Allocator:
         """The draft, which may be a delete, is about to be written."""
 
     def allocated(self, scope_id: str) -> AllocatedRanges:
+        """The address book of the subnet or L3 policy with this id."""
         return AllocatedRanges(self.store.transaction, scope_id)
 
     def subnet(self, id: str) -> Resource:
+        """Its draft if one is in progress, else its row, not to be modified."""
         if id in self.view.drafts:
             return self.view.get("subnet", id)
         return self.store.row(kinds.SUBNET, id)
@@ -56,6 +58,7 @@ class Allocator:
         return spans
 
     def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
+        """The lowest free address, or None. Without ``cidr``, not from a NAT pool."""
         subnet = self.subnet(subnet_id)
         spans = addresses.subtract(
             subnets.pools(subnet), self.reserved(subnet, nat_pools=cidr is None)
@@ -172,10 +175,13 @@ def _cidrs(found: Iterable[Resource]) -> str:
 
 
 class Ports(_AddressHolder):
+    """Gives a port its MAC address and fixed addresses, outside NAT pools."""
+
     network_attribute = "network_id"
     avoids_nat_pools = True
 
     def pairs(self, resource: Resource) -> set[Pair]:
+        """(subnet id, address) for each of the port's ``fixed_ips``."""
         return {
             (fixed["subnet_id"], fixed["ip_address"]) for fixed in resource["fixed_ips"]
         }
@@ -237,10 +243,13 @@ class Ports(_AddressHolder):
 
 
 class FloatingIps(_AddressHolder):
+    """Takes an external address, and finds the fixed address and router for it."""
+
     network_attribute = "floating_network_id"
     avoids_nat_pools = False
 
     def pairs(self, resource: Resource) -> set[Pair]:
+        """Its one (subnet id, address), on the external network."""
         return {(resource["subnet_id"], resource["floating_ip_address"])}
 
     def prepare(self, draft: Draft) -> None:

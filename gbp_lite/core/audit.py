@@ -22,6 +22,8 @@ Check = Callable[[Store], Iterator[Fault]]
 
 @dataclasses.dataclass(frozen=True)
 class Finding:
+    """A fault. ``source`` is "database", "agent" or a driver's name."""
+
     source: str
     message: str
     repaired: bool
@@ -31,6 +33,7 @@ class Finding:
 
 
 def audit(service: Service, repair: bool) -> list[Finding]:
+    """Check database, drivers and agent. ``repair`` mends the first two."""
     findings = []
     for check in (_expired_holds, _books, _double_uses, _orphans):
         findings += _run(service, check, repair)

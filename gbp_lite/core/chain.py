@@ -57,6 +57,7 @@ class LoadedDriver:
             self.phases.add("postcommit")
 
     def defines(self, method: str) -> bool:
+        """Whether the driver overrides this method of ``PolicyDriver``."""
         function = getattr(getattr(self.instance, method), "__func__", None)
         return function is not getattr(PolicyDriver, method)
 
@@ -69,6 +70,8 @@ class LoadedDriver:
 
 
 class Chain:
+    """The started drivers, in order. A bad one raises ``ConfigurationError``."""
+
     def __init__(
         self, conf: cfg.ConfigOpts, classes: Mapping[str, type[PolicyDriver]]
     ) -> None:
@@ -135,6 +138,7 @@ class Chain:
         }
 
     def close(self) -> None:
+        """Close the drivers, last first. A failure is only logged."""
         for driver in reversed(self.drivers):
             try:
                 driver.instance.close()
@@ -178,6 +182,7 @@ def _refusal(name: str, problem: str) -> exceptions.ConfigurationError:
 
 
 def installed() -> list[str]:
+    """The sorted names of the drivers that have an entry point."""
     from importlib import metadata
 
     return sorted({point.name for point in metadata.entry_points(group=NAMESPACE)})

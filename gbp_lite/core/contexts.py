@@ -22,38 +22,49 @@ class Misuse(RuntimeError):
 class Operations(Lookup, Protocol):
     """What stands behind a context: an open transaction, or the whole core."""
 
-    def create(self, actor: Actor, kind: str, values: object) -> Resource: ...
+    def create(self, actor: Actor, kind: str, values: object) -> Resource:
+        """Create a resource with ``actor``'s rights, and return it whole."""
 
-    def update(self, actor: Actor, kind: str, id: str, values: object) -> Resource: ...
+    def update(self, actor: Actor, kind: str, id: str, values: object) -> Resource:
+        """Change the attributes in ``values``, and return the whole resource."""
 
-    def delete(self, actor: Actor, kind: str, id: str) -> None: ...
+    def delete(self, actor: Actor, kind: str, id: str) -> None:
+        """Delete a resource, and the implicit ones that it leaves unused."""
 
-    def free_address(self, subnet_id: str, cidr: str | None) -> str | None: ...
+    def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
+        """A subnet's lowest free address, within ``cidr`` if given, or None."""
 
-    def snapshot(self) -> contextlib.AbstractContextManager[object]: ...
+    def snapshot(self) -> contextlib.AbstractContextManager[object]:
+        """A block whose reads see the database at one moment."""
 
-    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]: ...
+    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
+        """The JSON that a driver has stored for a resource, or an empty dict."""
 
 
 class Subject(Protocol):
     """A draft, or a change from the log."""
 
     @property
-    def operation(self) -> str: ...
+    def operation(self) -> str:
+        """One of "create", "update" and "delete"."""
 
     @property
-    def current(self) -> Resource: ...
+    def current(self) -> Resource:
+        """The resource after the change or, for a delete, before it."""
 
     @property
-    def original(self) -> Resource | None: ...
+    def original(self) -> Resource | None:
+        """The resource before an update, else None."""
 
 
 class Editor(Protocol):
     """Changes a draft, for one driver."""
 
-    def set(self, attribute: str, value: Any) -> None: ...
+    def set(self, attribute: str, value: Any) -> None:
+        """Check and set an attribute. ``Misuse`` if another driver sealed it."""
 
-    def seal(self, attributes: Sequence[str]) -> None: ...
+    def seal(self, attributes: Sequence[str]) -> None:
+        """Keep other drivers from changing these attributes."""
 
 
 def _listed(fields: Collection[str] | None) -> Collection[str] | None:
@@ -128,6 +139,7 @@ class DriverData:
 
     @property
     def value(self) -> dict[str, Any]:
+        """The dict that the driver may modify, loaded on first use."""
         if self._value is None:
             self._loaded = self._operations.driver_data(self.driver, self.resource_id)
             self._value = clone(self._loaded)
@@ -135,15 +147,18 @@ class DriverData:
 
     @property
     def changed(self) -> bool:
+        """Whether the value differs from what was loaded."""
         return self._value is not None and self._value != self._loaded
 
     def is_json(self) -> bool:
+        """Whether the value can be stored. One that was never loaded can."""
         try:
             return self._value is None or bool(json.dumps(self._value))
         except (TypeError, ValueError):
             return False
 
     def check(self) -> None:
+        """Raise ``Misuse`` if the value cannot be stored as JSON."""
         if not self.is_json():
             raise Misuse("context.data must hold only what JSON can")
 

@@ -56,11 +56,14 @@ class ConvergingDriver(PolicyDriver):
         return affected.l3_policy_ids(context)
 
     def postcommit(self, context: ChangeContext) -> None:
+        """Only note the change, for the next ``flush``."""
         self.__batch.changes.append(context)
 
     def flush(self, context: DriverContext) -> None:
+        """Call ``converge`` with the changes noted, and with ``repair`` set."""
         changes, self.__batch.changes = self.__batch.changes, []
         list(self.converge(context, changes, True))
 
     def audit(self, context: DriverContext, repair: bool) -> Iterable[str]:
+        """Call ``converge`` for everything, and return what it finds."""
         return self.converge(context, None, repair)

@@ -9,6 +9,8 @@ from gbp_lite.model.schema import Kind, Resource
 
 @dataclasses.dataclass
 class Draft:
+    """A change not yet written. ``original`` is None except in an update."""
+
     actor: Actor
     kind: Kind
     operation: str
@@ -23,9 +25,11 @@ class Draft:
 
     @property
     def id(self) -> str:
+        """The resource's id, which a create has from the start."""
         return str(self.current["id"])
 
     def changed(self, attribute: str) -> bool:
+        """Whether it differs from the original. Always true without one."""
         return not self.original or self.original[attribute] != self.current[attribute]
 
     def added(self, attribute: str) -> list[str]:

@@ -16,6 +16,7 @@ Dependents = list[tuple[Kind, str, Reference]]
 
 
 def require_owner(actor: Actor, kind: Kind, resource: Resource) -> None:
+    """Raise ``PolicyNotAuthorized`` unless the actor is its project or an admin."""
     if not actor.is_admin and resource["project_id"] != actor.project_id:
         raise exceptions.PolicyNotAuthorized(
             f"{kind.describe(resource)} is shared by another project, "

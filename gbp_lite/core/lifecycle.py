@@ -45,6 +45,7 @@ class Lifecycle(Work):
         self.observer: Callable[[changelog.Change], None] | None = None
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
+        """Check, run the precommit hooks, write and log. Returns a copy."""
         with self.doomed_by_errors():
             declared = kinds.named(kind)
             given = declared.parse(values, actor.access(Access.CREATE))
@@ -67,6 +68,7 @@ class Lifecycle(Work):
             return clone(current)
 
     def update(self, actor: Actor, kind: str, id: str, values: object) -> Resource:
+        """Like ``create``, but an update that alters nothing is not logged."""
         with self.doomed_by_errors():
             declared, original = self._take_up(actor, kind, id, "update")
             given = declared.parse(values, actor.access(Access.UPDATE))
@@ -96,6 +98,7 @@ class Lifecycle(Work):
             return clone(current)
 
     def delete(self, actor: Actor, kind: str, id: str) -> None:
+        """Delete a resource and the implicit ones left unused, unless it is in use."""
         with self.doomed_by_errors():
             declared, current = self._take_up(actor, kind, id, "delete")
             dependents = integrity.dependents(self.store, actor, declared, current)

@@ -94,6 +94,7 @@ SECTIONS: Sections = (
 
 
 def register(conf: cfg.ConfigOpts) -> None:
+    """Add the core's options to ``conf``, keeping any that it has already."""
     for section, options in SECTIONS:
         for option in options:
             # A host service may have its own, such as Neutron's quota_port.

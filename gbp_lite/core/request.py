@@ -31,6 +31,7 @@ class Actor:
 
     @classmethod
     def caller(cls, request: context.RequestContext) -> "Actor":
+        """The rights that a request states. ``HTTPBadRequest`` if it is malformed."""
         if not isinstance(request, context.RequestContext):
             raise exceptions.HTTPBadRequest(
                 "the first argument must be a RequestContext"
@@ -50,9 +51,11 @@ class Actor:
         project_id: str | None,
         made_for: str | None = None,
     ) -> "Actor":
+        """An admin who may also set the attributes that are for drivers."""
         return cls(request, project_id, True, True, made_for)
 
     def access(self, callers: Access) -> Access:
+        """The access that callers have, plus ``DRIVER`` for a driver."""
         return callers | Access.DRIVER if self.is_driver else callers
 
     @property
@@ -62,6 +65,7 @@ class Actor:
 
     @property
     def user_name(self) -> str:
+        """The user's name, else id, cut to fit the change log."""
         return (self.request.user_name or self.request.user_id or "")[:255]
 
 

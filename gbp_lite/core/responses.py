@@ -13,6 +13,8 @@ from gbp_lite.model.schema import Filters, Kind, Resource
 
 
 class Responses:
+    """Reads for a caller: no hidden attributes, and ``status`` filled in."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
         self._drivers = service.delivery.drivers
@@ -20,6 +22,7 @@ class Responses:
     def get(
         self, actor: Actor, kind: str, id: str, fields: Collection[str] | None = None
     ) -> Resource:
+        """One resource. One that the actor may not see counts as not found."""
         declared = kinds.named(kind)
         wanted = _wanted(declared, fields)
 
@@ -37,6 +40,7 @@ class Responses:
         fields: Collection[str] | None = None,
         page: queries.Page | None = None,
     ) -> Resources:
+        """The matching resources that the actor may see."""
         declared = kinds.named(kind)
         wanted = _wanted(declared, fields)
 

@@ -71,10 +71,12 @@ class Service:
             self._cleanup = stack.pop_all()
 
     def close(self) -> None:
+        """Stop delivery, then close the database and the drivers."""
         self._cleanup.close()
 
     @property
     def in_transaction(self) -> bool:
+        """Whether the calling thread has a write transaction open."""
         return self._bound.work is not None
 
     def doomed_by_errors(self) -> contextlib.AbstractContextManager[None]:
@@ -128,6 +130,7 @@ class Service:
             )
 
     def trim(self, transaction: engine.Transaction) -> None:
+        """Drop the changes older than ``history_days`` that all drivers have read."""
         seconds = self.conf.group_policy.history_days * _SECONDS_A_DAY
         changelog.trim(transaction, seconds, self.delivery.drivers)
 
@@ -157,6 +160,8 @@ class Service:
         return call()
 
     def read(self, call: Callable[[Store], _T]) -> _T:
+        """Run ``call`` on a snapshot. It may be run again if interrupted."""
+
         def once() -> _T:
             with self.snapshot() as store:
                 return call(store)
@@ -174,11 +179,13 @@ class Service:
         return self._retried(once)
 
     def write(self, call: Callable[[Lifecycle], _T]) -> _T:
+        """Run ``call`` in a transaction, maybe again, and then wait for delivery."""
         result, changes = self._commit(call)
         self.delivery.wait(changes, self._deadline())
         return result
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
+        """Create and wait for delivery. If a driver fails on it, undo and raise."""
         resource, changes = self._commit(lambda work: work.create(actor, kind, values))
         deadline = self._deadline()
         for refusal in self.delivery.wait(changes, deadline):
@@ -206,14 +213,17 @@ class Service:
         return "the create has been undone"
 
     def update(self, actor: Actor, kind: str, id: str, values: object) -> Resource:
+        """Update and wait for delivery. A postcommit failure undoes nothing."""
         return self.write(lambda work: work.update(actor, kind, id, values))
 
     def delete(self, actor: Actor, kind: str, id: str) -> None:
+        """Delete and wait for delivery. A postcommit failure undoes nothing."""
         self.write(lambda work: work.delete(actor, kind, id))
 
     def get(
         self, kind: str, id: str, fields: Collection[str] | None = None
     ) -> Resource:
+        """One stored resource of any project, without its status."""
         return self.read(lambda store: store.get(kind, id, fields))
 
     def list(
@@ -222,9 +232,11 @@ class Service:
         filters: Filters | None = None,
         fields: Collection[str] | None = None,
     ) -> Resources:
+        """The matching stored resources of all projects, oldest first."""
         return self.read(lambda store: store.list(kind, filters, fields))
 
     def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
+        """A subnet's lowest free address, or None. It is not taken."""
         return self.read(
             lambda store: allocation.Allocator(View(store)).free_address(
                 subnet_id, cidr
@@ -232,6 +244,7 @@ class Service:
         )
 
     def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
+        """The JSON that a driver has stored for a resource, or an empty dict."""
         return self.read(
             lambda store: driver_data.load(store.transaction, driver, resource_id)
         )

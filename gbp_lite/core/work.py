@@ -59,6 +59,7 @@ class Work(View):
             raise
 
     def require_usable(self) -> None:
+        """Raise ``Misuse`` once closed, or ``TransactionAborted`` once doomed."""
         if not self._open:
             raise Misuse("a precommit context cannot be used after its transaction")
         if self.failure:
@@ -74,16 +75,21 @@ class Work(View):
         self.log.finish()
 
     def close(self) -> None:
+        """Refuse later writes, such as through a context that a driver kept."""
         self._open = False
 
     def allocator(self, kind: Kind) -> allocation.Allocator:
+        """The kind's allocator. Kinds without addresses get one that does nothing."""
         return _ALLOCATORS.get(kind.name, allocation.Allocator)(self)
 
     def free_address(self, subnet_id: str, cidr: str | None) -> str | None:
+        """A subnet's lowest free address, or None. It is not taken."""
         return allocation.Allocator(self).free_address(subnet_id, cidr)
 
     def snapshot(self) -> contextlib.AbstractContextManager[object]:
+        """Does nothing, as the only writer already sees one moment."""
         return contextlib.nullcontext()
 
     def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
+        """The JSON that a driver has stored for a resource, or an empty dict."""
         return driver_data.load(self.store.transaction, driver, resource_id)

@@ -21,6 +21,7 @@ def report(
 
 
 def latest(transaction: Transaction) -> Any:
+    """The last report's row, or None if no agent has reported."""
     return transaction.execute(_LATEST).first()
 
 
@@ -30,5 +31,6 @@ def ask_again(transaction: Transaction) -> None:
 
 
 def is_asked(transaction: Transaction) -> bool:
+    """Whether a report is wanted: there is none, or ``ask_again`` voided it."""
     found = latest(transaction)
     return found is None or bool(found.position == _ASKED)

@@ -19,6 +19,8 @@ _MOST_TRIMMED = 50_000
 
 @dataclasses.dataclass(frozen=True)
 class Change:
+    """An entry of the log. ``id`` is its position, ``revision`` its transaction."""
+
     id: int
     revision: int
     kind: str
@@ -31,9 +33,11 @@ class Change:
 
     @property
     def resource_id(self) -> str:
+        """The id of the resource, whereas ``id`` is that of the change."""
         return str(self.current["id"])
 
     def row(self) -> dict[str, Any]:
+        """The columns that the log and the held changes have in common."""
         return {
             "id": self.id,
             "revision": self.revision,
@@ -50,6 +54,7 @@ class Change:
 
     @classmethod
     def from_row(cls, row: Any) -> "Change":
+        """The reverse of ``row``, for a row of either table."""
         current, original, requested, *superseded = row.snapshot
         return cls(
             row.id,
@@ -74,9 +79,11 @@ class Writer:
 
     @property
     def ids(self) -> range:
+        """The ids of the changes appended so far."""
         return range(self.first, self.next)
 
     def append(self, change: Change, user_name: str, request_id: str) -> None:
+        """Buffer a change, whose id must be ``next``."""
         self.next += 1
         self._pending.append(
             change.row()
@@ -98,6 +105,7 @@ class Writer:
         return self.next
 
     def rewind(self, position: int) -> None:
+        """Forget what was appended since ``flush`` returned ``position``."""
         self.next, self._pending = position, []
 
     def finish(self) -> None:
@@ -109,6 +117,7 @@ class Writer:
 
 
 def read(transaction: Transaction, after: int, limit: int) -> list[Change]:
+    """Up to ``limit`` changes after a position, oldest first."""
     select = sa.select(tables.CHANGES).where(_CHANGES.id > after).order_by(_CHANGES.id)
     return [Change.from_row(row) for row in transaction.rows(select.limit(limit))]
 

@@ -78,10 +78,12 @@ def start(transaction: Transaction, driver: str, *, needs_repair: bool) -> None:
 
 
 def update(transaction: Transaction, driver: str, **columns: Any) -> None:
+    """Set columns of a driver's cursor row, if it has one."""
     transaction.execute(_SET_CURSOR, {"name": driver, **columns})
 
 
 def held(transaction: Transaction, driver: str) -> list[Held]:
+    """All that is held for a driver, in log order."""
     return [
         Held(*row)
         for row in transaction.rows(_LIGHT.order_by(_HELD.id), {"name": driver})
@@ -89,6 +91,7 @@ def held(transaction: Transaction, driver: str) -> list[Held]:
 
 
 def due(transaction: Transaction, driver: str, limit: int) -> list[Change]:
+    """Up to ``limit`` held changes whose time has come, in log order."""
     rows = transaction.rows(_DUE.limit(limit), {"name": driver, "now": transaction.now})
     return [Change.from_row(row) for row in rows]
 
@@ -115,11 +118,13 @@ def with_superseded(
 
 
 def next_retry(transaction: Transaction, driver: str) -> float | None:
+    """The earliest ``retry_at`` of a driver's held changes, or None without any."""
     found: float | None = transaction.scalar(_NEXT_RETRY, {"name": driver})
     return found
 
 
 def count(transaction: Transaction, driver: str, *, untried: bool = False) -> int:
+    """How many changes are held; with ``untried``, only those due ``AT_ONCE``."""
     select = sa.select(sa.func.count()).where(_MINE)
     if untried:
         select = select.where(_HELD.retry_at == AT_ONCE)
@@ -149,12 +154,14 @@ def of_project(transaction: Transaction, driver: str, project_id: str) -> list[A
 def hold(
     transaction: Transaction, driver: str, new: Iterable[tuple[Change, Held]]
 ) -> None:
+    """Store changes that are not held yet, each with the state of its entry."""
     rows = [{"driver": driver, **change.row(), **vars(entry)} for change, entry in new]
     for some in chunks(rows):
         transaction.execute(tables.HELD.insert(), some)
 
 
 def revise(transaction: Transaction, driver: str, entries: Collection[Held]) -> None:
+    """Store the attempts, retry time and outcome of entries that are held."""
     rows = [
         {
             "name": driver,
@@ -171,12 +178,14 @@ def revise(transaction: Transaction, driver: str, entries: Collection[Held]) -> 
 
 
 def drop(transaction: Transaction, driver: str, ids: Sequence[int]) -> None:
+    """Stop holding the changes with these ids for a driver."""
     for some in chunks(ids):
         delete = tables.HELD.delete().where(_MINE, _HELD.id.in_(some))
         transaction.execute(delete, {"name": driver})
 
 
 def cancel_back_off(transaction: Transaction, driver: str) -> None:
+    """Make held changes due at once, except those that wait for another."""
     waiting = tables.HELD.update().where(_MINE, _HELD.retry_at < WHEN_UNBLOCKED)
     transaction.execute(waiting, {"name": driver, "retry_at": AT_ONCE})
 
@@ -184,5 +193,6 @@ def cancel_back_off(transaction: Transaction, driver: str) -> None:
 def mark_failed(
     transaction: Transaction, driver: str, resource_id: str, message: str
 ) -> None:
+    """Mark a resource's held changes as failed, so that its status is ERROR."""
     about = tables.HELD.update().where(_MINE, _HELD.resource_id == resource_id)
     transaction.execute(about, {"name": driver, "failed": True, "message": message})

@@ -22,6 +22,7 @@ _OF_UNDELIVERED = _AMONG.where(_DATA.driver.not_in(sa.select(tables.CURSORS.c.dr
 
 
 def load(transaction: Transaction, driver: str, resource_id: str) -> dict[str, Any]:
+    """What a driver has stored for a resource, or an empty dict."""
     rows = transaction.rows(_SELECT, {"id": resource_id, "name": driver})
     return dict(rows[0].data) if rows else {}
 
@@ -29,6 +30,7 @@ def load(transaction: Transaction, driver: str, resource_id: str) -> dict[str, A
 def save(
     transaction: Transaction, driver: str, resource_id: str, data: dict[str, Any]
 ) -> None:
+    """Replace what a driver has stored for a resource. Empty data leaves no row."""
     transaction.execute(_DELETE, {"id": resource_id, "name": driver})
     if data:
         row = {"resource_id": resource_id, "driver": driver, "data": data}

@@ -41,6 +41,7 @@ class Interrupted(exceptions.DatabaseError):
 
     @property
     def type(self) -> str:
+        """Callers see it as a plain ``DatabaseError``."""
         return exceptions.DatabaseError.__name__
 
 
@@ -54,12 +55,14 @@ class Transaction:
         self.now = 0.0
 
     def execute(self, statement: sa.Executable, params: Any = None) -> Any:
+        """SQLAlchemy's result. A failure is raised as a ``DatabaseError``."""
         try:
             return self.connection.execute(statement, params)
         except FAILURES as error:
             raise self._database.explain(error) from error
 
     def rows(self, statement: sa.Executable, params: Any = None) -> list[Any]:
+        """All rows, in a new list. A failure is raised as a ``DatabaseError``."""
         try:
             return list(self.connection.execute(statement, params).all())
         except FAILURES as error:
@@ -90,6 +93,8 @@ class Transaction:
 
 
 class Database:
+    """A pool that connects on first use. ``path`` is None except for SQLite."""
+
     def __init__(self, conf: cfg.ConfigOpts, connection: str | None = None) -> None:
         self._lock_timeout: float = conf.group_policy.lock_timeout
         # Threads queue here, since SQLite makes waiters poll.
@@ -187,6 +192,7 @@ class Database:
 
     @contextlib.contextmanager
     def connect(self) -> Iterator[Transaction]:
+        """A bare connection: no lock, no state row read, and no commit at the end."""
         if self._is_closed:
             raise exceptions.DatabaseError("the plugin has been closed")
         try:
@@ -238,6 +244,7 @@ class Database:
             raise explained from error
 
     def close(self) -> None:
+        """Drop the pool and any throwaway file, and refuse new connections."""
         self._is_closed = True
         self.engine.dispose()
         if self._scratch:
@@ -251,6 +258,7 @@ _DEFAULT_DRIVERS = {"mysql": "mysql+pymysql", "postgresql": "postgresql+psycopg2
 
 
 def parse_url(connection: str) -> sa.URL:
+    """A URL with its driver or absolute path filled in, or ``ConfigurationError``."""
     try:
         url = sa.make_url(connection)
     except (sa.exc.ArgumentError, ValueError):

@@ -29,6 +29,8 @@ _OWNER = sa.select(_PORTS.id).where(
 
 
 class Lease(NamedTuple):
+    """A client's lease. ``held_until`` is set once its port gives the address up."""
+
     subnet_id: str
     ip_address: str
     mac_address: str
@@ -37,10 +39,12 @@ class Lease(NamedTuple):
 
     @property
     def key(self) -> dict[str, str]:
+        """The bound values that pick out its row."""
         return {"subnet": self.subnet_id, "address": self.ip_address}
 
 
 def find(transaction: Transaction, subnet_id: str, address: str) -> Lease | None:
+    """The lease on an address, held or not, or None."""
     params = {"subnet": subnet_id, "address": address}
     rows = transaction.rows(sa.select(tables.LEASES).where(_KEYED), params)
     return Lease(*rows[0]) if rows else None
@@ -49,6 +53,7 @@ def find(transaction: Transaction, subnet_id: str, address: str) -> Lease | None
 def of_subnets(
     transaction: Transaction, subnet_ids: Sequence[str] | None = None
 ) -> list[Lease]:
+    """The leases on these subnets, or with None on all, held ones included."""
     select = sa.select(tables.LEASES)
     if subnet_ids is None:
         return [Lease(*row) for row in transaction.rows(select)]
@@ -60,6 +65,7 @@ def of_subnets(
 
 
 def record(transaction: Transaction, lease: Lease) -> None:
+    """Store a lease, replacing any other on its address."""
     transaction.execute(tables.LEASES.delete().where(_KEYED), lease.key)
     transaction.execute(tables.LEASES.insert(), lease._asdict())
 
@@ -93,5 +99,6 @@ def end(transaction: Transaction, leases: Iterable[Lease]) -> None:
 
 
 def expired(transaction: Transaction) -> list[Lease]:
+    """The held leases whose time is up, by the database's clock."""
     select = sa.select(tables.LEASES).where(_LEASES.held_until <= transaction.now)
     return [Lease(*row) for row in transaction.rows(select)]

@@ -42,6 +42,7 @@ def row(kind: Kind) -> sa.Select[Any]:
 
 @functools.cache
 def by_id(kind: Kind) -> sa.Select[Any]:
+    """Like ``row``, for the one resource bound as ``id``."""
     return row(kind).where(tables.RESOURCES[kind.name].c.id == sa.bindparam("id"))
 
 
@@ -84,6 +85,7 @@ def _edges(kind: Kind, name: str, restricted: bool) -> sa.Select[Any]:
 
 @functools.cache
 def edges(kind: Kind, name: str, restricted: bool, many: bool) -> sa.Select[Any]:
+    """Selects (own id, other id, address) for ``ids``, a list only if ``many``."""
     select = _edges(kind, name, restricted)
     own, _, _ = select.selected_columns
     ids: sa.BindParameter[Any] = sa.bindparam("ids", expanding=many)
@@ -133,6 +135,7 @@ class Listing:
         self._status = status
 
     def matching(self, select: sa.Select[Any], filters: Filters) -> sa.Select[Any]:
+        """Narrow ``select`` to visible matches. ``HTTPBadRequest`` for a bad filter."""
         if self._restricted:
             select = select.where(visible(self._kind, self._table))
         for name, wanted in filters.items():

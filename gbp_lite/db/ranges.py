@@ -70,17 +70,20 @@ class AllocatedRanges:
                 start = _round_up(start, size)
 
     def lowest_free(self, spans: Iterable[Span], size: int = 1) -> int | None:
+        """The start of the first free block of ``size``, aligned to it, or None."""
         for (first, _), _ in self._free_blocks(spans, size):
             return first
         return None
 
     def take_lowest(self, spans: Iterable[Span], size: int = 1) -> int | None:
+        """Like ``lowest_free``, and take the block."""
         for (first, last), near in self._free_blocks(spans, size):
             self._add((first, last), near)
             return first
         return None
 
     def is_free(self, span: Span) -> bool:
+        """Whether no part of the span is taken."""
         first, _ = span
         return not any(addresses.overlap(run, span) for run in self._next_two(first))
 
@@ -101,6 +104,7 @@ class AllocatedRanges:
         self._replace(touching, addresses.merge([*touching, span]))
 
     def release(self, span: Span) -> None:
+        """Free a span, which is assumed to overlap at most two runs."""
         first, _ = span
         runs = [run for run in self._next_two(first) if addresses.overlap(run, span)]
         self._replace(runs, addresses.subtract(runs, [span]))
@@ -120,6 +124,7 @@ class AllocatedRanges:
                 execute(_INSERT, {"scope_id": scope, **bounds})
 
     def reset(self, spans: Iterable[Span] = ()) -> None:
+        """Make exactly these spans the taken ones."""
         self._transaction.execute(
             tables.RUNS.delete().where(_IN_SCOPE), {"scope": self._scope_id}
         )
@@ -127,6 +132,7 @@ class AllocatedRanges:
 
 
 def everything(transaction: Transaction) -> dict[str, list[Span]]:
+    """The taken runs of every scope, by scope id and in ascending order."""
     found: dict[str, list[Span]] = {}
     for row in transaction.rows(sa.select(tables.RUNS).order_by(_RUNS.high)):
         found.setdefault(row.scope_id, []).append((int(row.low, 16), int(row.high, 16)))

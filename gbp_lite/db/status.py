@@ -14,6 +14,7 @@ _HELD, _CURSORS = tables.HELD.c, tables.CURSORS.c
 
 
 def column(kind: Kind, drivers: Sequence[str]) -> sa.ColumnElement[str]:
+    """SQL for a row's status: ERROR if a driver failed, BUILD if one is behind."""
     if not drivers:
         return sa.cast(sa.literal(ACTIVE), sa.String(16))
     table = tables.RESOURCES[kind.name]

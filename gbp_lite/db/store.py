@@ -24,6 +24,7 @@ _MOST_CACHED = 5000
 
 
 def chunks(items: Sequence[_T], size: int = CHUNK) -> Iterator[Sequence[_T]]:
+    """Slices that are each small enough to bind in one statement."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -44,6 +45,7 @@ class Store:
         self._cache[kind.name, resource["id"]] = resource
 
     def forget(self) -> None:
+        """Empty the cache, as is needed after a rollback to a savepoint."""
         self._cache.clear()
 
     def row(self, kind: Kind, id: str, viewer: str | None = None) -> Resource:
@@ -69,6 +71,7 @@ class Store:
         return found
 
     def is_shared(self, kind: Kind, resource: Resource) -> bool:
+        """Whether all projects may see it, which its parent may decide."""
         if kind.shared_through:
             parent = kinds.KINDS[kind.references[kind.shared_through].target]
             resource = self.row(parent, resource[kind.shared_through])
@@ -81,6 +84,7 @@ class Store:
         fields: Collection[str] | None = None,
         viewer: str | None = None,
     ) -> Resource:
+        """A copy of one resource. What ``viewer`` may not see is not found."""
         declared = kinds.named(kind)
         row = self.row(declared, id, viewer)
         resource = {}
@@ -173,21 +177,25 @@ class Store:
         return [_resource(kind, row) for row in rows]
 
     def count(self, kind: Kind, filters: Filters) -> int:
+        """How many resources match, in all projects."""
         select = sa.select(sa.func.count()).select_from(tables.RESOURCES[kind.name])
         listing = queries.Listing(kind, False, status.column(kind, ()))
         return int(self.transaction.scalar(listing.matching(select, filters)))
 
     def has_mac(self, network_id: str, mac: str) -> bool:
+        """Whether a port on the network has this MAC address."""
         return bool(
             self.transaction.rows(queries.MAC, {"network": network_id, "mac": mac})
         )
 
     def projects(self) -> Ids:
+        """The sorted ids of the projects that own anything."""
         each = (sa.select(table.c.project_id) for table in tables.RESOURCES.values())
         rows = self.transaction.rows(sa.union(*each))
         return sorted(project_id for (project_id,) in rows)
 
     def has_project(self, project_id: str) -> bool:
+        """Whether the project owns anything."""
         own, first = {"project_id": [project_id]}, queries.Page(limit=1)
         return any(self.list(kind, own, ["id"], page=first) for kind in kinds.KINDS)
 
@@ -214,6 +222,7 @@ class Store:
     def insert(
         self, kind: Kind, resource: Resource, change_id: int, made_for: str | None
     ) -> None:
+        """Write a new resource and its links, without checking or logging it."""
         row = _columns(kind, resource)
         row.update(made_for=made_for, first_change=change_id, last_change=change_id)
         self.transaction.execute(_statements(kind.name)["insert"], row)
@@ -225,6 +234,7 @@ class Store:
     def update(
         self, kind: Kind, resource: Resource, original: Resource, change_id: int
     ) -> None:
+        """Write only the columns and links that differ from ``original``."""
         id = resource["id"]
         altered = [name for name in kind.stored if resource[name] != original[name]]
         row = {
@@ -255,6 +265,7 @@ class Store:
             self.transaction.execute(_link_insert(kind.name, name), rows)
 
     def delete(self, kind: Kind, id: str) -> None:
+        """Delete a row and its own links. Nothing may still refer to it."""
         self.transaction.execute(_statements(kind.name)["delete"], {"key": id})
         self._cache.pop((kind.name, id), None)
 

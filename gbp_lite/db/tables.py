@@ -51,6 +51,7 @@ class Json(sa.TypeDecorator[Any]):
 
 
 def column_name(attribute: str) -> str:
+    """The attribute's name with "_" for ":", as in ``router_external``."""
     return attribute.replace(":", "_")
 
 

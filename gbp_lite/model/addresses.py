@@ -26,15 +26,18 @@ _IPV6_BASE = 1 << 128
 
 @functools.lru_cache(maxsize=4096)
 def network(cidr: str) -> Network:
+    """Parse a prefix, with a cache. Raises ValueError, also for host bits."""
     return ipaddress.ip_network(cidr)
 
 
 @functools.lru_cache(maxsize=4096)
 def address(text: str) -> Address:
+    """Parse an address, with a cache. Raises ValueError."""
     return ipaddress.ip_address(text)
 
 
 def version(address_or_cidr: str) -> int:
+    """4 or 6, judged by a colon alone: the text is not checked."""
     return 6 if ":" in address_or_cidr else 4
 
 
@@ -44,31 +47,37 @@ def pool(ip_pool: str) -> list[Network]:
 
 
 def contains(cidr: str, text: str) -> bool:
+    """Whether the address lies in the prefix. Never so across families."""
     return address(text) in network(cidr)
 
 
 def number(text: str | Address) -> int:
+    """An address's place on the number line that both families share."""
     parsed = address(text) if isinstance(text, str) else text
     return int(parsed) + (_IPV6_BASE if parsed.version == 6 else 0)
 
 
 def from_number(value: int) -> str:
+    """The address, as text, for which ``number`` gives this value."""
     if value >= _IPV6_BASE:
         return str(ipaddress.IPv6Address(value - _IPV6_BASE))
     return str(ipaddress.IPv4Address(value))
 
 
 def span(cidr: str | Network) -> Span:
+    """The numbers of a prefix's first and last addresses."""
     parsed = network(cidr) if isinstance(cidr, str) else cidr
     first = number(parsed.network_address)
     return first, first + parsed.num_addresses - 1
 
 
 def family(ip_version: int) -> Span:
+    """The span of all IPv4 or of all IPv6 addresses."""
     return span("0.0.0.0/0" if ip_version == 4 else "::/0")
 
 
 def point(text: str) -> Span:
+    """The span that holds just this address."""
     return number(text), number(text)
 
 
@@ -81,12 +90,14 @@ def hosts(cidr: str) -> Span:
 
 
 def overlap(left: Span, right: Span) -> bool:
+    """Whether two spans have a number in common."""
     left_first, left_last = left
     right_first, right_last = right
     return left_first <= right_last and right_first <= left_last
 
 
 def within(inner: Span, outer: Span) -> bool:
+    """Whether all of ``inner`` lies in ``outer``, which it may equal."""
     inner_first, inner_last = inner
     outer_first, outer_last = outer
     return outer_first <= inner_first and inner_last <= outer_last
@@ -106,6 +117,7 @@ def merge(spans: Iterable[Span]) -> list[Span]:
 
 
 def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
+    """What is in ``spans`` and not in ``holes``, sorted and merged."""
     cuts = merge(holes)
     left = []
     for first, last in merge(spans):
@@ -121,6 +133,7 @@ def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
 
 
 def intersect(spans: Iterable[Span], others: Iterable[Span]) -> list[Span]:
+    """What is in both, sorted and merged."""
     spans = list(spans)
     return subtract(spans, subtract(spans, others))
 

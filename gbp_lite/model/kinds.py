@@ -457,6 +457,7 @@ INCOMING: dict[str, list[tuple[Kind, str, Reference]]] = {
 
 
 def named(name: str) -> Kind:
+    """The kind of that name, or ``HTTPBadRequest`` with a suggestion."""
     if not isinstance(name, str) or name not in KINDS:
         raise errors.HTTPBadRequest(f"unknown kind {quote(name)}{suggest(name, KINDS)}")
     return KINDS[name]

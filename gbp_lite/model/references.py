@@ -43,9 +43,11 @@ class Reference(values.Type):
         self.exclusive = exclusive
 
     def ids(self, value: Any) -> list[str]:
+        """The ids that a value points at, each once."""
         raise NotImplementedError
 
     def without(self, value: Any, target_id: str) -> Any:
+        """A new value that no longer points at ``target_id``, as this one does."""
         raise NotImplementedError
 
 
@@ -77,9 +79,11 @@ class Many(Reference):
         return stored if set(asked) == set(stored) else asked
 
     def links(self, value: Any) -> list[Referent]:
+        """The value as (target id, address), one for each row of the link table."""
         return [(target_id, None) for target_id in value]
 
     def from_links(self, links: Iterable[Referent]) -> Any:
+        """The reverse of ``links``."""
         return [target_id for target_id, _ in links]
 
     def ids(self, value: Any) -> list[str]:
@@ -171,6 +175,7 @@ class FixedIps(Many):
 
 
 def satisfies(fixed_ip: Mapping[str, Any], asked: Mapping[str, Any]) -> bool:
+    """Whether a fixed address has all that was asked. None asks for any."""
     return all(asked[key] in (None, fixed_ip[key]) for key in asked)
 
 
@@ -184,5 +189,6 @@ class Referrers(values.Type):
         self.schema = One.schema if single else Many.schema
 
     def from_links(self, links: Iterable[Referent]) -> Any:
+        """The referrers' ids, each once; if ``single``, the first or None."""
         ids = list(dict.fromkeys(source_id for source_id, _ in links))
         return next(iter(ids), None) if self.single else ids

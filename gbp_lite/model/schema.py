@@ -20,14 +20,16 @@ class Lookup(Protocol):
 
     def get(
         self, kind: str, id: str, fields: Collection[str] | None = None
-    ) -> Resource: ...
+    ) -> Resource:
+        """One resource, or only its ``fields``. Raises the kind's ``not_found``."""
 
     def list(
         self,
         kind: str,
         filters: Filters | None = None,
         fields: Collection[str] | None = None,
-    ) -> list[Resource]: ...
+    ) -> list[Resource]:
+        """The resources that match ``{attribute: [values]}``."""
 
 
 class Access(enum.Flag):
@@ -66,14 +68,17 @@ class Attribute:
 
     @property
     def may_be_null(self) -> bool:
+        """``nullable`` if given, else whether it is optional and has no default."""
         if self.nullable is not None:
             return self.nullable
         return self.default is None and not self.required
 
     def initial(self, resource: Resource) -> Any:
+        """A fresh default. ``resource`` holds the attributes declared earlier."""
         return self.default(resource) if callable(self.default) else clone(self.default)
 
     def parse(self, value: Any) -> Any:
+        """Like its type's ``parse``, but "" and None are null where that may be."""
         if self.may_be_null and (value is None or value == ""):
             return None
         return self.type.parse(value)
@@ -164,12 +169,15 @@ class Kind:
         return f"<Kind {self.name}>"
 
     def describe(self, resource: Mapping[str, Any]) -> str:
+        """Such as "subnet 'web'", for messages. The id stands in for no name."""
         return f"{self.label} {quote(resource['name'] or resource['id'])}"
 
     def missing(self, id: object) -> exceptions.GbpResourceNotFound:
+        """The error for an id that is not found, for the caller to raise."""
         return self.not_found(f"no {self.label} {quote(id)}")
 
     def settable(self, access: Access) -> list[str]:
+        """The names of the attributes that any flag in ``access`` may set."""
         return [
             name
             for name, attribute in self.attributes.items()
@@ -227,6 +235,7 @@ class Kind:
         return self.with_derived(resource)
 
     def with_derived(self, resource: Resource) -> Resource:
+        """Compute the derived attributes in place, and return the same dict."""
         for name, derive in self.derived.items():
             resource[name] = derive(resource)
         return resource

@@ -12,6 +12,7 @@ ROUTER_PORTS = (ROUTER_INTERFACE, ROUTER_GATEWAY)
 
 
 def default_gateway(subnet: Resource) -> str | None:
+    """The first host address, or None while the subnet has no ``cidr``."""
     cidr = subnet["cidr"]
     if not cidr:
         return None
@@ -20,6 +21,7 @@ def default_gateway(subnet: Resource) -> str | None:
 
 
 def pools(subnet: Resource) -> list[addresses.Span]:
+    """The allocation pools as spans, in the order given."""
     return [
         (addresses.number(pool["start"]), addresses.number(pool["end"]))
         for pool in subnet["allocation_pools"]
@@ -45,6 +47,7 @@ def _gateway(subnet: Resource) -> list[addresses.Span]:
 
 
 def check(subnet: Resource, *_: object) -> None:
+    """Raise ``HTTPBadRequest`` unless version, pools, gateway and routes fit."""
     cidr = subnet["cidr"]
 
     def require(holds: bool, message: str) -> None:

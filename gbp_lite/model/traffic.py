@@ -69,6 +69,7 @@ def _unreadable(text: str, reason: str) -> exceptions.HTTPBadRequest:
 
 
 def of_classifier(classifier: dict[str, str | None]) -> Traffic:
+    """What a classifier's protocol and ports match, whatever its direction."""
     ports = [int(port) for port in (classifier["port_range"] or "").split(":") if port]
     span = (ports[0], ports[-1]) if ports else _ALL_PORTS
     # One rule serves both families, so ICMPv6 is not a protocol of its own.
@@ -129,4 +130,5 @@ def minus(entries: Iterable[Traffic], others: Iterable[Traffic]) -> list[Traffic
 
 
 def overlap(left: Traffic, right: Traffic) -> bool:
+    """Whether some packet matches both."""
     return addresses.overlap(span(left), span(right))

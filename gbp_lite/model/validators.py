@@ -20,6 +20,7 @@ _SEGMENT = ("id", "name", "cidr", "external_routes")
 
 
 def l3_policy(policy: Resource, original: Resource | None, lookup: Lookup) -> None:
+    """Refuse a bad pool, and clashes with its segments or their NAT pools."""
     _pool(policy)
     segments = [
         lookup.get("external_segment", segment_id, _SEGMENT)
@@ -152,6 +153,7 @@ def _routes(segment: Resource) -> None:
 def external_segment(
     segment: Resource, original: Resource | None, lookup: Lookup
 ) -> None:
+    """Refuse routes that do not fit the segment, or the L3 policies on it."""
     _routes(segment)
     if original and original["external_routes"] != segment["external_routes"]:
         on_segment = {"external_segments": [segment["id"]]}
@@ -175,6 +177,7 @@ def _family(attribute: str, resource: Resource) -> None:
 
 
 def nat_pool(pool: Resource, original: Resource | None, lookup: Lookup) -> None:
+    """Refuse a pool that is unusable, of the wrong family, or overlaps another."""
     _family("ip_pool", pool)
     segment = lookup.get("external_segment", pool["external_segment_id"], ["cidr"])
     if addresses.version(segment["cidr"]) != pool["ip_version"]:
@@ -195,6 +198,7 @@ def nat_pool(pool: Resource, original: Resource | None, lookup: Lookup) -> None:
 
 
 def policy_classifier(classifier: Resource, *_: object) -> None:
+    """Refuse a port range with a protocol that has no ports."""
     has_ports = classifier["protocol"] in values.PROTOCOLS_WITH_PORTS
     if classifier["port_range"] and not has_ports:
         raise exceptions.HTTPBadRequest(
@@ -205,6 +209,7 @@ def policy_classifier(classifier: Resource, *_: object) -> None:
 def policy_rule_set(
     rule_set: Resource, original: Resource | None, lookup: Lookup
 ) -> None:
+    """Refuse a loop, a third level, and a shared child of a private parent."""
     children = rule_set["child_policy_rule_sets"]
     if rule_set["id"] in children:
         raise exceptions.BadPolicyRuleSetRelationship(
@@ -236,6 +241,7 @@ def _shared_parent(child: Resource, parent: Resource) -> None:
 
 
 def network_service_policy(policy: Resource, *_: object) -> None:
+    """Refuse unsupported service parameters, and a type that is given twice."""
     asked = [
         (param["type"], param["value"]) for param in policy["network_service_params"]
     ]
@@ -254,6 +260,7 @@ def network_service_policy(policy: Resource, *_: object) -> None:
 def policy_target_group(
     group: Resource, original: Resource | None, lookup: Lookup
 ) -> None:
+    """Refuse to move a group out of the L2 policy that it has."""
     if original and original["l2_policy_id"] not in (None, group["l2_policy_id"]):
         raise exceptions.L2PolicyUpdateOfPolicyTargetGroupNotSupported(
             f"group {quote(group['name'])} cannot move to another L2 policy; "

@@ -27,6 +27,7 @@ class Type:
     schema: Schema
 
     def parse(self, value: Any) -> Any:
+        """The value as it is stored. Raises ValueError, saying what is wrong."""
         raise NotImplementedError
 
     def settle(self, asked: Any, stored: Any) -> Any:
@@ -35,6 +36,8 @@ class Type:
 
 
 class Text(Type):
+    """At most ``length`` characters, none of them a NUL or a surrogate."""
+
     def __init__(self, length: int, *, may_be_empty: bool = True) -> None:
         self.length = length
         self._may_be_empty = may_be_empty
@@ -67,6 +70,8 @@ class Formatted(Text):
 
 
 class Choice(Text):
+    """One of some lower-case words, which may be given in any case."""
+
     def __init__(self, *choices: str) -> None:
         super().__init__(32)
         self.choices = choices
@@ -79,6 +84,8 @@ class Choice(Text):
 
 
 class Boolean(Type):
+    """True or false, also given as yes or no, on or off, 1 or 0."""
+
     _WORDS: Mapping[str, bool] = {
         **dict.fromkeys(("true", "yes", "on", "1"), True),
         **dict.fromkeys(("false", "no", "off", "0"), False),
@@ -94,6 +101,8 @@ class Boolean(Type):
 
 
 class Integer(Type):
+    """A whole number from ``low`` to ``high`` inclusive. A bool is refused."""
+
     def __init__(self, low: int = 0, high: int = 2**31 - 1) -> None:
         self._low, self._high = low, high
         self.schema = {"type": "integer", "minimum": low, "maximum": high}
@@ -109,6 +118,8 @@ class Integer(Type):
 
 
 class IpVersion(Integer):
+    """One of the numbers in ``versions``, such as 4 or 6."""
+
     def __init__(self, *versions: int) -> None:
         super().__init__()
         self._versions = versions
@@ -174,10 +185,12 @@ class Record(Type):
 
 
 def nullable(schema: Schema) -> Schema:
+    """A JSON schema that also accepts null."""
     return {"anyOf": [schema, {"type": "null"}]}
 
 
 def sequence(value: Any) -> list[Any]:
+    """A list or tuple as a new list, and None as empty. ValueError if too long."""
     if value is None:
         return []
     if not isinstance(value, list | tuple):

@@ -12,6 +12,7 @@ from gbp_lite.model import kinds
 
 
 def entry_for(change: Change) -> Held:
+    """An untried entry, which needs all that the resource needs or needed."""
     kind = kinds.KINDS[change.kind]
     needs = kinds.dependencies(kind, change.current)
     if change.original:
@@ -41,6 +42,7 @@ class Backlog:
             self._needing[id][entry.id] = entry
 
     def get(self, change_id: int) -> Held | None:
+        """The entry for a change, or None if it is not held."""
         return self._entries.get(change_id)
 
     def admit(self, change: Change) -> Held:
@@ -91,10 +93,12 @@ class Backlog:
         return goal.resource_id in seen
 
     def wait(self, entry: Held, message: str) -> None:
+        """Park an entry until its blockers have gone. It counts as no attempt."""
         entry.retry_at, entry.message = cursors.WHEN_UNBLOCKED, message
         self._revised.add(entry.id)
 
     def back_off(self, entry: Held, now: float, message: str, *, failed: bool) -> None:
+        """Count an attempt that was turned down, and put off the next."""
         entry.retry_at = now + backoff.delay(entry.attempts)
         entry.attempts += 1
         entry.failed, entry.message = failed, message
@@ -125,6 +129,7 @@ class Backlog:
                 self._revised.add(other.id)
 
     def save(self, transaction: Transaction, driver: str) -> None:
+        """Write what was added, revised and removed since the last save."""
         entries = self._entries
         cursors.drop(transaction, driver, self._dropped)
         new = [(change, entries[change.id]) for change in self._new.values()]

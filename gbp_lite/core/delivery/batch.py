@@ -21,6 +21,7 @@ LOG = log.getLogger(__name__)
 
 
 def driver_context(driver: LoadedDriver, operations: Operations) -> DriverContext:
+    """An admin's context without a project, for ``flush`` and ``audit``."""
     return DriverContext(
         operations, request.Actor.driver(request.internal(driver.name), None)
     )
@@ -56,6 +57,7 @@ class Batch:
         self._gone: list[str] = []
 
     def run(self, changes: Sequence[Change], must_stop: Callable[[], bool]) -> None:
+        """Try changes in order, until a resource repeats or it must stop."""
         seen: set[str] = set()
         for change in changes:
             # A batch may be repeated whole. With one change for each resource,
@@ -124,9 +126,11 @@ class Batch:
 
     @property
     def needs_flush(self) -> bool:
+        """Whether a call succeeded, and the driver defines ``flush``."""
         return bool(self.called) and self._driver.defines("flush")
 
     def flush(self) -> None:
+        """Call the driver's ``flush`` if needed. ``flush_error`` keeps a failure."""
         self.calling = self.called[0] if len(self.called) == 1 else None
         try:
             if self.needs_flush:
@@ -170,11 +174,13 @@ class Batch:
             self._backlog.back_off(entry, now, message, failed=failed)
 
     def record(self, transaction: Transaction) -> None:
+        """Store the backlog and the driver's data, less that of deleted resources."""
         self._backlog.save(transaction, self._driver.name)
         self.save_data(transaction)
         driver_data.forget(transaction, self._gone, self._driver.name)
 
     def save_data(self, transaction: Transaction) -> None:
+        """Merge in what hooks changed in ``context.data``, unless it is not JSON."""
         for data in self._data.values():
             if data.changed and data.is_json():
                 key = data.driver, data.resource_id

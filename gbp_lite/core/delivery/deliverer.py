@@ -264,6 +264,7 @@ class Deliverer:
 
 
 def run_audit(driver: LoadedDriver, operations: Operations, repair: bool) -> list[str]:
+    """The driver's findings. Its errors become ``GroupPolicyDriverError``."""
     try:
         found = driver.instance.audit(driver_context(driver, operations), repair) or ()
         return [found] if isinstance(found, str) else [str(line) for line in found]

@@ -52,6 +52,7 @@ class DriverStatus:
     oldest: Change | None = None
 
     def problems(self, most: int) -> list[str]:
+        """Up to ``most`` lines on why it is behind. Assumes that it is."""
         if self.refusals:
             return [str(refusal) for refusal in self.refusals[:most]]
         driver = f"driver {self.driver!r}"
@@ -62,6 +63,8 @@ class DriverStatus:
 
 
 class Dispatcher:
+    """Has a worker for each driver that takes changes after the commit."""
+
     def __init__(
         self,
         conf: cfg.ConfigOpts,
@@ -114,6 +117,7 @@ class Dispatcher:
             self._joined = True
 
     def wake(self) -> None:
+        """Set every driver's worker going, without waiting for it."""
         for worker in self._workers:
             worker.wake()
 
@@ -152,6 +156,7 @@ class Dispatcher:
         return refusals
 
     def statuses(self) -> list[DriverStatus]:
+        """How each driver stands at one moment, in chain order."""
         with self._database.read() as transaction:
             known = cursors.read(transaction)
             return [
@@ -245,6 +250,7 @@ class Dispatcher:
         return any(known[driver].claim for driver in self.drivers)
 
     def audit(self, driver: LoadedDriver, repair: bool) -> list[str]:
+        """A driver's findings, under its claim if changes are delivered to it."""
         if driver.name not in self.drivers:
             return run_audit(driver, self._operations, repair)
         self.join()
@@ -252,6 +258,7 @@ class Dispatcher:
             return self._deliverer(driver, Stragglers()).audit(repair)
 
     def close(self) -> None:
+        """Stop the workers, and wait briefly for the calls under way."""
         for worker in self._workers:
             worker.close()
         deadline = time.monotonic() + _CLOSING_SECONDS

@@ -18,6 +18,7 @@ def is_due(transaction: Transaction, driver: str) -> bool:
 
 
 def join(transaction: Transaction, driver: str) -> None:
+    """If the driver is due, move it to the log's end and hold the creates for it."""
     if not is_due(transaction, driver):
         return
     # One that fell behind has missed deletes too, which only its audit can find.

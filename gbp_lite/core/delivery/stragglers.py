@@ -21,11 +21,13 @@ class Stragglers:
         self._taken: dict[int, DriverData] = {}
 
     def leave_behind(self, change_id: int, thread: threading.Thread) -> None:
+        """Note that ``thread`` was given up on during its call for a change."""
         with self._lock:
             self._threads[change_id].append(thread)
             self._fresh.add(change_id)
 
     def finish_late(self, taken: Mapping[int, DriverData]) -> None:
+        """Keep, by change id, the data of calls that succeeded without the claim."""
         with self._lock:
             self._taken.update(taken)
 
@@ -44,6 +46,7 @@ class Stragglers:
         return len(hanging) >= _CHANCES
 
     def clear(self) -> None:
+        """Forget every call. For when the driver has nothing pending."""
         with self._lock:
             for known in (self._threads, self._fresh, self._taken):
                 known.clear()

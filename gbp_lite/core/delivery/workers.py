@@ -25,6 +25,7 @@ class Delivering(threading.local):
 
     @contextlib.contextmanager
     def during(self) -> Iterator[None]:
+        """Count this thread as delivering until the block ends."""
         before, self.is_set = self.is_set, True
         try:
             yield
@@ -112,6 +113,7 @@ class Worker:
         return delay
 
     def close(self) -> None:
+        """Tell it to stop for good, without waiting."""
         with self._lock:
             self._closed = True
             if self._deliverer:
@@ -119,6 +121,7 @@ class Worker:
             self._woken.set()
 
     def join(self, deadline: float) -> None:
+        """Wait for its threads until ``deadline``, by ``time.monotonic``."""
         for thread in self._threads:
             if thread is not threading.current_thread():
                 thread.join(max(deadline - time.monotonic(), 0))
