@@ -127,9 +127,9 @@ class Plugin:
         except ValueError as error:
             raise exceptions.HTTPBadRequest(f"limit: {error}") from None
         if not isinstance(sorts, list | tuple | None) or not all(
-            isinstance(one, list | tuple)
-            and [type(part) for part in one] == [str, bool]
-            for one in sorts or ()
+            isinstance(sort, list | tuple)
+            and [type(part) for part in sort] == [str, bool]
+            for sort in sorts or ()
         ):
             raise exceptions.HTTPBadRequest(
                 "sorts: expected (attribute, True or False) pairs"

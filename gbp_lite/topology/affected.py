@@ -63,5 +63,5 @@ class Affected:
                 found = lookup.list(
                     user, {attribute: list(self._changed[kind])}, ["id"]
                 )
-                self._changed[user].update(one["id"] for one in found)
+                self._changed[user].update(resource["id"] for resource in found)
         return self._changed["l3_policy"]
