@@ -28,6 +28,7 @@ class DocumentationTest(base.TestCase):
             "README.rst",
             "docs/commands.rst",
             "docs/python-api.rst",
+            "docs/topology.rst",
             "docs/writing-a-driver.rst",
         )
     ]
@@ -45,12 +46,15 @@ class DocumentationTest(base.TestCase):
         self.assertTrue(commands or programs)
         with (
             contextlib.chdir(self.directory),
-            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stdout(io.StringIO()) as printed,
         ):
             for line in commands:
                 self.command(*shlex.split(line))
             for program in programs:
                 exec(program, {})
+        if programs:
+            for output in blocks(self.page, "text"):
+                self.assertIn(output.strip(), printed.getvalue())
 
 
 class HostPageTest(base.TestCase):

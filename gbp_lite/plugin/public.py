@@ -12,7 +12,7 @@ from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.agent import options as agent_options
-from gbp_lite.core import audit, config
+from gbp_lite.core import audit, config, option_checks
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.core.request import Actor
 from gbp_lite.core.responses import Responses
@@ -227,6 +227,7 @@ class Plugin:
         document = files.read(policy, actor.project_id)
         if wait:
             agent_options.register(service.conf)
+            option_checks.check_values(service.conf)
         outcome = files.apply(
             service, actor, document, prune=prune, if_revision=if_revision, trace=trace
         )

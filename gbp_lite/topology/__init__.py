@@ -1,8 +1,4 @@
-"""The desired state of one L3 policy, from which every backend and answer derives.
-
-The names here are public. ``policy`` and ``wiring`` query the database, and so
-does ``affected``; all that is made from their results is pure.
-"""
+"""The desired state of one L3 policy, from which every backend and answer derives."""
 
 from gbp_lite.topology.parts import (
     Address,
