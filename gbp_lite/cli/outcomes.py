@@ -36,6 +36,8 @@ def print_planned(outcome: Outcome) -> None:
         for source, destination, differences in outcome.traffic.summary():
             for difference in differences:
                 print(printable(_line(source, destination, difference)))
+        if any(block.is_large for block in outcome.traffic.blocks):
+            print("A line with a count stands for many pairs; -f json lists each.")
         print()
     elif outcome.steps:
         print("No traffic opens or closes.\n")

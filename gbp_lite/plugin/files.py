@@ -12,7 +12,9 @@ from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.drivers import trace as tracing
+from gbp_lite.model import values
 from gbp_lite.model.text import counted, quote
+from gbp_lite.plugin import questions
 from gbp_lite.policyfile import reader, run
 from gbp_lite.policyfile.document import DEFAULT_PROJECT, Document
 from gbp_lite.reach.visibility import Viewer
@@ -23,6 +25,21 @@ PolicySource = Source | Sequence[Source]
 Trace = Callable[[str], object]
 
 _MOST_PROBLEMS = 5
+
+
+def flag(name: str, given: object) -> bool:
+    """Read like a boolean attribute, so that the text "false" does not prune."""
+    try:
+        return given is not None and bool(values.BOOLEAN.parse(given))
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(f"{name}: {error}") from None
+
+
+def read_for(actor: Actor, policy: PolicySource) -> Document:
+    """Only an admin can do without a project of its own."""
+    return read(
+        policy, actor.project_id if actor.is_admin else questions.project_of(actor)
+    )
 
 
 def read(policy: PolicySource, project_id: str | None = None) -> Document:
@@ -72,6 +89,11 @@ def apply(
     """Store the document and start delivering it, without waiting."""
     if not (trace is None or callable(trace)):
         raise exceptions.HTTPBadRequest("trace: expected a function, such as print")
+    try:
+        if if_revision is not None:
+            if_revision = values.Integer(high=2**63).parse(if_revision)
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(f"if_revision: {error}") from None
     echo = [LoadedDriver("--trace", _Echo(trace, actor))] if trace else []
     outcome = run.run(
         service,

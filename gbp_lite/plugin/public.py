@@ -193,8 +193,9 @@ class Plugin:
     ) -> dict[str, Any]:
         """What ``apply`` would change, and the ``traffic`` that would open or close."""
         self._outside_transaction("plan")
+        prune = files.flag("prune", prune)
         actor = caller(context)
-        document = files.read(policy, actor.project_id)
+        document = files.read_for(actor, policy)
         outcome = run.run(self._service, actor, document, prune=prune, dry_run=True)
         shown = outcome.as_json()
         return shown | {"traffic": [*shown["traffic"]]}
@@ -223,8 +224,9 @@ class Plugin:
             would get.
         """
         self._outside_transaction("apply")
+        prune, wait = files.flag("prune", prune), files.flag("wait", wait)
         service, actor = self._service, caller(context)
-        document = files.read(policy, actor.project_id)
+        document = files.read_for(actor, policy)
         if wait:
             agent_options.register(service.conf)
             option_checks.check_values(service.conf)
@@ -262,6 +264,7 @@ class Plugin:
 
         An admin whose context has no project gets those of all projects.
 
+        :param kind: only this kind, by its full name.
         :param name: with ``kind``, one resource's name, or its id if it is deleted.
         :param limit: how many; 0 or None for all.
         """

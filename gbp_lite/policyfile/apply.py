@@ -126,7 +126,8 @@ class Application:
         )
 
     def _explained(self, error: exceptions.GroupPolicyError) -> Exception:
-        if isinstance(error, Mistakes):
+        is_forbidden = isinstance(error.__cause__, exceptions.PolicyNotAuthorized)
+        if isinstance(error, Mistakes) and not is_forbidden:
             return Mistakes([*error.mistakes, *self._matching.possible_renames()])
         return error
 

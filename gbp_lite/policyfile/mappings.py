@@ -15,11 +15,11 @@ ROOT = "policy"
 _LONGEST_KEY_SHOWN = 128
 
 
-def read(policy: Mapping[str, Any], mistakes: list[Mistake]) -> list[Node]:
+def read(policy: Mapping[str, Any], name: str, mistakes: list[Mistake]) -> list[Node]:
     """Like ``tree.read``. An empty mapping is like an empty file."""
     if not policy:
         return []
-    return [_Builder(mistakes).node(policy, Place(ROOT, 0), 0)]
+    return [_Builder(mistakes).node(policy, Place(name, 0), 0)]
 
 
 class _Builder:
@@ -57,5 +57,5 @@ def _text(value: object, place: Place) -> str:
         return str(value).lower()
     if isinstance(value, str | int | float):
         return str(value)
-    problem = f"expected text, a number or a boolean, not a {type(value).__name__}"
+    problem = f"expected text, a number or a boolean, not type {type(value).__name__}"
     raise Mistakes([Mistake(place, problem)])

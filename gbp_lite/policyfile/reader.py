@@ -46,12 +46,15 @@ def read(sources: Sequence[Source], project_id: str = DEFAULT_PROJECT) -> Docume
     reader = _Reader(project_id)
     mistakes = reader.document.mistakes
     unreadable: list[Mistake] = []
-    for source in _expanded(sources):
+    for position, source in _expanded(sources):
         try:
             if isinstance(source, str):
                 roots = tree.read(source, mistakes)
             else:
-                roots = mappings.read(source, mistakes)
+                name = mappings.ROOT
+                if len(sources) > 1:
+                    name += f"[{position}]"
+                roots = mappings.read(source, name, mistakes)
         except Mistakes as error:
             unreadable += error.mistakes
             continue
@@ -69,12 +72,12 @@ def read(sources: Sequence[Source], project_id: str = DEFAULT_PROJECT) -> Docume
     return reader.document
 
 
-def _expanded(sources: Sequence[Source]) -> Iterator[Source]:
-    """The same with a directory's files in its place, and no file twice."""
+def _expanded(sources: Sequence[Source]) -> Iterator[tuple[int, Source]]:
+    """Each by position, with a directory's files in its place and no file twice."""
     seen = set()
-    for source in sources:
+    for position, source in enumerate(sources):
         if not isinstance(source, str):
-            yield source
+            yield position, source
             continue
         paths = [source]
         if os.path.isdir(source):
@@ -83,7 +86,7 @@ def _expanded(sources: Sequence[Source]) -> Iterator[Source]:
         for path in paths:
             if (real := os.path.realpath(path)) not in seen:
                 seen.add(real)
-                yield path
+                yield position, path
 
 
 class _Reader:

@@ -94,12 +94,25 @@ def summarised(
     for found in blocks:
         if found.is_large:
             large[found.sources, found.destinations].append(found.fact)
+    names = _summaries({side for ends in large for side in ends})
     for sources, destinations in sorted(large):
         facts = large[sources, destinations]
-        yield _summary(sources), _summary(destinations), merge(facts)
+        yield names[sources], names[destinations], merge(facts)
     small = [found for found in blocks if not found.is_large]
     for source, destination, fact in pairs(small, merge):
         yield source.name, destination.name, fact
+
+
+def _summaries(sides: set[Parties]) -> dict[Parties, str]:
+    """Where two different sides have the same count, each also names its first."""
+    counts = {side: _summary(side) for side in sides}
+    uses = collections.Counter(counts.values())
+    return {
+        side: f"{count} ({side[0].name}, ...)"
+        if uses[count] > 1 and side[1:]
+        else count
+        for side, count in counts.items()
+    }
 
 
 def _summary(parties: Parties) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gbp_lite.model import addresses
 from gbp_lite.model.schema import Resource
-from gbp_lite.reach import ends, translation
+from gbp_lite.reach import ends, translation, visibility
 from gbp_lite.reach.ends import End
 from gbp_lite.reach.verdicts import MOST_REASONS, Answer, Judge, Part, Verdict
 from gbp_lite.topology import Cause, OutsideRange, Topology, outside
@@ -62,7 +62,8 @@ class Crossing:
             return Answer.denied(self._no_way())
         answer = judge.rule(source_id, list(self._parts(ranges, servers)))
         remarks = list(self._overlaps(ranges[:MOST_REASONS]))
-        if answer.verdict is not Verdict.DENIED:
+        is_private = self.near.target and visibility.is_redacted(self.near.target)
+        if answer.verdict is not Verdict.DENIED and not is_private:
             remarks += translation.remarks(
                 self.scene.topology, self._who(), far, inbound=self.inbound
             )
@@ -100,11 +101,7 @@ class Crossing:
 
     def _routed_name_servers(self) -> list[str]:
         """A grant opens the filter, but a packet also needs somewhere to go."""
-        return [
-            server
-            for server in self.scene.name_servers(self.near)
-            if self._is_routed(server) and not self._is_routers_own(server)
-        ]
+        return list(filter(self._is_routed, self.scene.name_servers(self.near)))
 
     def _parts(self, ranges: list[OutsideRange], servers: list[str]) -> Iterator[Part]:
         if self.far.address:
@@ -134,7 +131,8 @@ class Crossing:
     def _overlaps(self, ranges: list[OutsideRange]) -> Iterator[str]:
         for part in ranges:
             if len(part.external_policy_ids) > 1:
-                names = " and ".join(map(label, self._covering(part)))
+                labels = dict.fromkeys(map(label, self._covering(part)))
+                names = " and ".join(labels)
                 where = self.far.address or ", ".join(self._cidrs(part)[:3])
                 yield (
                     f"external policies {names} overlap at {where}, which gets the "

@@ -44,12 +44,37 @@ def both(
     """The two ends of a connection.
 
     Pools may overlap and groups be shared, so an address means first of all
-    what has it in the other end's L3 policy, whoever owns that.
+    what has it in the other end's L3 policy, whoever owns that. Where neither end
+    is in the project, it may be a target's in a shared group.
     """
     opener = find(lookup, project_id, source, viewer)
     answerer = find(lookup, project_id, destination, viewer)
+    if not (opener.group_id or answerer.group_id):
+        answerer = _in_shared_group(lookup, answerer, viewer)
+    if not (opener.group_id or answerer.group_id):
+        opener = _in_shared_group(lookup, opener, viewer)
     opener = _beside(lookup, opener, answerer, viewer)
     return opener, _beside(lookup, answerer, opener, viewer)
+
+
+def _in_shared_group(lookup: Lookup, end: End, viewer: Viewer) -> End:
+    if not end.address:
+        return end
+    found = [
+        holder
+        for holder in holders(lookup, end.address, {})
+        if holder.group_id
+        and lookup.get("policy_target_group", holder.group_id, ["shared"])["shared"]
+    ]
+    if len(found) > 1:
+        raise exceptions.HTTPBadRequest(
+            f"several shared groups have a target at {end.address}; name the group"
+        )
+    return _redacted(found[0], viewer) if found else end
+
+
+def _redacted(end: End, viewer: Viewer) -> End:
+    return dataclasses.replace(end, target=end.target and viewer.redacted(end.target))
 
 
 def _beside(lookup: Lookup, end: End, other: End, viewer: Viewer) -> End:
@@ -58,8 +83,7 @@ def _beside(lookup: Lookup, end: End, other: End, viewer: Viewer) -> End:
     wanted = l3_policy_id(lookup, other.group_id)
     for found in holders(lookup, end.address, {}):
         if found.group_id and l3_policy_id(lookup, found.group_id) == wanted:
-            target = found.target and viewer.redacted(found.target)
-            return dataclasses.replace(found, target=target)
+            return _redacted(found, viewer)
     if end.group_id and wanted and not end.is_floating:
         # Packets for an address in the pool never leave, whoever has it elsewhere.
         l3_policy = lookup.get("l3_policy", wanted, ["ip_pool"])

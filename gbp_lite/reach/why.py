@@ -60,7 +60,8 @@ class _Question:
         if destination.group_id:
             return self._across_the_edge(destination, source, inbound=True)
         return Answer.denied(
-            "neither end is a group or target, and two outside ends are never joined"
+            "neither end is a group or target that this project knows, and two outside "
+            "ends are never joined"
         )
 
     def _cut_off(self, end: End) -> str | None:

@@ -1,7 +1,7 @@
 """Works out all the traffic that is allowed, in the contract's shape. Pure."""
 
 import collections
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from gbp_lite.model import addresses
@@ -36,13 +36,16 @@ class Users(NamedTuple):
 
 
 def of_groups(
-    groups: Sequence[Group], outsiders: Users, opened: Callable[[str], Opened]
+    groups: Sequence[Group],
+    outsiders: Users,
+    opened: Callable[[str], Opened],
+    router_addresses: Collection[str],
 ) -> tuple[Grant, ...]:
     """Every grant of one L3 policy. The cost follows memberships, not pairs."""
     return (
         *_by_rule_sets(Users.of(groups), outsiders, opened),
         *_by_membership(groups),
-        *_to_name_servers(groups),
+        *_to_name_servers(groups, router_addresses),
         *_to_gateways(groups),
     )
 
@@ -82,7 +85,10 @@ def _by_membership(groups: Sequence[Group]) -> Iterator[Grant]:
         yield Grant(f"{group.id} members", Cause.MEMBERSHIP, itself, itself, everything)
 
 
-def _to_name_servers(groups: Sequence[Group]) -> Iterator[Grant]:
+def _to_name_servers(
+    groups: Sequence[Group], router_addresses: Collection[str]
+) -> Iterator[Grant]:
+    """Listing the router opens no more of it than a group's own gateway."""
     clients = collections.defaultdict(list)
     for group in groups:
         versions = {subnet.ip_version for subnet in group.subnets}
@@ -90,7 +96,7 @@ def _to_name_servers(groups: Sequence[Group]) -> Iterator[Grant]:
             server for subnet in group.subnets for server in subnet.dns_nameservers
         ]
         for server in dict.fromkeys(servers):
-            if addresses.version(server) in versions:
+            if addresses.version(server) in versions and server not in router_addresses:
                 clients[server].append(group.id)
     for server, ids in clients.items():
         cause = Cause.NAME_SERVICE

@@ -126,7 +126,7 @@ def of_groups(
 
 
 def of_project(lookup: Lookup, project_id: str) -> Policy:
-    """A project's groups, and the other groups that its external policies meet."""
+    """A project's groups, and the other groups that its external policies may meet."""
     own = {"project_id": [project_id]}
     group_ids = set(find(lookup, "policy_target_group", own, ["id"]))
     external_policies = find(lookup, "external_policy", own)
@@ -134,6 +134,11 @@ def of_project(lookup: Lookup, project_id: str) -> Policy:
     shared = list(find(lookup, "policy_rule_set", used, ["id"]))
     for side in (PROVIDED, CONSUMED):
         group_ids.update(find(lookup, "policy_target_group", {side: shared}, ["id"]))
+    if external_policies:
+        # Another's external policy that overlaps ours may open these to ours.
+        group_ids.update(
+            find(lookup, "policy_target_group", {"shared": [True]}, ["id"])
+        )
     return of_groups(
         lookup,
         {"id": sorted(group_ids)},

@@ -119,7 +119,7 @@ def assemble(policy: Policy, wiring: Wiring | None = None) -> dict[str, Topology
             groups=tuple(groups[id]),
             external_policies=edge.external_policies,
             outside=edge.ranges,
-            grants=grants.of_groups(groups[id], edge.users, opened),
+            grants=grants.of_groups(groups[id], edge.users, opened, router.addresses),
         )
     return topologies
 

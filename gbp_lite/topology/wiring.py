@@ -44,6 +44,12 @@ class Router:
     interfaces: tuple[RouterPort, ...] = ()
     uplinks: tuple[Uplink, ...] = ()
 
+    @property
+    def addresses(self) -> set[str]:
+        """Those of all its ports."""
+        ports = [*self.interfaces, *(uplink.port for uplink in self.uplinks)]
+        return {address.ip_address for port in ports for address in port.addresses}
+
 
 @dataclasses.dataclass(frozen=True)
 class Wiring:

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pathlib
@@ -130,30 +131,27 @@ class LabTest(Lab):
     def test_nothing_remains_after_an_interrupt_or_a_kill(self):
         host.sandboxed([])
 
+        def read(path):
+            # The lab runs many short programs, which end while we look.
+            with contextlib.suppress(OSError):
+                return path.read_text()
+            return ""
+
         def descendants(pid):
-            children = " ".join(
-                path.read_text()
-                for path in pathlib.Path(f"/proc/{pid}").glob("task/*/children")
-            )
+            tasks = []
+            with contextlib.suppress(OSError):
+                tasks = list(pathlib.Path(f"/proc/{pid}/task").iterdir())
+            children = " ".join(read(task / "children") for task in tasks)
             return [
-                one
+                descendant
                 for child in children.split()
-                for one in (child, *descendants(child))
+                for descendant in (child, *descendants(child))
             ]
 
         def lab_processes(pid):
-            try:
-                found = descendants(pid)
-                return (
-                    found
-                    if any(
-                        pathlib.Path(f"/proc/{one}/comm").read_text() == "dnsmasq\n"
-                        for one in found
-                    )
-                    else []
-                )
-            except OSError:
-                return []
+            found = descendants(pid)
+            names = [read(pathlib.Path(f"/proc/{child}/comm")) for child in found]
+            return found if "dnsmasq\n" in names else []
 
         for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)):
             argv = [sys.executable, "-m", "gbp_lite", "lab", base.THREE_TIER]

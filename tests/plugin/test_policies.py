@@ -71,6 +71,9 @@ class PolicyTest(base.PluginTestCase):
         self.assertEqual(
             [], self.plugin.apply(blog, self.plugin.export(blog), True)["changes"]
         )
+        self.assertEqual(
+            [], self.plugin.apply(blog, {"version": 1}, "false")["changes"]
+        )
         self.plugin.apply(blog, {"version": 1}, prune=True)
         self.assertNothingLeft()
 
@@ -85,6 +88,7 @@ class PolicyTest(base.PluginTestCase):
             ({"project": {"a"}}, "policy['project']: expected text"),
             ({"policy_actions": {1: None, "1": None}}, "duplicate key '1'"),
             (endless, "nested deeper"),
+            ([SMALL, SMALL], "defined twice, first at policy[0]["),
             ({}, "no policy here"),
             ([], "the list is empty"),
             (7, "expected a path or a mapping"),
@@ -100,6 +104,11 @@ class PolicyTest(base.PluginTestCase):
             "no project_id": lambda: self.plugin.matrix(RequestContext()),
             "a name needs its kind": lambda: self.plugin.history(self.admin, name="x"),
             "limit": lambda: self.plugin.history(self.admin, limit=-1),
+            "prune: expected": lambda: self.plugin.apply(self.admin, SMALL, "never"),
+            "if_revision": lambda: self.plugin.apply(
+                self.admin, SMALL, if_revision="x"
+            ),
+            "context has no": lambda: self.plugin.plan(RequestContext(), SMALL),
             "trace": lambda: self.plugin.apply(self.admin, SMALL, trace=True),
         }.items():
             self.refused(exceptions.BadRequest, words, call)
@@ -245,6 +254,20 @@ class TenantTest(base.PluginTestCase):
                 row["project_id"]
                 for row in plugin.history(RequestContext(is_admin=True), limit=0)
             },
+        )
+
+    def test_a_shared_group_is_asked_about_whoever_owns_its_targets(self):
+        commons = self.one("policy_target_group", name="commons")
+        web = commons["consumed_policy_rule_sets"]
+        self.update("policy_target_group", commons, provided_policy_rule_sets=web)
+        (address,) = self.addresses(self.target(commons, "secret-guest"))
+        answer = self.plugin.why(self.tenant, "203.0.113.99", address, "tcp/80")
+        self.assertTrue(answer["allowed"])
+        self.assertNotIn("secret", str(answer))
+        self.plugin.apply(self.tenant, {"external_policies": {"world": None}})
+        self.assertEqual(
+            [{"from": "world", "to": "hub/commons", "allow": ["tcp/80"]}],
+            self.plugin.matrix(self.tenant),
         )
 
     def test_a_change_to_another_projects_router_is_not_listed(self):

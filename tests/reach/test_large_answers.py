@@ -44,6 +44,19 @@ class MeshTest(base.PluginTestCase):
             1 + 2 * 11, len(self.cli("matrix", "--group", "g1").out.splitlines())
         )
 
+    def test_equal_counts_are_told_apart(self):
+        policy = base.mesh(11)
+        policy["policy_rule_sets"]["other"] = {"allow": "tcp/22"}
+        contracts = {"provides": "other", "consumes": "other"}
+        policy["policy_target_groups"] |= {f"h{n}": contracts for n in range(11)}
+        self.assertEqual(
+            [
+                f"+ 11 groups ({name}, ...) -> 11 groups ({name}, ...) tcp/22"
+                for name in ("g0", "h0")
+            ],
+            self.traffic_lines(policy),
+        )
+
     def test_a_plan_names_only_what_differs(self):
         self.apply(base.mesh(101))
         self.assertEqual(

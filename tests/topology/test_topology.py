@@ -42,7 +42,12 @@ NAMES = ("tcp/53", "udp/53")
 
 
 class TopologyTest(base.PluginTestCase):
-    options = {"resource_mapping": {"dns_nameservers": "192.0.2.53,2001:db8::53"}}
+    # The last three are of another IP version, and the router's own.
+    options = {
+        "resource_mapping": {
+            "dns_nameservers": "192.0.2.53,2001:db8::53,10.0.1.1,203.0.113.2"
+        }
+    }
 
     def topology(self):
         return Topology.of(self.service, self.one("l3_policy")["id"])
