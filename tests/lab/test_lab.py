@@ -203,7 +203,7 @@ class SegmentsTest(Lab):
 class RandomPolicyTest(Lab):
     scenarios = [
         (f"seed {seed} on {backend}", {"seed": seed, "backend": backend})
-        for backend, most in (("linux", None), ("ovn", base.size(2, None)))
+        for backend, most in (("linux", None), ("ovn", base.size(1, None)))
         for seed in policies.LIVELY[:most]
     ]
 

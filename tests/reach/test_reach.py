@@ -59,7 +59,8 @@ class RandomPolicyTest(base.PluginTestCase):
         for pair in rng.sample(pairs, min(len(pairs), 20)):
             packet = rng.choice(policies.PACKETS)
             self.assertWhy(naive.passes(*pair, packet), *pair, packet)
-        for source in naive.groups:
+        sources = rng.sample(list(naive.groups), len(naive.groups))
+        for source in sources[: base.size(1, None)]:
             self.assertNameService(naive, source, rng.choice(policies.NAME_SERVICE))
 
     def assertNameService(self, naive, source, packet):

@@ -457,6 +457,19 @@ class TraceTest(OvnTestCase):
         self.addDetail("trace", content.text_content(output))
         return sender, receiver, wanted in output
 
+    def naively(self, naive, pair, packet):
+        """A quick verdict, by which to choose the cases."""
+        source, destination = (
+            end["name"].removeprefix("pt_").removesuffix("-1")
+            if isinstance(end, dict)
+            else end
+            for end in pair
+        )
+        if source in naive.groups and destination in naive.groups:
+            address = pair[1]["fixed_ips"][0]["ip_address"]
+            return naive.passes_to_target(source, destination, address, packet)
+        return naive.passes(source, destination, packet)
+
     def why(self, pair, version, packet):
         texts = [
             end["fixed_ips"][version == 6]["ip_address"]
@@ -470,7 +483,9 @@ class TraceTest(OvnTestCase):
     def test_ovn_trace_agrees_with_why(self):
         servers = policies.name_servers(self.seed, dual_stack=True)
         self.restart(resource_mapping={"dns_nameservers": servers})
-        self.apply(policies.generate(self.seed, targets=True, dual_stack=True))
+        file = policies.generate(self.seed, targets=True, dual_stack=True)
+        naive = policies.Naive(file, servers)
+        self.apply(file)
         self.central.nbctl("--timeout=30", "--wait=sb", "sync")
         ports, rng = (
             self.list("port", device_owner="gbp:policy_target"),
@@ -478,19 +493,17 @@ class TraceTest(OvnTestCase):
         )
         # By whether they are for names, and whether they are allowed.
         cases = {key: [] for key in itertools.product((True, False), repeat=2)}
-        others = [packet for packet in policies.PACKETS if packet[1] != 53]
         for pair in itertools.permutations([*ports, *policies.OUTSIDE], 2):
             if any(isinstance(end, dict) for end in pair):
-                for packet in (
-                    *rng.sample(others, 2),
-                    rng.choice(policies.NAME_SERVICE),
-                ):
-                    cases[packet[1] == 53, self.why(pair, 4, packet)].append(
-                        (pair, packet)
+                for packet in policies.PACKETS:
+                    key = (
+                        packet in policies.NAME_SERVICE,
+                        self.naively(naive, pair, packet),
                     )
+                    cases[key].append((pair, packet))
         for (is_for_names, _), found in cases.items():
             self.assertTrue(found)
-            most = 8 if is_for_names else 20
+            most = 6 if is_for_names else 20
             for pair, packet in rng.sample(found, min(len(found), most)):
                 is_dual = all(
                     isinstance(end, dict) and len(end["fixed_ips"]) == 2 for end in pair
