@@ -14,7 +14,7 @@ from gbp_lite.core.service import Service
 from gbp_lite.drivers import trace as tracing
 from gbp_lite.model import values
 from gbp_lite.model.text import counted, quote
-from gbp_lite.plugin import questions
+from gbp_lite.plugin import arguments, questions
 from gbp_lite.policyfile import reader, run
 from gbp_lite.policyfile.document import DEFAULT_PROJECT, Document
 from gbp_lite.reach.visibility import Viewer
@@ -25,14 +25,6 @@ PolicySource = Source | Sequence[Source]
 Trace = Callable[[str], object]
 
 _MOST_PROBLEMS = 5
-
-
-def flag(name: str, given: object) -> bool:
-    """Read like a boolean attribute, so that the text "false" does not prune."""
-    try:
-        return given is not None and bool(values.BOOLEAN.parse(given))
-    except ValueError as error:
-        raise exceptions.HTTPBadRequest(f"{name}: {error}") from None
 
 
 def read_for(actor: Actor, policy: PolicySource) -> Document:
@@ -89,11 +81,9 @@ def apply(
     """Store the document and start delivering it, without waiting."""
     if not (trace is None or callable(trace)):
         raise exceptions.HTTPBadRequest("trace: expected a function, such as print")
-    try:
-        if if_revision is not None:
-            if_revision = values.Integer(high=2**63).parse(if_revision)
-    except ValueError as error:
-        raise exceptions.HTTPBadRequest(f"if_revision: {error}") from None
+    if_revision = arguments.parse(
+        "if_revision", values.Integer(high=2**63), if_revision
+    )
     echo = [LoadedDriver("--trace", _Echo(trace, actor))] if trace else []
     outcome = run.run(
         service,

@@ -9,19 +9,18 @@ from gbp_lite.core import names
 from gbp_lite.core.request import Actor
 from gbp_lite.db import changelog
 from gbp_lite.db.store import Store
-from gbp_lite.model import kinds, values
-from gbp_lite.plugin import questions
+from gbp_lite.model import kinds
+from gbp_lite.plugin import arguments, questions
 from gbp_lite.policyfile.run import Step
+
+_NAME = kinds.PORT.attributes["name"].type
 
 
 def history(
     store: Store, actor: Actor, kind: str | None, name: str | None, limit: int | None
 ) -> list[dict[str, Any]]:
     """The latest changes in the caller's project, oldest first."""
-    try:
-        limit = values.Integer().parse(0 if limit is None else limit) or None
-    except ValueError as error:
-        raise exceptions.HTTPBadRequest(f"limit: {error}") from None
+    limit = arguments.limit(limit)
     filters = _filters(store, actor, kind, name)
     return [
         {
@@ -53,10 +52,7 @@ def _filters(
         return filters
     if kind is None:
         raise exceptions.HTTPBadRequest("a name needs its kind")
-    try:
-        filters["resource_id"] = [kinds.PORT.attributes["name"].parse(name)]
-    except ValueError as error:
-        raise exceptions.HTTPBadRequest(f"name: {error}") from None
+    filters["resource_id"] = [arguments.parse("name", _NAME, name)]
     # What has been deleted can go only by its id.
     if not changelog.history(store.transaction, filters, 1):
         project_id = actor.project_id or names.project(store, None)

@@ -19,10 +19,10 @@ from gbp_lite.core.responses import Responses
 from gbp_lite.core.service import Service
 from gbp_lite.db.queries import Page
 from gbp_lite.db.store import Resources
-from gbp_lite.model import kinds, values
+from gbp_lite.model import kinds
 from gbp_lite.model.schema import Filters, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.plugin import files, history, questions, spellings
+from gbp_lite.plugin import arguments, files, history, questions, spellings
 from gbp_lite.policyfile import run
 
 LOG = log.getLogger(__name__)
@@ -122,10 +122,7 @@ class Plugin:
         :param marker: the id after which the page starts, or, with
             ``page_reverse``, before which it ends.
         """
-        try:
-            limit = None if limit is None else values.Integer().parse(limit) or None
-        except ValueError as error:
-            raise exceptions.HTTPBadRequest(f"limit: {error}") from None
+        limit = arguments.limit(limit)
         if not isinstance(sorts, list | tuple | None) or not all(
             isinstance(sort, list | tuple)
             and [type(part) for part in sort] == [str, bool]
@@ -193,7 +190,7 @@ class Plugin:
     ) -> dict[str, Any]:
         """What ``apply`` would change, and the ``traffic`` that would open or close."""
         self._outside_transaction("plan")
-        prune = files.flag("prune", prune)
+        prune = arguments.flag("prune", prune)
         actor = caller(context)
         document = files.read_for(actor, policy)
         outcome = run.run(self._service, actor, document, prune=prune, dry_run=True)
@@ -224,7 +221,7 @@ class Plugin:
             would get.
         """
         self._outside_transaction("apply")
-        prune, wait = files.flag("prune", prune), files.flag("wait", wait)
+        prune, wait = arguments.flag("prune", prune), arguments.flag("wait", wait)
         service, actor = self._service, caller(context)
         document = files.read_for(actor, policy)
         if wait:

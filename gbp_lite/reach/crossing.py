@@ -19,6 +19,7 @@ class Scene(NamedTuple):
 
     policy: Policy
     topology: Topology
+    router_addresses: set[str]
     judge: Judge
 
     @property
@@ -52,7 +53,7 @@ class Crossing:
             source_id, Cause.GATEWAY_NAME_SERVICE
         ):
             return judge.rule(source_id, [Part([], [str(far.address)])])
-        if self._is_routers_own(far.address):
+        if far.address in self.scene.router_addresses:
             return Answer.denied(
                 f"{far.address} is the router's own address, to which no rule applies"
             )
@@ -91,13 +92,6 @@ class Crossing:
         behind = outside.behind(self.scene.policy.segments.values())
         routed = outside.beyond(behind, self.scene.l3_policy)
         return bool(addresses.intersect(routed, [addresses.point(address)]))
-
-    def _is_routers_own(self, address: str | None) -> bool:
-        topology = self.scene.topology
-        ports = [*topology.interfaces, *(uplink.port for uplink in topology.uplinks)]
-        return any(
-            own.ip_address == address for port in ports for own in port.addresses
-        )
 
     def _routed_name_servers(self) -> list[str]:
         """A grant opens the filter, but a packet also needs somewhere to go."""

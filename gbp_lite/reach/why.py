@@ -82,7 +82,9 @@ class _Question:
         topology = assemble(policy, wired)[id]
         grants = [grant for grant in topology.grants if grant.cause not in self.without]
         reasons = Reasons(policy, self.asked, self._is_used)
-        return Scene(policy, topology, Judge(grants, self.asked, reasons))
+        router = wired.routers.get(id, wiring.Router())
+        judge = Judge(grants, self.asked, reasons)
+        return Scene(policy, topology, router.addresses, judge)
 
     def _is_used(self, rule_set_id: str, side: str) -> bool:
         filters, fields = {side: [rule_set_id]}, ["project_id", "shared"]
@@ -100,15 +102,10 @@ class _Question:
             # Without a mapping driver a group may be in no topology at all.
             reason = f"inside group {label(opener)} everything is allowed"
             return Answer(Verdict.ALLOWED, [reason])
-        if (
-            opener["l3_policy_id"] != answerer["l3_policy_id"]
-            and destination.is_floating
-        ):
+        are_apart = opener["l3_policy_id"] != answerer["l3_policy_id"]
+        if are_apart and destination.is_floating:
             return self._out_and_in(source, destination)
-        if (
-            opener["l3_policy_id"] != answerer["l3_policy_id"]
-            or not opener["l3_policy_id"]
-        ):
+        if are_apart or not opener["l3_policy_id"]:
             return Answer.denied(
                 f"{label(opener)} and {label(answerer)} are in different L3 policies, "
                 "which are never joined directly"

@@ -1,0 +1,24 @@
+"""Reads the plugin's arguments by the types of the model's attributes."""
+
+from typing import Any
+
+from gbp_lite import exceptions
+from gbp_lite.model import values
+
+
+def parse(name: str, declared: values.Type, given: object) -> Any:
+    """The value in its stored spelling, or None for None. A refusal names it."""
+    try:
+        return None if given is None else declared.parse(given)
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(f"{name}: {error}") from None
+
+
+def flag(name: str, given: object) -> bool:
+    """Read like a boolean attribute, so that the text "false" does not prune."""
+    return bool(parse(name, values.BOOLEAN, given))
+
+
+def limit(given: object) -> int | None:
+    """A number of rows, where 0 and None both mean all."""
+    return parse("limit", values.Integer(), given) or None
