@@ -18,14 +18,14 @@ class BackOff:
     def reset(self) -> None:
         """Forget the failures so far."""
         self._failures = 0
-        self._due_at = 0.0
+        self.due_at = 0.0
 
     def fail(self) -> None:
         """Put off the next attempt, for longer than the last time."""
-        self._due_at = time.monotonic() + delay(self._failures)
+        self.due_at = time.monotonic() + delay(self._failures)
         self._failures += 1
 
     @property
     def is_due(self) -> bool:
         """Whether it is time to try again."""
-        return time.monotonic() >= self._due_at
+        return time.monotonic() >= self.due_at

@@ -1,63 +1,237 @@
-"""Lays a topology out as one router's bridges. Pure."""
+"""What one router should be, kept up to date with the news. No I/O."""
 
+import collections
 import dataclasses
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from gbp_lite.topology import RouterPort, Target, Topology, Uplink
+from gbp_lite.agent import layout
+from gbp_lite.core.agent_service import News, RuleSet
+from gbp_lite.model.text import quote
+from gbp_lite.topology import FloatingAddress, RouterPort, Target, Topology, Uplink
+
+#: Workloads route IPv6 through this, so a gateway's address can move freely.
+LINK_LOCAL_GATEWAY = "fe80::1"
+DNS_PORT = 53
+
+_FIRST_SPARE_DNS_PORT = 10053
 
 
-@dataclasses.dataclass(frozen=True)
-class Bridge:
-    """A router interface, with the targets that are on its subnets."""
+class Port(NamedTuple):
+    """A target, and the name and MTU of the bridge that it belongs on."""
 
-    port: RouterPort
-    targets: list[Target]
+    target: Target
+    bridge: str
+    mtu: int
 
     @property
-    def name_servers(self) -> list[str]:
-        """Those that any of its subnets lists."""
-        subnets = [address.subnet for address in self.port.addresses]
-        listed = (server for subnet in subnets for server in subnet.dns_nameservers)
-        return list(dict.fromkeys(listed))
+    def link(self) -> str:
+        """The name of the router's end of its link."""
+        return layout.link(layout.PORT, self.target.port_id)
+
+    @property
+    def label(self) -> str:
+        """What the log calls it."""
+        return f"target {quote(self.target.name or self.target.id)}"
 
 
-@dataclasses.dataclass(frozen=True)
+class Translation(NamedTuple):
+    """A floating address on the uplink of this name, and the address behind it."""
+
+    uplink: str
+    floating: str
+    fixed: str
+
+
+@dataclasses.dataclass
+class Changes:
+    """The parts of a router that differ from what its rooms last saw."""
+
+    #: Anything but what is named below: groups, subnets, router ports and so on.
+    topology: bool = False
+    rule_set_ids: set[str] = dataclasses.field(default_factory=set)
+    port_ids: set[str] = dataclasses.field(default_factory=set)
+    #: The ports whose translations differ.
+    refloated: set[str] = dataclasses.field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(
+            self.topology or self.rule_set_ids or self.port_ids or self.refloated
+        )
+
+
 class Router:
-    """One L3 policy on this host."""
+    """One L3 policy on this host.
 
-    topology: Topology
-    bridges: list[Bridge]
+    ``rule_sets`` and ``translations`` are newer than the traffic and the floating
+    addresses in ``topology``, which is loaded again only when its shape changes.
+    """
 
-    @classmethod
-    def of(cls, topology: Topology, targets: Sequence[Target]) -> Self | None:
-        """None if the L3 policy is gone, or has no router."""
-        if topology.router_id is None:
-            return None
-        bridges = [Bridge(port, []) for port in topology.interfaces]
-        on_subnet = {
-            address.subnet.id: bridge
-            for bridge in bridges
-            for address in bridge.port.addresses
+    def __init__(self, l3_policy_id: str) -> None:
+        self.topology = Topology(l3_policy_id)
+        self.changes = Changes()
+        self.group_ids: set[str] = set()
+        self.rule_sets: dict[str, RuleSet] = {}
+        # These four are by link name.
+        self.bridges: dict[str, RouterPort] = {}
+        self.uplinks: dict[str, Uplink] = {}
+        self.labels: dict[str, str] = {}
+        self.port_ids: dict[str, str] = {}
+        # These two are by port id.
+        self.ports: dict[str, Port] = {}
+        self.translations: dict[str, tuple[Translation, ...]] = {}
+        #: The name servers behind each port on which the router answers names.
+        self.resolvers: dict[int, tuple[str, ...]] = {DNS_PORT: ()}
+        #: The port on which each bridge's queries are answered.
+        self.dns_ports: dict[str, int] = {}
+        self.label = f"L3 policy {l3_policy_id}"
+        self._targets: dict[str, Target] = {}
+        self._subnet_bridges: dict[str, str] = {}
+
+    @property
+    def exists(self) -> bool:
+        """False if the L3 policy is gone, or has no router."""
+        return self.topology.router_id is not None
+
+    def take(self, news: News) -> None:
+        """Adopt what the news says of this router, and add that to ``changes``."""
+        id = self.topology.id
+        if id in news.topologies or news.is_whole:
+            self._take_topology(news.topologies.get(id, Topology(id)), news)
+        for rule_set_id in self.rule_sets.keys() & news.rule_sets.keys():
+            if self.rule_sets[rule_set_id] != news.rule_sets[rule_set_id]:
+                self.rule_sets[rule_set_id] = news.rule_sets[rule_set_id]
+                self.changes.rule_set_ids.add(rule_set_id)
+        if news.is_whole:
+            for port_id in self._targets.keys() - news.targets.keys():
+                self._place(port_id, None)
+        for port_id, target in news.targets.items():
+            if target and target.group_id in self.group_ids:
+                self._place(port_id, target)
+            elif port_id in self._targets:
+                self._place(port_id, None)
+        if news.refloated:
+            self._refloat(news.refloated, self._own_floating(news))
+
+    def touch_all(self) -> None:
+        """Count everything as changed, for rooms that have seen none of it."""
+        self.changes = Changes(
+            True, set(self.rule_sets), set(self.ports), set(self.translations)
+        )
+
+    def _take_topology(self, topology: Topology, news: News) -> None:
+        self.topology = topology
+        self.changes.topology = True
+        if topology.name:
+            self.label = f"L3 policy {quote(topology.name)}"
+        self.group_ids = {group.id for group in topology.groups}
+        self.bridges = {
+            layout.link(layout.BRIDGE, port.id): port for port in topology.interfaces
         }
-        for target in targets:
-            if target.addresses and (
-                bridge := on_subnet.get(target.addresses[0].subnet.id)
-            ):
-                bridge.targets.append(target)
-        return cls(topology, bridges)
+        self.uplinks = {
+            layout.link(layout.UPLINK, uplink.port.id): uplink
+            for uplink in topology.uplinks
+        }
+        self._subnet_bridges = {
+            address.subnet.id: name
+            for name, port in self.bridges.items()
+            for address in port.addresses
+        }
+        self._name_links()
+        self._choose_resolvers()
+        self._take_rule_sets(news)
+        for port_id, target in list(self._targets.items()):
+            self._place(port_id, target if target.group_id in self.group_ids else None)
+        floating = [
+            (name, address)
+            for name, uplink in self.uplinks.items()
+            for address in uplink.floating_addresses
+        ]
+        self._refloat(set(self.translations), floating)
 
-    @property
-    def id(self) -> str:
-        """It goes by its L3 policy's id."""
-        return self.topology.id
+    def _take_rule_sets(self, news: News) -> None:
+        before = self.rule_sets
+        self.rule_sets = {
+            id: news.rule_sets[id]
+            for group in self.topology.groups
+            for id in (*group.provides, *group.consumes)
+        }
+        differing = before.items() ^ self.rule_sets.items()
+        self.changes.rule_set_ids.update(id for id, _ in differing)
 
-    @property
-    def uplinks(self) -> Sequence[Uplink]:
-        """Its ports on external segments."""
-        return self.topology.uplinks
+    def _name_links(self) -> None:
+        self.labels = {name: f"bridge {name}" for name in self.bridges}
+        for group in self.topology.groups:
+            for subnet in group.subnets:
+                if name := self._subnet_bridges.get(subnet.id):
+                    self.labels[name] = (
+                        f"the bridge of group {quote(group.name or group.id)}"
+                    )
+        for name, uplink in self.uplinks.items():
+            segment = quote(uplink.segment_name or uplink.segment_id)
+            self.labels[name] = f"the uplink to segment {segment}"
 
-    @property
-    def targets(self) -> list[Target]:
-        """Those of all its bridges."""
-        return [target for bridge in self.bridges for target in bridge.targets]
+    def _choose_resolvers(self) -> None:
+        """A dnsmasq has one list of name servers, so each list needs its own."""
+        ports = [*self.bridges.values(), *(up.port for up in self.uplinks.values())]
+        own = {address.ip_address for port in ports for address in port.addresses}
+        lists = {}
+        for name, port in self.bridges.items():
+            listed = dict.fromkeys(
+                server
+                for address in port.addresses
+                for server in address.subnet.dns_nameservers
+            )
+            lists[name] = tuple(server for server in listed if server not in own)
+        counts = collections.Counter(lists.values())
+        usual = max(counts, key=counts.__getitem__, default=())
+        others = sorted(counts.keys() - {usual})
+        self.resolvers = {DNS_PORT: usual}
+        self.resolvers.update(enumerate(others, _FIRST_SPARE_DNS_PORT))
+        numbers = {servers: number for number, servers in self.resolvers.items()}
+        self.dns_ports = {name: numbers[servers] for name, servers in lists.items()}
+
+    def _place(self, port_id: str, target: Target | None) -> None:
+        port = None
+        if target is None:
+            del self._targets[port_id]
+        else:
+            self._targets[port_id] = target
+            port = self._port(target)
+        before = self.ports.get(port_id)
+        if port == before:
+            return
+        self.changes.port_ids.add(port_id)
+        if port:
+            self.ports[port_id] = port
+            self.port_ids[port.link] = port_id
+        elif before:
+            del self.ports[port_id]
+            del self.port_ids[before.link]
+
+    def _port(self, target: Target) -> Port | None:
+        if not target.addresses:
+            return None
+        bridge = self._subnet_bridges.get(target.addresses[0].subnet.id)
+        return Port(target, bridge, self.bridges[bridge].mtu) if bridge else None
+
+    def _own_floating(self, news: News) -> Iterator[tuple[str, FloatingAddress]]:
+        for name, uplink in self.uplinks.items():
+            key = str(self.topology.router_id), uplink.port.network_id
+            yield from ((name, address) for address in news.floating.get(key, ()))
+
+    def _refloat(
+        self, port_ids: set[str], floating: Iterable[tuple[str, FloatingAddress]]
+    ) -> None:
+        """Give these ports no other translations than those in ``floating``."""
+        found = collections.defaultdict(list)
+        for uplink, address in floating:
+            found[address.port_id].append(
+                Translation(uplink, address.ip_address, address.fixed_ip_address)
+            )
+        for port_id in port_ids | found.keys():
+            translations = tuple(found.get(port_id, ()))
+            if translations != self.translations.pop(port_id, ()):
+                self.changes.refloated.add(port_id)
+            if translations:
+                self.translations[port_id] = translations

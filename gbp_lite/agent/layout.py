@@ -27,14 +27,13 @@ class Layout:
         # Marks what is ours, even beside another agent with another database.
         self.mark = "gbp-" + hashlib.sha256(bytes(self.directory)).hexdigest()[:6]
         self._routers = self.directory / "routers"
-        self._requests = self.directory / "requests"
 
     def namespace(self, l3_policy_id: str) -> pathlib.Path:
         """The path of an L3 policy's network namespace, which may not exist yet."""
         return system.NAMESPACES / f"{self.mark}-{l3_policy_id}"
 
     def files(self, l3_policy_id: str) -> pathlib.Path:
-        """The directory for a router's ruleset receipt and its dnsmasqs' files."""
+        """The directory for a router's ruleset receipt and its dnsmasq's files."""
         return self._routers / l3_policy_id
 
     def present(self) -> set[str]:
@@ -46,8 +45,7 @@ class Layout:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Make the directories and hold the lock. ``HostError`` if it is taken."""
-        for directory in (self._routers, self._requests):
-            directory.mkdir(parents=True, exist_ok=True)
+        self._routers.mkdir(parents=True, exist_ok=True)
         with open(self.directory / "lock", "a") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -67,14 +65,3 @@ class Layout:
         except BlockingIOError:
             return True
         return False
-
-    def request(self, l3_policy_id: str) -> None:
-        """Ask the agent to look at a router now."""
-        (self._requests / l3_policy_id).touch()
-
-    def take_requests(self) -> list[str]:
-        """The ids given to ``request`` since the last call, which are then cleared."""
-        ids = os.listdir(self._requests)
-        for id in ids:
-            (self._requests / id).unlink()
-        return ids

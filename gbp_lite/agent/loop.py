@@ -1,173 +1,194 @@
-"""The agent: follows the change log, and mends drift."""
+"""The agent: hears of changes to the policy and the kernel, and wakes the routers."""
 
-import collections
 import contextlib
+import math
 import os
 import socket
 import threading
 import time
+from collections.abc import Iterator
 
 from oslo_log import log
 
 from gbp_lite import exceptions
-from gbp_lite.agent import desired, dnsmasq, layout, system, workloads
-from gbp_lite.agent.router import RouterKeeper
+from gbp_lite.agent import layout, system
+from gbp_lite.agent.dhcp import spool
+from gbp_lite.agent.events import Events
+from gbp_lite.agent.keeper import Keeper
+from gbp_lite.agent.kernel.netlink import Netlink
+from gbp_lite.agent.workloads import taps
 from gbp_lite.backoff import BackOff
 from gbp_lite.core.agent_service import AgentService
-from gbp_lite.model.text import printable
 
 LOG = log.getLogger(__name__)
 
-_POLL_SECONDS = 0.05
-_TEND_SECONDS = 0.25
+# A database sends no events, so it is asked this often.
+_POLL_SECONDS = 0.025
+_HOST = "the host"
 
 
 def check_host() -> None:
     """Raise ``HostError`` unless the agent has the programs and privileges it needs."""
     system.require_programs(system.AGENT_PROGRAMS)
     system.require_privileges()
-    if not os.access(dnsmasq.BRIDGE, os.X_OK):
-        raise system.HostError(f"{dnsmasq.BRIDGE} must be executable")
+    if not os.access(spool.BRIDGE, os.X_OK):
+        raise system.HostError(f"{spool.BRIDGE} must be executable")
 
 
-class Agent:
-    """Keeps a router on this host for each L3 policy, and retries those that fail."""
+def run(service: AgentService, stop: threading.Event) -> None:
+    """Keep a router on this host for each L3 policy, until ``stop`` is set.
 
-    def __init__(self, service: AgentService) -> None:
+    It leaves everything as it is when it ends, so that traffic goes on.
+    """
+    place = layout.Layout(service.conf.agent.state_dir)
+    outage = BackOff()
+    with place.locked(), contextlib.closing(_Agent(service, place)) as agent:
+        LOG.info("Agent started; its namespaces are named %s-*", place.mark)
+        while not stop.is_set():
+            try:
+                agent.step()
+            except exceptions.DatabaseError as error:
+                LOG.warning("Leaving the host as it is: %s", error)
+                agent.start_over()
+                outage.fail()
+                stop.wait(outage.due_at - time.monotonic())
+            else:
+                outage.reset()
+
+
+class _Agent:
+    def __init__(self, service: AgentService, place: layout.Layout) -> None:
         self._service = service
-        self._layout = layout.Layout(service.conf.agent.state_dir)
-        self._keepers: dict[str, RouterKeeper] = {}
+        self._layout = place
+        self._watch = service.watch()
+        self._events = Events()
+        self._host = Netlink(None)
+        self._events.watch(_HOST, self._host.mirror.fileno())
+        self._keepers: dict[str, Keeper] = {}
+        # When to flush each router that waits for a time.
+        self._due: dict[str, float] = {}
         self._position: int | None = None
-        self._reported: object = None
         self._errors: dict[str, str] = {}
-        self._retries: dict[str, BackOff] = collections.defaultdict(BackOff)
-        self._changed: set[str] = set()
-        # The rest of a full pass. Changes go ahead of it.
-        self._unchecked: list[str] = []
-        self._full_pass_at = self._tend_at = 0.0
+        self._reported: object = None
+        self._full_pass: Iterator[str] | None = None
+        self._full_pass_at = 0.0
 
-    def run(self, stop: threading.Event) -> None:
-        """Leaves everything as it is when it ends, so that traffic goes on."""
-        outage = BackOff()
-        with self._layout.locked():
-            LOG.info("Agent started; its namespaces are named %s-*", self._layout.mark)
-            while not stop.is_set():
-                try:
-                    busy = outage.is_due and self._step()
-                except exceptions.DatabaseError as error:
-                    LOG.warning("Leaving the host as it is: %s", error)
-                    outage.fail()
-                    # Something may have been left half done.
-                    self._position = None
-                    continue
-                if outage.is_due:
-                    outage.reset()
-                if not busy:
-                    stop.wait(_POLL_SECONDS)
+    def close(self) -> None:
+        for keeper in self._keepers.values():
+            keeper.close()
+        self._host.close()
+        self._events.close()
+        self._watch.close()
 
-    def _step(self) -> bool:
-        """Returns whether more is waiting."""
-        self._changed.update(self._layout.take_requests())
-        self._follow_log()
-        self._changed.update(id for id in self._errors if self._retries[id].is_due)
-        if changed := self._changed:
-            self._changed = set()
-            for id in sorted(changed):
-                self._reconcile(id)
-            self._sweep_taps()
-        if self._unchecked and (id := self._unchecked.pop()) not in self._errors:
-            self._reconcile(id)
-        self._tend_servers()
+    def start_over(self) -> None:
+        """Load and compare everything, since something may be half done."""
+        self._position = None
+        for keeper in self._keepers.values():
+            keeper.close()
+
+    def step(self) -> None:
+        """Wait a moment for something to happen, and then deal with all that has."""
+        due_at = min(self._due.values(), default=math.inf)
+        is_busy = self._full_pass or due_at <= time.monotonic()
+        woken = self._events.wait(0 if is_busy else _POLL_SECONDS)
+        if self._position is None or not self._watch.is_quiet(self._position):
+            woken |= self._follow_log()
+        if _HOST in woken:
+            self._hear_host()
+        woken |= self._continue_full_pass()
+        now = time.monotonic()
+        woken.update(id for id, at in self._due.items() if at <= now)
+        if woken:
+            self._flush(sorted(woken & self._keepers.keys()))
         self._report()
-        if time.monotonic() >= self._full_pass_at and not self._unchecked:
-            self._begin_full_pass(again=self._full_pass_at > 0)
-        return bool(self._unchecked)
 
-    def _everything(self) -> set[str]:
-        return {*self._service.l3_policy_ids(), *self._layout.present()}
+    def _keeper(self, id: str) -> Keeper:
+        if id not in self._keepers:
+            self._keepers[id] = Keeper(self._service, self._host, self._events, id)
+        return self._keepers[id]
 
-    def _follow_log(self) -> None:
-        news = self._service.news(self._position)
+    def _follow_log(self) -> set[str]:
+        """Returns the routers that have work to do."""
+        known = {id: keeper.router.group_ids for id, keeper in self._keepers.items()}
+        news = self._service.news(self._position, known)
+        self._position = news.position
         if news.is_asked:
             self._reported = None
-        if news.l3_policy_ids is None:
-            self._changed |= self._everything()
-        else:
-            self._changed |= news.l3_policy_ids
-        self._position = news.position
+        for id in news.topologies:
+            self._keeper(id)
+        if news.is_whole:
+            self._find_leftovers()
+        woken = set()
+        for id, keeper in self._keepers.items():
+            keeper.router.take(news)
+            # Whoever asks may be about to attach a workload.
+            if keeper.router.changes or (news.is_asked and not keeper.is_listening):
+                woken.add(id)
+        return woken
 
-    def _begin_full_pass(self, *, again: bool) -> None:
-        self._full_pass_at = (
-            time.monotonic() + self._service.conf.agent.full_pass_seconds
-        )
-        for message in self._service.tidy():
-            LOG.info("Freed: %s", message)
-        self._sweep_taps()
-        if again:
-            self._unchecked = sorted(self._everything())
+    def _find_leftovers(self) -> None:
+        """A keeper that has heard of no L3 policy removes what it finds."""
+        for id in self._layout.present() - self._keepers.keys():
+            self._keeper(id)
+            self._due[id] = 0
 
-    def _sweep_taps(self) -> None:
+    def _hear_host(self) -> None:
+        self._host.mirror.catch_up()
+        touched = self._host.state.take_touched().links
         try:
-            workloads.remove_idle_taps(self._layout)
+            taps.remove_idle(self._host.state.links, touched, self._layout.mark)
         except system.HostError as error:
             LOG.warning("%s", error)
+        bridges = self._service.conf.agent.external_bridges.values()
+        if any(
+            name in bridges or name.startswith(layout.HOST_UPLINK) for name in touched
+        ):
+            for id, keeper in self._keepers.items():
+                if keeper.is_listening and keeper.router.uplinks:
+                    self._due[id] = 0
 
-    def _reconcile(self, id: str) -> None:
-        router = desired.Router.of(*self._service.desired(id))
-        if id not in self._keepers:
-            self._keepers[id] = RouterKeeper(self._service, id)
-        keeper = self._keepers[id]
-        try:
-            if router is None:
-                self._keepers.pop(id).remove()
-                problems = []
-            else:
-                problems = keeper.ensure(router)
-                self._report_plugged(router, keeper.plugged)
-        except exceptions.DatabaseError:
-            raise
-        except Exception as error:
-            # Whatever it is, the other routers must go on.
-            LOG.debug("Router %s", id, exc_info=True)
-            plain = isinstance(error, exceptions.GroupPolicyError)
-            problems = [str(error) if plain else f"{type(error).__name__}: {error}"]
-        if keeper.done:
-            LOG.info("Router %s: %d changes", id, len(keeper.done))
-            LOG.debug("Router %s: %s", id, "; ".join(keeper.done))
-            keeper.done = []
-        self._note(id, problems)
-
-    def _note(self, id: str, problems: list[str]) -> None:
-        if problems:
-            self._errors[id] = printable("; ".join(problems))[:1000]
-            self._retries[id].fail()
-            LOG.error("Router %s will be retried: %s", id, self._errors[id])
-        else:
+    def _flush(self, ids: list[str]) -> None:
+        unrecorded: dict[str, bool] = {}
+        for id in ids:
+            keeper = self._keepers[id]
+            unrecorded |= keeper.flush()
+            self._due.pop(id, None)
             self._errors.pop(id, None)
-            self._retries.pop(id, None)
-
-    def _report_plugged(self, router: desired.Router, plugged: set[str]) -> None:
-        for target in router.targets:
-            is_plugged = target.port_id in plugged
-            if target.plugged != is_plugged:
-                with contextlib.suppress(exceptions.PortNotFound):
-                    self._service.set_plugged(target.port_id, is_plugged, wait=False)
-
-    def _tend_servers(self) -> None:
-        if time.monotonic() < self._tend_at:
-            return
-        self._tend_at = time.monotonic() + _TEND_SECONDS
-        for id, keeper in self._keepers.items():
-            for server in keeper.servers.values():
-                try:
-                    server.tend()
-                except (system.HostError, OSError) as error:
-                    # Noting it again would put off the router's retry.
-                    if id not in self._errors:
-                        self._note(id, [str(error)])
+            if keeper.due_at < math.inf:
+                self._due[id] = keeper.due_at
+            if keeper.error:
+                self._errors[id] = keeper.error
+            elif not keeper.router.exists:
+                del self._keepers[id]
+        self._host.rest()
+        self._hear_host()
+        if unrecorded:
+            self._service.record_plugged(unrecorded)
 
     def _report(self) -> None:
         report = self._position or 0, dict(self._errors)
         if report != self._reported:
             self._service.report(socket.gethostname(), *report)
             self._reported = report
+
+    def _continue_full_pass(self) -> set[str]:
+        """Returns the router that it has come to, if it is under way."""
+        if self._full_pass is None and time.monotonic() >= self._full_pass_at:
+            seconds = self._service.conf.agent.full_pass_seconds
+            self._full_pass_at = time.monotonic() + seconds
+            self._full_pass = self._check_all()
+        if self._full_pass and (id := next(self._full_pass, None)):
+            return {id}
+        self._full_pass = None
+        return set()
+
+    def _check_all(self) -> Iterator[str]:
+        """It goes in short steps, so that changes need not wait for it."""
+        for message in self._service.tidy():
+            LOG.info("Freed: %s", message)
+        self._hear_host()
+        self._find_leftovers()
+        for id, keeper in list(self._keepers.items()):
+            keeper.begin_check()
+            while keeper.is_checking:
+                yield id

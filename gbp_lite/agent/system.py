@@ -1,28 +1,25 @@
 """Runs the host's programs, inside network namespaces or not."""
 
 import contextlib
-import ctypes
 import functools
-import json
-import os
 import pathlib
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+
+from pyroute2 import netns
 
 from gbp_lite import exceptions
 
 NAMESPACES = pathlib.Path("/run/netns")
+CURRENT_NAMESPACE = pathlib.Path("/proc/thread-self/ns/net")
 
 _PACKAGES = {
     "ip": "iproute2",
-    "bridge": "iproute2",
     "tc": "iproute2",
     "nft": "nftables",
     "conntrack": "conntrack",
     "dnsmasq": "dnsmasq-base",
-    "dhcp_release": "dnsmasq-utils",
     "unshare": "util-linux",
     "setpriv": "util-linux",
     "mount": "mount",
@@ -35,9 +32,8 @@ _PACKAGES = {
     **dict.fromkeys(("ovn-nbctl", "ovn-northd"), "ovn-central"),
     "ovn-controller": "ovn-host",
 }
-AGENT_PROGRAMS = ("ip", "bridge", "nft", "conntrack", "dnsmasq", "dhcp_release")
+AGENT_PROGRAMS = ("ip", "nft", "conntrack", "dnsmasq")
 
-_CLONE_NEWNET = 0x40000000
 _CAPABILITIES = {"CAP_NET_ADMIN": 12, "CAP_SYS_ADMIN": 21}
 _LONGEST_RUN_SECONDS = 60
 
@@ -135,31 +131,15 @@ def batch(commands: Sequence[str], program: str = "ip") -> None:
         run(program, "-batch", "-", text="\n".join(commands) + "\n")
 
 
-def query(*commands: str) -> list[Any]:
-    """What each of these ``ip`` commands lists."""
-    text = run(
-        "ip", "-json", "-details", "-batch", "-", text="\n".join(commands) + "\n"
-    )
-    return [json.loads(line) for line in text.splitlines()]
-
-
-def _enter(descriptor: int) -> None:
-    if ctypes.CDLL(None, use_errno=True).setns(descriptor, _CLONE_NEWNET):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-
-
 @contextlib.contextmanager
-def inside(namespace: pathlib.Path) -> Iterator[str]:
-    """Move this thread, and what it starts or opens, into a network namespace.
-
-    Yields a path to the namespace that it came from.
-    """
-    with open("/proc/thread-self/ns/net") as home, open(namespace) as away:
-        _enter(away.fileno())
+def inside(namespace: pathlib.Path) -> Iterator[None]:
+    """Move this thread, and what it starts or opens, into a network namespace."""
+    with open(CURRENT_NAMESPACE, "rb") as home, open(namespace, "rb") as away:
+        netns.setns(away.fileno())
         try:
-            yield f"/proc/{os.getpid()}/fd/{home.fileno()}"
+            yield
         finally:
-            _enter(home.fileno())
+            netns.setns(home.fileno())
 
 
 def is_namespace(path: pathlib.Path) -> bool:
@@ -169,18 +149,6 @@ def is_namespace(path: pathlib.Path) -> bool:
             return True
     except OSError:
         return False
-
-
-def set_sysctls(wanted: Mapping[str, int]) -> list[str]:
-    """Returns those that had to change. Keys that the kernel lacks are skipped."""
-    changed = []
-    for key, value in wanted.items():
-        path = pathlib.Path("/proc/sys/net", key)
-        with contextlib.suppress(FileNotFoundError):
-            if path.read_text().strip() != str(value):
-                path.write_text(str(value))
-                changed.append(f"sysctl {key}={value}")
-    return changed
 
 
 def write_file(path: pathlib.Path, text: str) -> None:

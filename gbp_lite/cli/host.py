@@ -1,12 +1,15 @@
-"""agent, attach, detach and leases."""
+"""agent, attach and detach."""
 
 import argparse
 import os
 import pathlib
+import resource
 
 from gbp_lite import exceptions
-from gbp_lite.agent import chassis, loop, system, workloads
-from gbp_lite.agent.plug import Plug, Workload
+from gbp_lite.agent import loop, system
+from gbp_lite.agent.workloads import chassis
+from gbp_lite.agent.workloads.plug import Plug, Workload
+from gbp_lite.agent.workloads.router_plug import RouterPlug
 from gbp_lite.cli import output, session
 from gbp_lite.model import kinds
 from gbp_lite.plugin import InternalPlugin
@@ -25,7 +28,10 @@ def agent_command(args: argparse.Namespace) -> int:
             )
         # dnsmasq must read its files after it has given up root.
         os.umask(0o022)
-        loop.Agent(service).run(stop)
+        # Each router takes a few descriptors.
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        loop.run(service, stop)
     return 0
 
 
@@ -37,7 +43,7 @@ def _plug(args: argparse.Namespace, plugin: InternalPlugin) -> Plug:
     service = plugin.agent_service
     if service.has_driver(chassis.DRIVER):
         return chassis.ChassisPlug(service, target_id)
-    return workloads.RouterPlug(service, target_id)
+    return RouterPlug(service, target_id)
 
 
 def _workload(args: argparse.Namespace) -> Workload:
@@ -88,26 +94,4 @@ def detach_command(args: argparse.Namespace) -> int:
         if plug.target.plugged
         else f"{args.name} was not attached."
     )
-    return 0
-
-
-def leases_command(args: argparse.Namespace) -> int:
-    """Lists the project's DHCP leases and held addresses."""
-    with session.in_project(args) as (plugin, context):
-        found = plugin.leases(context)
-    if args.format == "json":
-        output.print_json(found)
-        return 0
-    rows = [
-        [
-            lease["address"],
-            lease["target"] or "-",
-            lease["mac_address"],
-            f"held until {lease['held_until']}"
-            if lease["held_until"]
-            else lease["state"],
-        ]
-        for lease in found
-    ]
-    output.table(["address", "target", "MAC", "state"], rows)
     return 0

@@ -260,7 +260,9 @@ def _host_commands(commands: _Commands) -> None:
     attach.add_argument(
         "--dhcp", action="store_true", help="leave IPv4 to the workload's DHCP client"
     )
-    commands.add("leases", "host", "list DHCP leases and held addresses", project=True)
+    commands.add(
+        "leases", "leases", "list DHCP leases and held addresses", project=True
+    )
     lab = commands.add(
         "lab",
         "lab",

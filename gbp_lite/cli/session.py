@@ -51,6 +51,9 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
     )
     # Left to itself oslo.log would write among the command's output.
     conf.set_default("use_stderr", not elsewhere)
+    # These two would debug each netlink message.
+    levels = [*log.get_default_log_levels(), "asyncio=INFO", "pyroute2=INFO"]
+    conf.set_default("default_log_levels", levels)
     excepthook = sys.excepthook
     try:
         log.setup(conf, "gbp-lite")

@@ -1,35 +1,23 @@
 """All that the Linux agent, ``attach`` and ``detach`` ask of the core."""
 
 import time
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from gbp_lite import exceptions
-from gbp_lite.core import audit, request
+from gbp_lite.core import agent_news, audit, request
+from gbp_lite.core.agent_news import News, RuleSet
 from gbp_lite.core.service import Service
-from gbp_lite.db import agents, changelog, leases
+from gbp_lite.db import agents, leases
+from gbp_lite.db.agents import Watch
 from gbp_lite.db.leases import Lease
-from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
-from gbp_lite.reach import ends
-from gbp_lite.topology import Target, Topology
-from gbp_lite.topology.affected import Affected
+from gbp_lite.topology import Target, Topology, wiring
+from gbp_lite.topology import policy as policies
+from gbp_lite.topology.topology import assemble
 
-__all__ = ["AgentService", "Lease", "News"]
+__all__ = ["AgentService", "Lease", "News", "RuleSet", "Watch"]
 
-_POLL_SECONDS = 0.02
-# Past this many changes, looking at every router is quicker than reading them.
-_MOST_CHANGES = 2000
-
-
-class News(NamedTuple):
-    """What the change log has had since some position."""
-
-    position: int
-    #: Those that the changes bear on, or None if any may have changed.
-    l3_policy_ids: set[str] | None
-    #: Whether somebody is waiting for the agent to report again.
-    is_asked: bool
+_POLL_SECONDS = 0.01
 
 
 class AgentService:
@@ -43,44 +31,42 @@ class AgentService:
         """Whether ``policy_drivers`` names it."""
         return any(driver.name == name for driver in self._service.chain.drivers)
 
-    def l3_policy_ids(self) -> list[str]:
-        """Those of all projects, oldest first."""
-        return [found["id"] for found in self._service.list("l3_policy", fields=["id"])]
-
-    def desired(self, l3_policy_id: str) -> tuple[Topology, tuple[Target, ...]]:
-        """One L3 policy's topology and its targets, as they were at one moment."""
-
-        def load(_: Store) -> tuple[Topology, tuple[Target, ...]]:
-            topology = Topology.of(self._service, l3_policy_id)
-            return topology, topology.targets(self._service)
-
-        return self._service.read(load)
-
     def locate(self, target_id: str) -> tuple[Topology, Target]:
-        """One target and the topology that it is in, which has a router."""
+        """One target, and the topology of its group alone, which has a router."""
         with self._service.snapshot() as store:
             stored = store.get("policy_target", target_id)
-            port_ids = [stored["port_id"]] if stored["port_id"] else []
-            for target in Topology.targets_on(self._service, port_ids):
-                l3_policy_id = ends.l3_policy_id(store, target.group_id)
-                topology = Topology.of(self._service, l3_policy_id or "")
-                if topology.interfaces and target.addresses:
-                    return topology, target
+            for target in wiring.targets(store, {"id": [target_id]}):
+                group = {"id": [target.group_id]}
+                policy = policies.of_groups(store, group, with_outside=False)
+                wired = wiring.load(store, policy, floating_ports=())
+                for topology in assemble(policy, wired).values():
+                    if topology.interfaces and target.addresses:
+                        return topology, target
         label = kinds.POLICY_TARGET.describe(stored)
         raise exceptions.BadRequest(f"{label} has no port behind a router")
 
-    def news(self, position: int | None) -> News:
-        """What has changed after ``position``, which is None at the start."""
-        return self._service.read(lambda store: _news(store, position))
+    def watch(self) -> Watch:
+        """A cheap way to learn that there is news. The caller closes it."""
+        return Watch(self._service.database)
 
-    def set_plugged(self, port_id: str, plugged: bool, *, wait: bool) -> None:
-        """Record whether a workload is on a port, and maybe wait for the drivers."""
-        actor = request.Actor.driver(request.internal("agent"), None)
-        if wait:
-            self._service.update(actor, "port", port_id, {"plugged": plugged})
-            return
+    def news(self, position: int | None, known: Mapping[str, Container[str]]) -> News:
+        """What has changed after ``position``, or with None all that there is.
+
+        :param known: by L3 policy, the groups whose targets the caller has.
+        """
+        return self._service.read(lambda store: agent_news.read(store, position, known))
+
+    def set_plugged(self, port_id: str, plugged: bool) -> None:
+        """Record whether a workload is on a port, and wait for the drivers."""
+        self._service.update(_actor(), "port", port_id, {"plugged": plugged})
+
+    def record_plugged(self, plugged: Mapping[str, bool]) -> None:
+        """Like ``set_plugged`` for many ports, which may be gone. It does not wait."""
         with self._service.writing() as work:
-            work.update(actor, "port", port_id, {"plugged": plugged})
+            for port in work.list("port", {"id": list(plugged)}, ["id"]):
+                work.update(
+                    _actor(), "port", port["id"], {"plugged": plugged[port["id"]]}
+                )
         self._service.delivery.wake()
 
     def is_plugged(self, port_id: str) -> bool:
@@ -141,17 +127,5 @@ class AgentService:
             time.sleep(_POLL_SECONDS)
 
 
-def _news(store: Store, position: int | None) -> News:
-    transaction = store.transaction
-    latest, is_asked = transaction.last_change, agents.is_asked(transaction)
-    if position == latest:
-        return News(latest, set(), is_asked)
-    oldest = max(transaction.trimmed_to, latest - _MOST_CHANGES)
-    if position is None or not oldest <= position < latest:
-        return News(latest, None, is_asked)
-    affected = Affected()
-    for change in changelog.read(transaction, position, _MOST_CHANGES):
-        is_own_report = change.kind == "port" and change.requested == {"plugged"}
-        if not is_own_report:
-            affected.add(change.kind, change.current, change.original)
-    return News(latest, affected.l3_policy_ids(store), is_asked)
+def _actor() -> request.Actor:
+    return request.Actor.driver(request.internal("agent"), None)

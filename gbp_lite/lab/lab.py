@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator
 from oslo_config import cfg
 from oslo_context.context import RequestContext
 
-from gbp_lite.agent import loop, system, workloads
-from gbp_lite.agent.desired import Router
-from gbp_lite.agent.plug import Workload
+from gbp_lite.agent import loop, system
+from gbp_lite.agent.workloads.plug import Workload
+from gbp_lite.agent.workloads.router_plug import RouterPlug
 from gbp_lite.core.agent_service import AgentService
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.lab import ovn, trial, world
 from gbp_lite.policyfile import run
 from gbp_lite.policyfile.document import Document
+from gbp_lite.topology import Topology
 
 _SETTINGS = {
     ("database", "connection"): f"sqlite:///{world.DIRECTORY}/gbp-lite.db",
@@ -31,7 +32,7 @@ class Lab:
     """A running lab, which works only inside the ``built`` block that yields it."""
 
     service: Service
-    routers: list[Router]
+    routers: list[Topology]
     hosts: list[world.Host]
     # Points other commands at the lab.
     environment: dict[str, str]
@@ -73,7 +74,7 @@ def built(
                 for name in bridges.values()
             ]
         )
-        routers = world.routers(AgentService(service))
+        routers = world.routers(service)
         running = ovn.running if backend == "ovn" else _agent
         with running(service, bridges) as attach:
             hosts = world.attach_targets(service, routers, attach, dhcp=dhcp)
@@ -106,12 +107,11 @@ def _agent(
 ) -> Iterator[Callable[[str, Workload], None]]:
     service.conf.set_override("external_bridges", bridges, "agent")
     stop, agent_service = threading.Event(), AgentService(service)
-    agent = loop.Agent(agent_service)
 
     def attach(target_id: str, workload: Workload) -> None:
-        workloads.RouterPlug(agent_service, target_id).attach(workload)
+        RouterPlug(agent_service, target_id).attach(workload)
 
-    thread = threading.Thread(target=agent.run, args=[stop], daemon=True)
+    thread = threading.Thread(target=loop.run, args=[agent_service, stop], daemon=True)
     thread.start()
     try:
         if errors := agent_service.wait_for_agent():

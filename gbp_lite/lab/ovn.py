@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 
 from oslo_config import cfg
 
-from gbp_lite.agent import chassis, system
-from gbp_lite.agent.plug import Workload
+from gbp_lite.agent import system
+from gbp_lite.agent.workloads import chassis
+from gbp_lite.agent.workloads.plug import Workload
 from gbp_lite.core.agent_service import AgentService
 from gbp_lite.core.service import Service
 from gbp_lite.drivers.ovn_mapping import options

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 from gbp_lite.agent import system
-from gbp_lite.agent.desired import Router
 from gbp_lite.core.service import Service
 from gbp_lite.lab import probes
 from gbp_lite.lab.probes import Outcome, Probe
@@ -14,7 +13,7 @@ from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.verdicts import Verdict
 from gbp_lite.reach.why import why
-from gbp_lite.topology import Cause, Grant
+from gbp_lite.topology import Cause, Grant, Topology
 
 Resources = list[Resource]
 
@@ -42,18 +41,18 @@ class Result:
 
 
 def _packets(
-    routers: Sequence[Router], source: Host, destination: Host
+    routers: Sequence[Topology], source: Host, destination: Host
 ) -> list[Traffic]:
     """The edges of the pair's own ranges and just past them, and others' ports."""
     own: set[int] = set()
     others = {80}
     for router in routers:
-        outsiders = {external.id for external in router.topology.external_policies}
+        outsiders = {external.id for external in router.external_policies}
         near, far = (
             {host.end.group_id} if host.end.group_id else outsiders
             for host in (source, destination)
         )
-        for grant in router.topology.grants:
+        for grant in router.grants:
             if grant.cause is Cause.GATEWAY_NAME_SERVICE:
                 continue
             joins = _joins(grant, near, far) or _joins(grant, far, near)
@@ -77,7 +76,7 @@ def _joins(grant: Grant, sources: set[str], destinations: set[str]) -> bool:
 
 
 def _ways(
-    routers: Sequence[Router], source: Host, destination: Host
+    routers: Sequence[Topology], source: Host, destination: Host
 ) -> Iterator[tuple[str, str, str]]:
     """The sender, the address that it sends to, and the receiver behind that."""
     floating = [
@@ -111,7 +110,7 @@ def _pairs(hosts: Sequence[Host]) -> Iterator[tuple[Host, Host]]:
 
 
 def _planned(
-    lookup: Lookup, routers: Sequence[Router], source: Host, destination: Host
+    lookup: Lookup, routers: Sequence[Topology], source: Host, destination: Host
 ) -> Iterator[Result]:
     for sender, sent_to, receiver in _ways(routers, source, destination):
         end = dataclasses.replace(destination.end, address=sent_to)
@@ -174,7 +173,7 @@ def _require_listeners(planned: Sequence[Result]) -> None:
 
 
 def run(
-    service: Service, routers: Sequence[Router], hosts: Sequence[Host]
+    service: Service, routers: Sequence[Topology], hosts: Sequence[Host]
 ) -> list[Result]:
     """Probe the pairs of hosts. Raises ``HostError`` if a listener is not up."""
     with service.snapshot() as store:

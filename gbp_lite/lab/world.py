@@ -1,19 +1,19 @@
 """The lab's hosts: a namespace for each target, and one behind each segment."""
 
+import collections
 import concurrent.futures
 import dataclasses
 import pathlib
 from collections.abc import Callable, Iterator
 
-from gbp_lite.agent import dnsmasq_files, system
-from gbp_lite.agent.desired import Router
-from gbp_lite.agent.plug import Workload
-from gbp_lite.core.agent_service import AgentService
+from gbp_lite.agent import system
+from gbp_lite.agent.dhcp import render
+from gbp_lite.agent.workloads.plug import Workload
 from gbp_lite.core.service import Service
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
 from gbp_lite.reach.ends import End
-from gbp_lite.topology import Subnet, Target, Uplink
+from gbp_lite.topology import Subnet, Target, Topology, Uplink
 
 DIRECTORY = pathlib.Path("/run/lab")
 
@@ -66,7 +66,7 @@ def bridge(index: int) -> str:
 
 
 def _namespace(wanted: str) -> pathlib.Path:
-    name = dnsmasq_files.host_name(wanted) or "target"
+    name = render.host_name(wanted) or "target"
     while (system.NAMESPACES / name).exists():
         name += "-"
     system.run("ip", "netns", "add", name)
@@ -75,16 +75,16 @@ def _namespace(wanted: str) -> pathlib.Path:
 
 def attach_targets(
     service: Service,
-    routers: list[Router],
+    routers: list[Topology],
     attach: Callable[[str, Workload], None],
     *,
     dhcp: bool,
 ) -> list[Host]:
     """Give a namespace to up to two targets of each group."""
     hosts, clients = [], []
-    for router, target in _chosen(routers):
+    for router, target in _chosen(service, routers):
         namespace = _namespace(target.name)
-        leased = dnsmasq_files.leased_to(target) if dhcp else []
+        leased = [own.ip_address for own in render.leased_to(target) if dhcp]
         attach(target.id, Workload(namespace, dhcp=bool(leased)))
         held = list(target.ip_addresses)
         if leased:
@@ -97,11 +97,17 @@ def attach_targets(
     return hosts
 
 
-def _chosen(routers: list[Router]) -> Iterator[tuple[Router, Target]]:
+def _chosen(
+    service: Service, routers: list[Topology]
+) -> Iterator[tuple[Topology, Target]]:
     for router in routers:
-        for bridge in router.bridges:
-            enabled = [target for target in bridge.targets if target.enabled]
-            yield from ((router, target) for target in enabled[:_TARGETS_OF_A_GROUP])
+        members = collections.defaultdict(list)
+        for target in router.targets(service):
+            if target.enabled and target.addresses:
+                members[target.group_id].append(target)
+        for group in router.groups:
+            for target in members[group.id][:_TARGETS_OF_A_GROUP]:
+                yield router, target
 
 
 def _take_lease(namespace: pathlib.Path) -> None:
@@ -112,12 +118,10 @@ def _take_lease(namespace: pathlib.Path) -> None:
 
 
 def build_outside(
-    service: Service, routers: list[Router], bridges: dict[str, str]
+    service: Service, routers: list[Topology], bridges: dict[str, str]
 ) -> list[Host]:
     """``bridges`` names the host bridge of each segment, by id."""
-    pools = [
-        addresses.span(cidr) for router in routers for cidr in router.topology.pools
-    ]
+    pools = [addresses.span(cidr) for router in routers for cidr in router.pools]
     hosts = []
     for segment_id, bridge_name in bridges.items():
         plugged = [
@@ -159,7 +163,7 @@ def _taken(service: Service, uplink: Uplink) -> list[Span]:
     return [*edges, *map(addresses.point, used)]
 
 
-def _reached_through(router: Router, uplink: Uplink) -> list[Span]:
+def _reached_through(router: Topology, uplink: Uplink) -> list[Span]:
     """The addresses whose longest route is on this uplink."""
     ways: dict[str, Uplink] = {}
     for way in router.uplinks:
@@ -171,19 +175,19 @@ def _reached_through(router: Router, uplink: Uplink) -> list[Span]:
             spans = addresses.merge([*spans, addresses.span(cidr)])
         else:
             spans = addresses.subtract(spans, [addresses.span(cidr)])
-    return addresses.subtract(spans, map(addresses.span, router.topology.pools))
+    return addresses.subtract(spans, map(addresses.span, router.pools))
 
 
 def _stand_ins(
-    router: Router, uplink: Uplink, namespace: pathlib.Path, taken: list[Span]
+    router: Topology, uplink: Uplink, namespace: pathlib.Path, taken: list[Span]
 ) -> Iterator[Host]:
     """Each name server, an address of each outside range, and one in no range."""
     usable = addresses.subtract(_reached_through(router, uplink), [*_UNUSABLE, *taken])
-    ranges = [list(map(addresses.span, part.cidrs)) for part in router.topology.outside]
+    ranges = [list(map(addresses.span, part.cidrs)) for part in router.outside]
     uncovered = addresses.subtract(usable, (span for spans in ranges for span in spans))
     servers = [
         [addresses.point(server)]
-        for grant in router.topology.grants
+        for grant in router.grants
         for server in grant.destination_addresses
     ]
     chosen = []
@@ -198,7 +202,7 @@ def _stand_ins(
 
 
 def _outside_commands(
-    subnet: Subnet, plugged: list[tuple[Router, Uplink]], hosts: list[Host]
+    subnet: Subnet, plugged: list[tuple[Topology, Uplink]], hosts: list[Host]
 ) -> Iterator[str]:
     """It is every next hop, and routes each pool through its gateway address."""
     flags = " nodad" if subnet.ip_version == 6 else ""
@@ -215,12 +219,13 @@ def _outside_commands(
             for floating in uplink.floating_addresses
             if not addresses.contains(subnet.cidr, floating.ip_address)
         ]
-        for cidr in (*router.topology.pools, *off_link):
+        for cidr in (*router.pools, *off_link):
             if addresses.version(cidr) == subnet.ip_version:
                 yield f"route add {cidr} via {uplink.port.addresses[0].ip_address}"
 
 
-def routers(service: AgentService) -> list[Router]:
-    """What the agent would make of each L3 policy."""
-    found = (Router.of(*service.desired(id)) for id in service.l3_policy_ids())
-    return [router for router in found if router]
+def routers(service: Service) -> list[Topology]:
+    """The topology of each L3 policy that has a router."""
+    l3_policies = service.list("l3_policy", fields=["id"])
+    found = [Topology.of(service, l3_policy["id"]) for l3_policy in l3_policies]
+    return [topology for topology in found if topology.router_id]

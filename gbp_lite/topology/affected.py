@@ -1,17 +1,21 @@
 """Which L3 policies a set of changes can have altered."""
 
 import collections
+from collections.abc import Iterable
 
 from gbp_lite.model import subnets
 from gbp_lite.model.schema import Lookup, Resource
 
 # How a change travels, in order: from one kind to those resources of another
 # whose attribute names it.
-_WAYS = (
+_TO_RULE_SETS = (
     ("policy_action", "policy_rule", "policy_actions"),
     ("policy_classifier", "policy_rule", "policy_classifier_id"),
     ("policy_rule", "policy_rule_set", "policy_rules"),
     ("policy_rule_set", "policy_rule_set", "parent_id"),
+)
+_TO_L3_POLICIES = (
+    *_TO_RULE_SETS,
     ("policy_rule_set", "policy_target_group", "provided_policy_rule_sets"),
     ("policy_rule_set", "policy_target_group", "consumed_policy_rule_sets"),
     ("policy_rule_set", "external_policy", "provided_policy_rule_sets"),
@@ -58,10 +62,18 @@ class Affected:
 
     def l3_policy_ids(self, lookup: Lookup) -> set[str]:
         """Deleted ones are among them."""
-        for kind, user, attribute in _WAYS:
+        self._follow(lookup, _TO_L3_POLICIES)
+        return self._changed["l3_policy"]
+
+    def rule_set_ids(self, lookup: Lookup) -> set[str]:
+        """Those that may open other traffic than before, and deleted ones."""
+        self._follow(lookup, _TO_RULE_SETS)
+        return self._changed["policy_rule_set"]
+
+    def _follow(self, lookup: Lookup, ways: Iterable[tuple[str, str, str]]) -> None:
+        for kind, user, attribute in ways:
             if self._changed[kind]:
                 found = lookup.list(
                     user, {attribute: list(self._changed[kind])}, ["id"]
                 )
                 self._changed[user].update(resource["id"] for resource in found)
-        return self._changed["l3_policy"]

@@ -50,22 +50,27 @@ def of_groups(
     )
 
 
-def _by_rule_sets(
-    groups: Users, outsiders: Users, opened: Callable[[str], Opened]
-) -> Iterator[Grant]:
+def ends(id: str, groups: Users, outsiders: Users) -> Iterator[tuple[str, Ids, Ids]]:
+    """Each pairing that a rule set joins: its name, consumers and providers."""
     # Two external policies are never joined.
     pairings = {
         "between groups": (groups.consumers, groups.providers),
         "consumed outside": (outsiders.consumers, groups.providers),
         "provided outside": (groups.consumers, outsiders.providers),
     }
+    for pairing, (consumers, providers) in pairings.items():
+        if id in consumers and id in providers:
+            yield pairing, consumers[id], providers[id]
+
+
+def _by_rule_sets(
+    groups: Users, outsiders: Users, opened: Callable[[str], Opened]
+) -> Iterator[Grant]:
     for id in {**groups.providers, **groups.consumers}:
-        for pairing, (consumers, providers) in pairings.items():
-            if id not in consumers or id not in providers:
-                continue
+        for pairing, consumers, providers in ends(id, groups, outsiders):
             for direction, sources, destinations, traffic in (
-                ("in", consumers[id], providers[id], opened(id).to_provider),
-                ("out", providers[id], consumers[id], opened(id).to_consumer),
+                ("in", consumers, providers, opened(id).to_provider),
+                ("out", providers, consumers, opened(id).to_consumer),
             ):
                 if traffic:
                     yield Grant(

@@ -88,7 +88,10 @@ def load(
     subnets = _subnets(lookup, [*subnet_ids, *_subnet_ids(ports)])
     network_ids = [port["network_id"] for port in ports.values()]
     networks = by_ids(lookup, "network", network_ids, ["mtu"])
-    floating = _floating(lookup, router_ids, floating_ports)
+    filters = {"router_id": router_ids}
+    if floating_ports is not None:
+        filters["port_id"] = list(floating_ports)
+    floating = floating_addresses(lookup, filters)
 
     interfaces, uplinks = collections.defaultdict(list), collections.defaultdict(list)
     for id, port in ports.items():
@@ -172,13 +175,10 @@ def _addresses(port: Resource, subnets: Mapping[str, Subnet]) -> tuple[Address, 
     )
 
 
-def _floating(
-    lookup: Lookup, router_ids: list[str], port_ids: Collection[str] | None
+def floating_addresses(
+    lookup: Lookup, filters: Filters
 ) -> dict[tuple[str, str], list[FloatingAddress]]:
-    """By router and external network."""
-    filters = {"router_id": router_ids}
-    if port_ids is not None:
-        filters["port_id"] = list(port_ids)
+    """The matching ones that are in use, by router and external network."""
     found = find(lookup, "floatingip", filters, _FLOATING).values()
     in_use = [floating for floating in found if floating["port_id"]]
     on_ports = {"port_id": [floating["port_id"] for floating in in_use]}

@@ -1,12 +1,15 @@
 import os
+import shutil
 import signal
+import socket
 import subprocess
 import threading
 
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
-from gbp_lite.agent import dnsmasq, system
+from gbp_lite.agent import system
+from gbp_lite.agent.dhcp import dnsmasq, spool
 from gbp_lite.db import leases, tables
 from gbp_lite.lab import world
 from tests.support import base, host, programs
@@ -17,12 +20,9 @@ load_tests = base.load_tests
 LONG_AGO = 1_000_000_000
 NOTING = 'echo "$1 $ip $router $dns $mtu $staticroutes" >>"$EVENTS"\n'
 LOSING = """
-import itertools; from gbp_lite.agent import system
-real, count = system.run, itertools.count()
-def run(program, *a, **k):
-    if program != "dhcp_release" or next(count) >= {}:
-        return real(program, *a, **k)
-system.run = run
+import itertools; from gbp_lite.agent.dhcp import release
+real, count = release.send, itertools.count()
+release.send = lambda *a: real(*a) if next(count) >= {} else None
 """
 
 
@@ -94,30 +94,31 @@ class DhcpTest(host.HostTestCase):
     def leases(self):
         return self.cli("leases", "-f", "json", "--project", "default").json
 
-    def server(self):
-        return dnsmasq.Dnsmasq(
-            self.layout.files(self.one("l3_policy")["id"])
-            / self.one("port", name="if_a")["id"]
-        )
+    @property
+    def files(self):
+        return self.layout.files(self.one("l3_policy")["id"]) / "dnsmasq"
+
+    def pid(self):
+        return dnsmasq.pid_of(self.files)
 
     def use_bridge(self, change=lambda script: script, prelude=""):
         """Restart the agent with a copy of the lease bridge that notes its calls."""
         self.calls = self.directory / "calls"
-        script = change(dnsmasq.BRIDGE.read_text()).replace(
+        script = change(spool.BRIDGE.read_text()).replace(
             "\n", f"\ntrap 'echo \"$1\" >>{self.calls}' EXIT\n", 1
         )
         os.chmod(self.write(script, "bridge"), 0o755)
         self.stop_agent()
         self.start_agent(
-            "from gbp_lite.agent import dnsmasq; dnsmasq.BRIDGE = "
+            "from gbp_lite.agent.dhcp import spool; spool.BRIDGE = "
             f"'{self.directory}/bridge'\n{prelude}"
         )
 
     def restart_dnsmasq(self):
         self.calls.write_text("")
-        old = self.server().pid()
+        old = self.pid()
         os.kill(old, signal.SIGKILL)
-        eventually(lambda: self.server().pid() not in (None, old), "a new dnsmasq")
+        eventually(lambda: self.pid() not in (None, old), "a new dnsmasq")
 
     def new_target_at(self, address):
         return self.target(
@@ -192,10 +193,10 @@ class DhcpTest(host.HostTestCase):
         for lost, name, address in ((1, "a1", "10.0.0.2"), (99, "a2", "10.0.0.3")):
             self.use_bridge(prelude=LOSING.format(lost))
             self.client(name)
-            pid = self.server().pid()
+            pid = self.pid()
             self.cli("delete", "target", name, "--project", "default")
             eventually(lambda: not self.leases(), "the address to be freed")
-            self.assertEqual(lost == 1, pid == self.server().pid())
+            self.assertEqual(lost == 1, pid == self.pid())
             self.assertEqual(
                 address,
                 self.addresses(
@@ -252,16 +253,13 @@ class DhcpTest(host.HostTestCase):
             ["10.0.1.2 b-1-10-9-9-9-evil"],
             [
                 line
-                for line in (self.server().directory / "names").read_text().splitlines()
+                for line in (self.files / "names/all").read_text().splitlines()
                 if "10.0.1" in line or "10.9" in line
             ],
         )
 
         def look_up(name, kind="a"):
-            with system.inside(host.netns("a1")):
-                return system.run(
-                    "busybox", "nslookup", f"-type={kind}", name, "10.0.0.1", ok=(0, 1)
-                )
+            return self.look_up("a1", name, "10.0.0.1", kind)
 
         self.assertIn("10.0.1.2", look_up("b-1-10-9-9-9-evil"))
         self.set(
@@ -290,6 +288,124 @@ class DhcpTest(host.HostTestCase):
             self.assertPasses("a1", "outside", 53, protocol)
         self.assertBlocked("a1", "outside", 54, "udp")
 
+    def offered(self, name):
+        """The address, router and netmask with which a new client is bound."""
+        client = self.client(name)
+        address, router, *_ = client.next("bound")
+        (with_prefix,) = [own for own in host.addresses(name) if f"{address}/" in own]
+        self.assertEqual(address, client.next("renew", after=signal.SIGUSR1)[0])
+        return with_prefix, router
+
+    def look_up(self, client, name, server, kind="a"):
+        with system.inside(host.netns(client)):
+            argv = ["nslookup", f"-type={kind}", name, server]
+            return system.run("busybox", *argv, ok=(0, 1))
+
+    def test_one_dnsmasq_serves_new_groups_and_each_subnet_of_a_full_one(self):
+        (pid,) = host.dnsmasqs()
+        self.set("l3_policy", "default", "subnet_prefix_length=29")
+        small = self.group("small", project_id="default")
+        self.target(small, "s0", project_id="default")
+        self.assertEqual(("10.0.2.2/29", "10.0.2.1"), self.offered("s0"))
+        self.assertEqual(("10.0.1.2/24", "10.0.1.1"), self.offered("b1"))
+        self.assertEqual([pid], host.dnsmasqs())
+        second = self.create(
+            "subnet",
+            network_id=self.get("subnet", small["subnets"][0])["network_id"],
+            cidr="10.0.2.8/29",
+            project_id="default",
+        )
+        self.update(
+            "policy_target_group", small, subnets=[*small["subnets"], second["id"]]
+        )
+        for number in range(1, 7):
+            self.target(small, f"s{number}", project_id="default")
+        self.assertEqual(("10.0.2.3/29", "10.0.2.1"), self.offered("s1"))
+        self.assertEqual(("10.0.2.11/29", "10.0.2.9"), self.offered("s6"))
+        self.assertEqual(("10.0.0.2/24", "10.0.0.1"), self.offered("a1"))
+        (pid,) = host.dnsmasqs()
+        with self.plugin.transaction(self.admin):
+            for name in ("s6", "b1"):
+                self.delete("policy_target", self.one("policy_target", name=name))
+            self.delete(
+                "policy_target_group", self.one("policy_target_group", name="b")
+            )
+        eventually(
+            lambda: (
+                sorted(spool.leases(self.files)) == ["10.0.0.2", "10.0.2.2", "10.0.2.3"]
+            )
+        )
+        eventually(lambda: len(self.leases()) == 3)
+        self.assertEqual([pid], host.dnsmasqs())
+
+    def test_two_networks_may_have_a_mac_in_common(self):
+        first = self.client("a1")
+        mac = self.one("port", name="pt_a1")["mac_address"]
+        self.set("port", "pt_b1", f"mac_address={mac}")
+        second = self.client("b1")
+        for client, address in [(first, "10.0.0.2"), (second, "10.0.1.2")] * 2:
+            eventually(lambda: not spool.leases(self.files))
+            self.assertEqual(address, client.next("renew", after=signal.SIGUSR1)[0])
+        self.settle()
+        self.assertEqual(["a1", "b1"], sorted(one["target"] for one in self.leases()))
+        self.cli("delete", "target", "b1")
+        eventually(lambda: "10.0.1.2" not in str(self.leases()))
+
+    def test_each_group_asks_only_its_own_name_servers(self):
+        other = "192.0.2.10"
+        host.ip("outside", f"address add {other} dev eth0")
+        for cidr in ("10.0.1.0/24", "fd00:0:0:1::/64"):
+            subnet = self.one("subnet", cidr=cidr)["id"]
+            self.set("subnet", subnet, f"dns_nameservers={other * ('.' in cidr)}")
+        self.assertEqual(2, len(host.dnsmasqs()))
+        for name, gateway, server, unasked in (
+            ("a1", "10.0.0.1", host.OUTSIDE, other),
+            ("b1", "10.0.1.1", other, host.OUTSIDE),
+        ):
+            self.attach(name)
+            self.assertIn("10.0.0.3", self.look_up(name, "a2", gateway))
+            with (
+                self.udp("outside", server, 53) as upstream,
+                self.udp("outside", unasked, 53) as bystander,
+            ):
+                asking = [name, f"{name}.example.com", gateway]
+                threading.Thread(target=self.look_up, args=asking, daemon=True).start()
+                self.assertIn(name.encode(), upstream.recv(500))
+                bystander.settimeout(0.2)
+                self.assertRaises(TimeoutError, bystander.recv, 500)
+        self.assertIn("10.0.0.3", self.look_up("b1", "a2", "fd00:0:0:1::1"))
+        with system.inside(host.netns("a1")), socket.socket() as client:
+            client.settimeout(0.4)
+            self.assertNotEqual(0, client.connect_ex(("10.0.0.1", 10053)))
+        subnet = self.one("subnet", cidr="10.0.1.0/24")["id"]
+        self.set("subnet", subnet, f"dns_nameservers={host.OUTSIDE}")
+        self.assertEqual(1, len(host.dnsmasqs()))
+
+    def test_a_large_router_learns_of_targets_without_reloading(self):
+        held = self.client("a2")
+        group = self.one("policy_target_group", name="b")
+        with self.plugin.transaction(self.admin):
+            for number in range(250):
+                self.target(group, f"t{number}", project_id="default")
+            for _ in range(5):
+                self.target(self.group(project_id="default"), project_id="default")
+            for subnet in self.list("subnet"):
+                self.update("subnet", subnet, dns_nameservers=[])
+        self.settle()
+        seen, pids = len(self.deeds()), host.dnsmasqs()
+        self.assertEqual("10.0.0.3", held.next("renew", after=signal.SIGUSR1)[0])
+        self.assertEqual(("10.0.0.2/24", "10.0.0.1"), self.offered("a1"))
+        self.set("target", "t7", "name=seven")
+        self.cli("delete", "target", "a2", "--project", "default")
+        eventually(lambda: len(self.leases()) == 1)
+        self.assertIn("10.0.1.10", self.look_up("a1", "seven", "10.0.0.1"))
+        for name in ("t7", "a2"):
+            self.assertNotIn("Name:", self.look_up("a1", name, "10.0.0.1"))
+        self.assertNotIn("reload", str(self.deeds()[seen:]))
+        self.new_target_at("10.0.0.3")
+        self.assertEqual(("10.0.0.3/24", "10.0.0.1"), self.offered("next"))
+        self.assertEqual(pids, host.dnsmasqs())
+
     def test_leases_are_kept_while_the_agent_is_down_and_dnsmasq_is_adopted(self):
         self.attach("a1", "--dhcp")
         pids = host.dnsmasqs()
@@ -299,9 +415,9 @@ class DhcpTest(host.HostTestCase):
         eventually(self.leases)
         self.assertEqual(pids, host.dnsmasqs())
         self.stop_agent()
-        (self.server().directory / "pid").unlink()
+        (self.files / "pid").unlink()
         self.start_agent()
-        self.assertEqual((2, 1), (len(host.dnsmasqs()), len(self.leases())))
+        self.assertEqual((1, 1), (len(host.dnsmasqs()), len(self.leases())))
 
     def test_a_thousand_leases_come_back_from_the_database(self):
         self.stop_agent()
@@ -319,6 +435,7 @@ class DhcpTest(host.HostTestCase):
                         *port["fixed_ips"][0].values(), port["mac_address"], 3600
                     ),
                 )
+        shutil.rmtree(self.files / "spool")
         self.use_bridge()
         eventually(lambda: self.calls.read_text().count("old") >= 1001)
         self.assertEqual(
@@ -346,11 +463,9 @@ class BridgeTest(base.TestCase):
     def test_repeated_late_and_garbled_events_do_no_harm(self):
         programs.require("sh")
         (self.directory / "spool").mkdir()
-        server, one, other = (
-            dnsmasq.Dnsmasq(self.directory),
-            "02:00:00:00:00:01",
-            "02:00:00:00:00:02",
-        )
+        listener = spool.Spool(self.directory)
+        self.addCleanup(listener.close)
+        one, other = "02:00:00:00:00:01", "02:00:00:00:00:02"
         for event, news, holder in (
             (["add", one, "10.0.0.2", "name"], True, one),
             (["old", one, "10.0.0.2"], False, one),
@@ -364,13 +479,11 @@ class BridgeTest(base.TestCase):
             (["del", other, "10.0.0.2"], False, None),
         ):
             subprocess.run(
-                [dnsmasq.BRIDGE, *event], env={"GBP_DIR": self.directory}, check=True
+                [spool.BRIDGE, *event], env={"GBP_DIR": self.directory}, check=True
             )
-            self.assertEqual(
-                (news, {"10.0.0.2": holder} if holder else {}),
-                (server.has_news(), server.leases()),
-                event,
-            )
+            now = {"10.0.0.2": holder}
+            self.assertEqual(now if news else {}, listener.news(), event)
+            self.assertEqual(now if holder else {}, spool.leases(self.directory), event)
         self.assertEqual(1, len(os.listdir(self.directory / "spool")))
 
 

@@ -6,10 +6,10 @@ import socket
 import struct
 import subprocess
 
-from gbp_lite.agent import kernel, system
+from gbp_lite.agent import system
 from gbp_lite.lab import probes
 from tests.support import host, programs
-from tests.support.host import ADDRESSES, Connection, ip
+from tests.support.host import ADDRESSES, Connection, Streams, ip
 
 
 def arp(operation, mac, sender, wanted):
@@ -44,6 +44,25 @@ class EnforcementTest(host.HostTestCase):
         )
         self.set("port", "pt_a2", "admin_state_up=false")
         self.assertTrue(kept[0].is_cut())
+
+    def test_no_packet_is_misjudged_while_the_ruleset_changes(self):
+        for version in (0, 1):
+            self.assertPasses("a1", "b1", protocol="udp", version=version)
+            self.assertPasses("a1", "a2", protocol="udp", version=version)
+        both = "{provides: http, consumes: http}"
+        crowd = "".join(f"  c{n}: {both}\n" for n in range(5))
+        # With the crowd, the grant's sides are broad, and it is found another way.
+        crowded = host.POLICY.replace("  b: {", crowd + "  b: {")
+        ways = ("a1", "b1", 80), ("a1", "a2", 7), ("a1", "b1", 81), ("b1", "a1", 80)
+        with Streams(self, *ways) as streams:
+            for number in range(6):
+                self.set("classifier", "tcp/80-90", f"port_range={80 + number}")
+                self.apply(host.POLICY if number % 2 else crowded, "--prune", "--wait")
+            self.stop_agent()
+            self.apply(crowded)
+            self.start_agent()
+        self.assertIn("bring the filter up to date", self.deeds()[0][1])
+        self.assertEqual([streams.sent] * 4 + [0] * 4, streams.received)
 
     def test_port_53_is_open_just_where_why_says(self):
         ipv4 = self.one("subnet", cidr="10.0.1.0/24")["id"]
@@ -126,13 +145,13 @@ class EnforcementTest(host.HostTestCase):
         self.stop_agent()
         broken = self.directory / "broken"
         self.start_agent(
-            "from gbp_lite.agent import firewall, system; import os; real = "
-            "firewall._load\n"
-            "def load(*args):\n"
-            f"    if os.path.exists('{broken}'): raise system.HostError('nft "
-            "refuses')\n"
-            "    return real(*args)\n"
-            "firewall._load = load"
+            "import os; from gbp_lite.agent import system\n"
+            "real = system.run\n"
+            "def run(program, *args, **kwargs):\n"
+            f"    if program == 'nft' and os.path.exists('{broken}'):\n"
+            "        raise system.HostError('nft refuses')\n"
+            "    return real(program, *args, **kwargs)\n"
+            "system.run = run"
         )
         self.target(
             self.one("policy_target_group", name="b"), "b2", project_id="default"
@@ -238,7 +257,7 @@ class WorkloadsTest(host.HostTestCase):
             programs.unavailable("/dev/net/tun cannot be opened")
         port = self.one("port", name="pt_a1")
         self.cli("attach", "a1", "--tap")
-        (name,) = [name for name, link in kernel.links().items() if link.kind == "tun"]
+        (name,) = [name for name in host.links() if name.startswith("gbt")]
         with open("/dev/net/tun", "r+b", buffering=0) as tap:
             fcntl.ioctl(tap, 0x400454CA, struct.pack("16sH", name.encode(), 0x1002))
 
@@ -256,4 +275,4 @@ class WorkloadsTest(host.HostTestCase):
             )
         self.cli("delete", "target", "a1")
         self.settle()
-        self.assertNotIn(name, kernel.links())
+        self.assertNotIn(name, host.links())

@@ -1,30 +1,40 @@
+import contextlib
 import re
 import subprocess
 import sys
 
 import sqlalchemy as sa
 
-from gbp_lite.agent import desired, kernel, ruleset, system
-from gbp_lite.core.agent_service import AgentService
-from gbp_lite.db import changelog
-from gbp_lite.testing import story
-from gbp_lite.topology.affected import Affected
+from gbp_lite.agent import layout, system
+from gbp_lite.agent.kernel import sysctls
 from tests.support import base, host, programs
 from tests.support.host import Connection, ip
 
-# Kills the agent just before the n-th program that it would run.
+# Kills the agent just before the n-th program or netlink request that it would send.
 FUSE = """
 import itertools, os; from gbp_lite.agent import system
-real, count = system.run, itertools.count(1)
+from gbp_lite.agent.kernel.netlink import Netlink
+count = itertools.count(1)
+def fused(real):
+    def call(*a, **k):
+        return os.kill(os.getpid(), 9) if next(count) == {} else real(*a, **k)
+    return call
+system.run, Netlink._send = fused(system.run), fused(Netlink._send)
+"""
+NOTING = """
+from gbp_lite.agent import system
+real = system.run
 def run(*a, **k):
-    return os.kill(os.getpid(), 9) if next(count) == {} else real(*a, **k)
+    with open("{}", "a") as ran:
+        print(*a, file=ran)
+    return real(*a, **k)
 system.run = run
 """
 
 
 class ReconcilingTest(host.HostTestCase):
     def changed_routers(self):
-        return re.findall(r"Router (\S+): \d+ changes", self.agent_log.read_text())
+        return [name for name, _ in self.deeds()]
 
     def test_a_restart_changes_nothing_and_a_second_agent_refuses(self):
         connection = Connection(self, "a1", "b1")
@@ -63,34 +73,108 @@ class ReconcilingTest(host.HostTestCase):
         self.set("rule", "tcp/80-90", "enabled=false")
         self.assertTrue(connection.is_cut())
 
-    def test_drift_is_mended(self):
-        self.stop_agent()
-        self.start_agent(full_pass_seconds=0.2)
-
-        def state():
-            return kernel.read().routes, sorted(
-                system.run("nft", "list ruleset").splitlines()
-            )
-
+    def state(self):
+        """All that the agent keeps in the router, as other programs list it."""
+        tables = ("route", "-6 route", "neighbour show nud permanent")
         with system.inside(self.router):
-            before = state()
-            bridge = next(name for name in kernel.links() if name.startswith("b"))
-            system.batch(["route delete default", f"link delete {bridge}"])
-            system.run("nft", "flush ruleset")
-            programs.eventually(lambda: state() == before)
+            listed = [system.run("ip", *table.split()) for table in tables]
+            listed.append(system.run("bridge", "fdb", "show", "state", "static"))
+            listed.append(system.run("nft", "list ruleset"))
+        lines = "".join(listed).splitlines()
+        ports = {
+            name: (link.get("master"), link["mtu"], link["flags"])
+            for name, link in host.links(self.router).items()
+        }
+        return ports, host.addresses(self.router), sorted(lines)
+
+    def test_drift_is_mended_as_it_happens(self):
+        programs.eventually(lambda: "linkdown" not in ip(self.router, "route"))
+        bridge, port, uplink = (
+            layout.link(prefix, self.one("port", name=name)["id"])
+            for prefix, name in zip("bpx", ("if_a", "pt_a1", "gw_default"), strict=True)
+        )
+        before = self.state()
+        for drift in (
+            "ip route delete default",
+            "ip route add blackhole 10.0.1.2",
+            f"ip route replace 10.0.1.0/24 dev {bridge}",
+            f"ip route append fd00:0:0:1::/64 via fd00::3 dev {bridge} metric 1",
+            f"ip address flush dev {bridge} scope global",
+            f"ip address add 10.0.1.2/32 dev {uplink}",
+            f"ip link set {bridge} down",
+            f"ip link set {bridge} arp off mtu 1400",
+            f"ip link set {port} nomaster",
+            f"ip link set {port} down",
+            f"ip neighbour replace 10.0.0.2 lladdr 02:00:00:00:00:01 dev {bridge}",
+            f"bridge fdb add 02:00:00:00:00:01 dev {port} master static",
+            "ip link add stray type bridge",
+            f"ip link delete {uplink}",
+            f"ip link delete {bridge}",
+            "nft insert rule inet gbp gate accept",
+            "nft flush ruleset",
+        ):
+            with system.inside(self.router):
+                system.run(*drift.split())
+            with contextlib.suppress(AssertionError):
+                programs.eventually(lambda: self.state() == before, seconds=10)
+            self.assertEqual(before, self.state(), drift)
+        with system.inside(self.router):
+            system.run("bridge", "link", "set", "dev", port, "isolated", "off")
+        programs.eventually(
+            lambda: host.links(self.router)[port]["linkinfo"]["info_slave_data"][
+                "isolated"
+            ]
+        )
+        system.batch([f"link set gb{uplink} nomaster"])
         programs.eventually(
             lambda: (
                 self.outcome("a1", "b1") == self.outcome("a1", "outside") == "passed"
             )
         )
         self.assertBlocked("b1", "a1")
-        with system.inside(self.router):
-            system.set_sysctls({f"ipv4/conf/{bridge}/forwarding": 0})
-            system.run("ip", "link", "set", bridge, "arp", "off")
-            programs.eventually(lambda: "NOARP" not in kernel.link(bridge).flags)
-        programs.eventually(lambda: self.outcome("a1", "b1") == "passed")
         system.run("ip", "netns", "delete", "a2")
         programs.eventually(lambda: not self.one("port", name="pt_a2")["plugged"])
+        self.settle()
+
+    def test_the_full_pass_mends_what_sends_no_event_and_runs_no_program(self):
+        self.stop_agent()
+        ran = self.directory / "ran"
+        self.start_agent(NOTING.format(ran), full_pass_seconds=0.1)
+        ran.write_text("")
+        bridge = layout.link("b", self.one("port", name="if_a")["id"])
+        names = self.layout.files(self.one("l3_policy")["id"]) / "dnsmasq/names/all"
+        before = names.read_text()
+        names.write_text("10.9.9.9 a1\n")
+        with system.inside(self.router):
+            sysctls.ensure({f"ipv4/conf/{bridge}/forwarding": 0})
+        programs.eventually(lambda: names.read_text() == before)
+        programs.eventually(lambda: self.outcome("a1", "b1") == "passed")
+        self.assertEqual("", ran.read_text())
+        system.run("ip", "netns", "delete", self.router.name)
+        programs.eventually(lambda: self.router.exists() and not self.errors())
+        self.cli("attach", "a1", "--netns", "a1")
+        self.assertPasses("a1", "outside")
+
+    def test_the_log_says_what_changed_by_name(self):
+        def logged(*argv):
+            seen = len(self.deeds())
+            self.cli(*argv)
+            self.settle()
+            return "; ".join(line for _, line in self.deeds()[seen:]).split("; ")
+
+        self.assertEqual([""], logged("set", "group", "a", "description=x"))
+        self.assertEqual(
+            ["update the filter for rule set 'http'"],
+            logged("set", "rule", "tcp/80-90", "enabled=false"),
+        )
+        self.assertEqual(
+            ["take down target 'a2'"],
+            logged("set", "port", "pt_a2", "admin_state_up=false"),
+        )
+        self.assertIn(
+            "update the filter for target 'b1'", logged("delete", "target", "b1")
+        )
+        self.assertEqual({"default"}, set(self.changed_routers()))
 
     def test_a_stopped_agents_report_does_not_count(self):
         self.stop_agent()
@@ -103,8 +187,10 @@ class ReconcilingTest(host.HostTestCase):
             "ip", "link", "set", "wan", "address", "fe:00:00:00:00:01", "mtu", "9000"
         )
         self.set("l3_policy", "default", "external_segments=default")
-        bridge = kernel.link("br-ex")
-        self.assertEqual(("fe:00:00:00:00:01", 9000), (bridge.mac, bridge.mtu))
+        bridge = host.links()["br-ex"]
+        self.assertEqual(
+            ("fe:00:00:00:00:01", 9000), (bridge["address"], bridge["mtu"])
+        )
         self.assertPasses("a1", "outside")
 
     def test_what_was_deleted_meanwhile_goes_and_nothing_else(self):
@@ -117,7 +203,7 @@ class ReconcilingTest(host.HostTestCase):
             {*foreign, "a1", "a2", "b1", "outside"},
             {path.name for path in system.NAMESPACES.iterdir()},
         )
-        self.assertEqual({"lo", "br-ex", "wan"}, set(kernel.links()))
+        self.assertEqual({"lo", "br-ex", "wan"}, set(host.links()))
         self.assertEqual([], host.dnsmasqs())
 
     def test_sigkill_in_the_middle_of_a_pass(self):
@@ -130,15 +216,16 @@ class ReconcilingTest(host.HostTestCase):
         )
         self.cli("set", "port", "gw_default", "fixed_ips=203.0.113.9")
         self.apply("project: more\npolicy_target_groups: {g: }")
-        for step in range(1, 40, 3):
-            self.start_agent(FUSE.format(step), wait=False, full_pass_seconds=0.1)
+        # Each run gets a few steps further, as what is done stays done.
+        for step in (1, 2, 3, 2, 3, 4, 3, 4, 5, 3, 4):
+            self.start_agent(FUSE.format(step), wait=False)
             self.assertEqual(-9, self.agent.wait(60))
             self.assertTrue(connection.works())
             self.assertBlocked("b1", "a1", protocol="udp", seconds=0.1)
         self.start_agent()
         self.assertEqual("203.0.113.9", Connection(self, "a1", "outside").seen_from)
         self.assertPasses("outside", "b1", to="203.0.113.128")
-        self.assertEqual(4, len(host.dnsmasqs()))
+        self.assertEqual(2, len(host.dnsmasqs()))
 
     def test_one_router_of_21_backs_off_alone(self):
         self.stop_agent()
@@ -162,11 +249,13 @@ class ReconcilingTest(host.HostTestCase):
         system.batch(["link add name br-late up type bridge"])
         programs.eventually(lambda: not self.errors())
         changed, late = self.changed_routers(), self.one("l3_policy", name="p7")["id"]
-        self.assertEqual((20, [late]), (len(set(changed)), changed[20:]))
+        self.assertEqual((20, ["p7"]), (len(set(changed)), changed[20:]))
         self.assertEqual(
-            {late},
+            {"p7"},
             set(
-                re.findall(r"Router (\S+) will be retried", self.agent_log.read_text())
+                re.findall(
+                    r"policy '(\S+)' will be retried", self.agent_log.read_text()
+                )
             ),
         )
         self.assertIn(
@@ -175,60 +264,6 @@ class ReconcilingTest(host.HostTestCase):
 
 
 class WithoutKernelTest(base.PluginTestCase):
-    def desired(self, id):
-        return desired.Router.of(*AgentService(self.service).desired(id))
-
-    def test_the_log_names_each_router_that_a_change_alters_and_few_more(self):
-        def routers():
-            return {
-                one["id"]: self.desired(one["id"]) for one in self.list("l3_policy")
-            }
-
-        self.target(self.group(project_id="other"), project_id="other")
-        before = routers()
-        (bystander,) = before
-        position = self.service.read(lambda store: store.transaction.last_change)
-        for step in story.Story(self.fixture, ()).whole():
-            affected, after = Affected(), routers()
-            with self.service.snapshot() as store:
-                for change in changelog.read(store.transaction, position, 1000):
-                    affected.add(change.kind, change.current, change.original)
-                named, position = (
-                    affected.l3_policy_ids(store),
-                    store.transaction.last_change,
-                )
-            self.assertLessEqual(
-                {id for id in before | after if before.get(id) != after.get(id)},
-                named,
-                step,
-            )
-            self.assertNotIn(bystander, named)
-            before = after
-
-    def test_a_packets_path_does_not_grow_with_the_policy(self):
-        lengths = []
-        for size in (3, 30):
-            groups = {
-                f"g{n}": {"provides": "s", "consumes": "s", "targets": f"t{n}"}
-                for n in range(size)
-            }
-            self.apply(
-                {
-                    "policy_rule_sets": {"s": {"allow": "tcp/80"}},
-                    "policy_target_groups": groups,
-                }
-            )
-            router = self.desired(self.one("l3_policy")["id"])
-            tables = ruleset.render(router, {one.port_id for one in router.targets})
-            lengths.append(
-                {
-                    (name, title.rstrip("0123456789"), len(rules))
-                    for name, table in tables.items()
-                    for title, rules in table.chains.items()
-                }
-            )
-        self.assertEqual(*lengths)
-
     def test_it_says_what_is_missing(self):
         self.patch(system, "_find", lambda program: program != "nft")
         self.assertIn(

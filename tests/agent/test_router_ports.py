@@ -1,6 +1,5 @@
 """Each change to a router's port, under a running agent, beside open connections."""
 
-from gbp_lite.agent import kernel, system
 from tests.support import host, programs
 from tests.support.host import Connection, ip
 
@@ -9,10 +8,8 @@ MAC = "02:00:00:00:00:42"
 
 class RouterPortsTest(host.HostTestCase):
     def shape(self):
-        with system.inside(self.router):
-            return self.router.stat().st_ino, {
-                one["ifname"]: one["ifindex"] for one in system.query("link show")[0]
-            }
+        links = host.links(self.router)
+        return self.router.stat().st_ino, {key: links[key]["ifindex"] for key in links}
 
     def change(self, *argv):
         shape = self.shape()
@@ -24,12 +21,7 @@ class RouterPortsTest(host.HostTestCase):
         self.set(*argv)
         self.assertEqual([True] * 4, [one.works() for one in held])
         self.assertEqual(shape, self.shape())
-        with system.inside(self.router):
-            return {
-                address
-                for link in kernel.links().values()
-                for address in link.addresses
-            }
+        return host.addresses(self.router)
 
     def assertNeighbour(self, name, address, mac):
         programs.eventually(

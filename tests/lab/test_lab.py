@@ -13,10 +13,10 @@ load_tests = base.load_tests
 
 BREAK = """
 import sys
-from gbp_lite.agent import ruleset
+from gbp_lite.agent.firewall import script
 from gbp_lite.cli.main import main
-real = ruleset.Table.text
-ruleset.Table.text = lambda *args: real(*args).replace({!r}, {!r})
+real = script.difference
+script.difference = lambda *args: real(*args).replace({!r}, {!r})
 sys.exit(main())
 """
 SEGMENTS = """
@@ -103,6 +103,36 @@ class LabTest(Lab):
         )
         self.assertIn(": 0 disagreements", shown)
         self.assertGreater(int(shown.split()[-1]), 10, "packets crossed the tunnel")
+
+    def test_broad_and_narrow_grants_that_overlap(self):
+        groups = {f"g{n}": {"provides": [], "consumes": []} for n in range(7)}
+        for rule_set, consumers, providers in (
+            ("ssh", "01234", "23456"),
+            ("both", "12345", "01234"),
+            ("watch", "0", "123456"),
+            ("web", "06", "1"),
+        ):
+            for side, members in (("consumes", consumers), ("provides", providers)):
+                for n in members:
+                    groups[f"g{n}"][side].append(rule_set)
+        file = {
+            "policy_classifiers": {
+                "both": {"protocol": "udp", "port_range": 7, "direction": "bi"}
+            },
+            "policy_actions": {"go": {"action_type": "allow"}},
+            "policy_rules": {
+                "both": {"policy_classifier": "both", "policy_actions": "go"}
+            },
+            "policy_rule_sets": {
+                "ssh": {"allow": "tcp/22"},
+                "both": {"policy_rules": "both"},
+                "watch": {"allow": "icmp"},
+                "web": {"allow": "tcp/80"},
+            },
+            "policy_target_groups": groups,
+        }
+        shown = self.lab(self.write(json.dumps(file), "broad.json"))
+        self.assertIn("between 42 pairs: 0 disagreements", shown)
 
     def test_a_broken_ruleset_is_reported(self):
         shown = self.lab(

@@ -7,7 +7,6 @@ import time
 
 import requests
 
-from gbp_lite.agent import kernel, system
 from gbp_lite.model import kinds
 from tests.support import api, base, host, programs
 
@@ -171,15 +170,8 @@ class OpenStackClientTest(host.HostTestCase):
         ):
             served.run("openstack", *command.split())
             self.settle()
-            with system.inside(self.router):
-                self.assertIn(
-                    address,
-                    [
-                        one
-                        for link in kernel.links().values()
-                        for one in (link.mac, *link.addresses)
-                    ],
-                )
+            macs = {link["address"] for link in host.links(self.router).values()}
+            self.assertIn(address, macs | host.addresses(self.router))
         self.assertIn(
             "10.0.0.254", served.run("openstack", "router", "show", "l3p_default")
         )

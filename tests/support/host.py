@@ -1,11 +1,15 @@
 """A base for tests that run a real agent, each inside namespaces of its own."""
 
 import contextlib
+import itertools
+import json
 import pathlib
 import re
 import socket
 import subprocess
 import sys
+import threading
+import time
 
 from testtools import content
 
@@ -59,6 +63,26 @@ def ip(name, *commands):
         return system.run("ip", "-batch", "-", text="\n".join(commands) + "\n")
 
 
+def links(name=system.CURRENT_NAMESPACE):
+    """What ``ip`` says of each link in a namespace, by name."""
+    with system.inside(netns(name)):
+        listed = json.loads(system.run("ip", "-json", "-details", "address"))
+    return {link["ifname"]: link for link in listed}
+
+
+def addresses(name):
+    return {
+        f"{address['local']}/{address['prefixlen']}"
+        for link in links(name).values()
+        for address in link["addr_info"]
+    }
+
+
+def nft(name, *arguments):
+    with system.inside(netns(name)):
+        return system.run("nft", *arguments)
+
+
 class Connection:
     """A TCP connection, held open."""
 
@@ -95,8 +119,81 @@ class Connection:
         return not any(self._carries(0.4))
 
 
-class HostTestCase(base.PluginTestCase):
+class Streams:
+    """Sends datagrams in both families, for as long as a block lasts.
+
+    Each way is a client, a server and a UDP port. ``received`` has two counts for
+    each, of IPv4 and IPv6.
+    """
+
+    def __init__(self, test, *ways):
+        self._stack = contextlib.ExitStack()
+        self._pairs = []
+        for (client, server, port), version in itertools.product(ways, (0, 1)):
+            source, destination = ADDRESSES[client][version], ADDRESSES[server][version]
+            senders = [test.udp(client, source) for _ in range(20)]
+            listener = self._stack.enter_context(test.udp(server, destination, port))
+            listener.setblocking(False)
+            senders = [self._stack.enter_context(sender) for sender in senders]
+            self._pairs.append(
+                (itertools.cycle(senders), (destination, port), listener)
+            )
+        self.sent, self.received = 0, [0] * len(self._pairs)
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run)
+
+    def _run(self):
+        while not self._stop.wait(0.0001):
+            self.sent += 1
+            for senders, destination, _ in self._pairs:
+                next(senders).sendto(b"x", destination)
+            self._count()
+        time.sleep(0.1)
+        self._count()
+
+    def _count(self):
+        for index, (_, _, listener) in enumerate(self._pairs):
+            with contextlib.suppress(BlockingIOError):
+                while listener.recv(1):
+                    self.received[index] += 1
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._thread.join()
+        self._stack.close()
+        assert self.sent > 100
+
+
+class SandboxTestCase(base.PluginTestCase):
     """Outside the sandbox, a test only runs itself inside one."""
+
+    def setUp(self):
+        if sandbox.is_inside():
+            super().setUp()
+        else:
+            base.TestCase.setUp(self)
+            setattr(self, self._testMethodName, self._run_in_sandbox)
+
+    def _run_in_sandbox(self):
+        argv = sandboxed(
+            [sys.executable, "-W", "ignore", "-m", "unittest", "-v", self.id()]
+        )
+        done = subprocess.run(
+            argv, cwd=base.ROOT, capture_output=True, text=True, timeout=240
+        )
+        if done.returncode:
+            self.fail(done.stderr[-8000:])
+        if skipped := re.search(r"skipped '(.*)'", done.stderr):
+            self.skipTest(skipped[1])
+        self.assertIn("Ran 1 test", done.stderr)
+
+
+class HostTestCase(SandboxTestCase):
+    """An agent, with a policy, an outside, and some targets attached."""
 
     options = {
         "agent": {
@@ -109,16 +206,14 @@ class HostTestCase(base.PluginTestCase):
     attached = ("a1", "a2", "b1")
 
     def setUp(self):
-        if not sandbox.is_inside():
-            base.TestCase.setUp(self)
-            setattr(self, self._testMethodName, self._run_in_sandbox)
-            return
         super().setUp()
+        if not sandbox.is_inside():
+            return
         self.layout = layout.Layout("/run/gbp-lite")
         self.agent_log = self.directory / "agent.log"
         self.addOnException(
             lambda _: self.addDetail(
-                "agent", content.text_content(self.agent_log.read_text()[-1500:])
+                "agent", content.text_content(self.agent_log.read_text()[-3000:])
             )
         )
         self.agent_log.touch()
@@ -138,22 +233,12 @@ class HostTestCase(base.PluginTestCase):
             f"address add {OUTSIDE} dev eth0",
         )
         self.apply(self.policy)
+        self.set_up_agent()
+
+    def set_up_agent(self):
         self.start_agent()
         for name in self.attached:
             self.attach(name)
-
-    def _run_in_sandbox(self):
-        argv = sandboxed(
-            [sys.executable, "-W", "ignore", "-m", "unittest", "-v", self.id()]
-        )
-        done = subprocess.run(
-            argv, cwd=base.ROOT, capture_output=True, text=True, timeout=240
-        )
-        if done.returncode:
-            self.fail(done.stderr[-8000:])
-        if skipped := re.search(r"skipped '(.*)'", done.stderr):
-            self.skipTest(skipped[1])
-        self.assertIn("Ran 1 test", done.stderr)
 
     def start_agent(self, prelude="", *, wait=True, **settings):
         """``prelude`` is Python to run in the agent's process first."""
@@ -174,6 +259,11 @@ class HostTestCase(base.PluginTestCase):
         self.addCleanup(self.agent.kill)
         if wait:
             self.settle()
+
+    def deeds(self):
+        """What the agent has logged doing, as pairs of an L3 policy and a line."""
+        log = self.agent_log.read_text()
+        return re.findall(r"journal \[.*?\] L3 policy '(.*?)': (.*)", log)
 
     def stop_agent(self):
         self.agent.terminate()

@@ -2,8 +2,9 @@
 
 import math
 
-from gbp_lite.agent import kernel, layout, system
-from gbp_lite.agent.plug import Plug, Workload
+from gbp_lite.agent import layout, system
+from gbp_lite.agent.kernel.netlink import find_link
+from gbp_lite.agent.workloads.plug import Plug, Workload
 from gbp_lite.core.agent_service import AgentService
 
 DRIVER = "ovn_mapping"
@@ -88,8 +89,7 @@ class ChassisPlug(Plug):
         for name in names:
             arguments += ["--", "--if-exists", "del-port", _BRIDGE, name]
         self._vsctl(*arguments)
-        links = kernel.links()
-        system.batch([f"link delete dev {name}" for name in names if name in links])
+        system.batch([f"link delete dev {name}" for name in names if find_link(name)])
 
     def detach(self) -> None:
         self._unplug()

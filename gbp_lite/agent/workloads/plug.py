@@ -4,10 +4,13 @@ import abc
 import dataclasses
 import pathlib
 import re
+import socket
 from collections.abc import Iterable, Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.agent import dnsmasq_files, kernel, layout, options, system
+from gbp_lite.agent import layout, options, system
+from gbp_lite.agent.dhcp import render
+from gbp_lite.agent.kernel.netlink import find_link
 from gbp_lite.core.agent_service import AgentService
 from gbp_lite.model.text import quote
 
@@ -43,7 +46,7 @@ class Plug(abc.ABC):
     @property
     def leased(self) -> list[str]:
         """The address that DHCP would give it, if any."""
-        return dnsmasq_files.leased_to(self.target)
+        return [address.ip_address for address in render.leased_to(self.target)]
 
     @abc.abstractmethod
     def attach(self, workload: Workload) -> None:
@@ -69,14 +72,13 @@ class Plug(abc.ABC):
                 f"{workload.namespace} is not a network namespace; `ip netns add "
                 "NAME` makes one"
             )
-        host = pathlib.Path("/proc/thread-self/ns/net")
-        if any(map(workload.namespace.samefile, [host, *routers])):
+        if any(map(workload.namespace.samefile, [system.CURRENT_NAMESPACE, *routers])):
             raise system.HostError(
                 "a workload needs a network namespace of its own, not the host's or "
                 "a router's"
             )
         with system.inside(workload.namespace):
-            present = kernel.link(workload.interface)
+            present = find_link(workload.interface)
         if present and present.alias != self.target.port_id:
             raise system.HostError(
                 f"the workload already has an {workload.interface}; choose another "
@@ -92,7 +94,7 @@ class Plug(abc.ABC):
         theirs = ["name", workload.interface, "address", self.target.mac_address]
         self._add_veth(ours, [*theirs, "netns", str(workload.namespace)])
         with system.inside(workload.namespace):
-            metric = _FIRST_METRIC + len(kernel.links())
+            metric = _FIRST_METRIC + len(socket.if_nameindex())
             system.batch(list(self._configuration(workload, ipv6_via, metric)))
 
     def _add_veth(self, ours: list[str], theirs: list[str]) -> None:
@@ -124,4 +126,4 @@ class Plug(abc.ABC):
         )
 
     def _report(self, *, plugged: bool) -> None:
-        self._service.set_plugged(self.target.port_id, plugged, wait=True)
+        self._service.set_plugged(self.target.port_id, plugged)

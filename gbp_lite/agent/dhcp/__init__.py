@@ -1,0 +1,1 @@
+"""The room for a router's dnsmasq and its leases."""

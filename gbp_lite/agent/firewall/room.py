@@ -1,0 +1,84 @@
+"""Keeps a router's ruleset, with one transaction for each flush."""
+
+import contextlib
+import pathlib
+from collections.abc import Collection, Mapping
+
+from gbp_lite.agent import desired, system
+from gbp_lite.agent.firewall import script
+from gbp_lite.agent.firewall.nftables import Nftables
+from gbp_lite.agent.firewall.ruleset import Ruleset
+from gbp_lite.agent.journal import Journal
+
+# Those of release 1.0, which gave each IP version a table.
+_FORMER_TABLES = ("ip gbp", "ip6 gbp")
+_FORMER_RECEIPT = "ruleset"
+
+
+class Firewall:
+    """nft lists a ruleset in other words than it was given, and slowly. So the
+    kernel is known to hold what was loaded for as long as its generation stays the
+    same. A receipt carries that knowledge over a restart."""
+
+    def __init__(
+        self,
+        router: desired.Router,
+        nftables: Nftables,
+        directory: pathlib.Path,
+        journal: Journal,
+    ) -> None:
+        self._ruleset = Ruleset(router)
+        self._nftables = nftables
+        self._receipt = directory / "firewall"
+        self._journal = journal
+        self._generation: int | None = None
+
+    def flush(
+        self,
+        changes: desired.Changes,
+        plugged: Mapping[str, desired.Port],
+        port_ids: Collection[str],
+    ) -> None:
+        """See ``Ruleset.update`` for the arguments."""
+        difference, labels = self._ruleset.update(changes, plugged, port_ids)
+        if self._generation is None:
+            self._adopt()
+        elif self._generation != self._nftables.generation():
+            self._replace("load the filter again, as somebody else has changed it")
+        elif difference:
+            self._load(difference, self._generation)
+            for label in labels:
+                self._journal.add(f"update the filter for {label}")
+
+    def _adopt(self) -> None:
+        generation = self._nftables.generation()
+        loaded, _, digest = system.read_file(self._receipt).partition(" ")
+        if loaded == str(generation) and digest == f"{self._ruleset.digest:x}":
+            self._generation = generation
+            return
+        if loaded == str(generation):
+            # Whatever they hold now, each is emptied and then filled or deleted.
+            old = dict.fromkeys(self._nftables.holders(), "?")
+            with contextlib.suppress(system.HostError):
+                self._load(script.difference(old, self._ruleset.whole()), generation)
+                self._journal.add("bring the filter up to date")
+                return
+        self._replace("load the filter")
+        self._receipt.with_name(_FORMER_RECEIPT).unlink(missing_ok=True)
+
+    def _replace(self, deed: str) -> None:
+        """This mends any damage, but can drop an allowed packet or two."""
+        deletions = "".join(
+            f"table {name}\ndelete table {name}\n"
+            for name in (*script.TABLES, *_FORMER_TABLES)
+        )
+        whole = script.difference({}, self._ruleset.whole())
+        self._load(deletions + whole, self._nftables.generation())
+        self._journal.add(deed)
+
+    def _load(self, text: str, generation: int) -> None:
+        self._nftables.load(text)
+        if self._nftables.generation() != generation + 1:
+            raise system.HostError("somebody else is changing the ruleset")
+        self._generation = generation + 1
+        system.write_file(self._receipt, f"{self._generation} {self._ruleset.digest:x}")

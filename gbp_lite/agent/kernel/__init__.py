@@ -1,0 +1,1 @@
+"""Reads and writes links, addresses, routes and neighbours, through netlink."""

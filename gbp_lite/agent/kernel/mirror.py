@@ -1,0 +1,128 @@
+"""Keeps a ``State`` in step with the kernel, from one dump and then its events."""
+
+import contextlib
+import errno
+import socket
+from typing import Any
+
+from pyroute2.netlink import NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, rtnl
+from pyroute2.netlink.rtnl.ifaddrmsg import ifaddrmsg
+from pyroute2.netlink.rtnl.ifinfmsg import ifinfmsg
+from pyroute2.netlink.rtnl.marshal import MarshalRtnl
+from pyroute2.netlink.rtnl.ndmsg import ndmsg
+from pyroute2.netlink.rtnl.rtmsg import rtmsg
+
+from gbp_lite.agent.kernel.state import State
+
+_LINKS = (rtnl.RTM_GETLINK, ifinfmsg, socket.AF_UNSPEC)
+_ROUTES = (rtnl.RTM_GETROUTE, rtmsg, socket.AF_UNSPEC)
+_EVERYTHING = (
+    _LINKS,
+    (rtnl.RTM_GETADDR, ifaddrmsg, socket.AF_UNSPEC),
+    _ROUTES,
+    (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_UNSPEC),
+    (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_BRIDGE),
+)
+_ALL_GROUPS = (
+    rtnl.RTMGRP_LINK
+    | rtnl.RTMGRP_NEIGH
+    | rtnl.RTMGRP_IPV4_IFADDR
+    | rtnl.RTMGRP_IPV6_IFADDR
+    | rtnl.RTMGRP_IPV4_ROUTE
+    | rtnl.RTMGRP_IPV6_ROUTE
+)
+_SO_RCVBUFFORCE = 33
+_QUEUE_BYTES = 32 << 20
+_MESSAGE_BYTES = 1 << 16
+_MOST_DUMPS = 3
+
+
+class Mirror:
+    """Follows the namespace in which it was made.
+
+    Dumps and events come through one socket, so they arrive in their true order.
+    """
+
+    def __init__(self, *, links_only: bool = False) -> None:
+        self.state = State()
+        self._dumps = (_LINKS,) if links_only else _EVERYTHING
+        self._marshal = MarshalRtnl()
+        self._is_lost = True
+        self._stale_links: set[int] = set()
+        self._socket = socket.socket(
+            socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE
+        )
+        self._socket.setblocking(False)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _QUEUE_BYTES)
+        # Only the host's own root may go past the system's limit.
+        with contextlib.suppress(PermissionError):
+            self._socket.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, _QUEUE_BYTES)
+        self._socket.bind((0, rtnl.RTMGRP_LINK if links_only else _ALL_GROUPS))
+
+    def fileno(self) -> int:
+        """Readable while there is something to catch up on."""
+        return self._socket.fileno()
+
+    def close(self) -> None:
+        """Stop following, and let go of the namespace."""
+        self._socket.close()
+
+    def catch_up(self) -> None:
+        """Bring ``state`` up to the present."""
+        self._read()
+        while self._is_lost or self._stale_links:
+            if self._is_lost:
+                self._is_lost = False
+                self.state.clear()
+                for dump in self._dumps:
+                    self._dump(*dump)
+            else:
+                request = ifinfmsg()
+                request["index"] = self._stale_links.pop()
+                self._ask(rtnl.RTM_GETLINK, request, 0)
+
+    def read_routes(self) -> None:
+        """Dump the routes again. Events tell too little of those with several hops."""
+        self.state.clear_routes()
+        self._dump(*_ROUTES)
+        self.catch_up()
+
+    def _dump(self, kind: int, message_class: Any, family: int) -> None:
+        # A dump during which something changed may skip an entry.
+        for _ in range(_MOST_DUMPS):
+            request = message_class()
+            request["family"] = family
+            if not self._ask(kind, request, NLM_F_DUMP) & NLM_F_DUMP_INTR:
+                return
+
+    def _ask(self, kind: int, request: Any, flags: int) -> int:
+        request["header"].update(type=kind, flags=NLM_F_REQUEST | flags)
+        request.encode()
+        self._socket.send(request.data)
+        # The kernel answers as we read, so an empty socket is the answer's end.
+        return self._read()
+
+    def _read(self) -> int:
+        """Apply all that is waiting. Returns the flags that its headers had."""
+        flags = 0
+        while True:
+            try:
+                data = self._socket.recv(_MESSAGE_BYTES)
+            except BlockingIOError:
+                return flags
+            except OSError as error:
+                if error.errno != errno.ENOBUFS:
+                    raise
+                self._is_lost = True
+                continue
+            if not self._is_lost:
+                for message in self._marshal.parse(data):
+                    flags |= message["header"]["flags"]
+                    self._apply(message)
+
+    def _apply(self, message: Any) -> None:
+        if isinstance(message, ifinfmsg) and message["family"] == socket.AF_BRIDGE:
+            # A bridge's word on its port is in another form, and only a part.
+            self._stale_links.add(message["index"])
+        else:
+            self.state.apply(message)

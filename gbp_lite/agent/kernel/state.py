@@ -1,0 +1,245 @@
+"""What a network namespace holds, as netlink's messages tell it. No I/O."""
+
+import dataclasses
+import socket
+from typing import Any, NamedTuple, Self, TypeVar
+
+from pyroute2.netlink import NLM_F_REPLACE, rtnl
+from pyroute2.netlink.rtnl import ifinfmsg, ndmsg, rt_proto
+
+from gbp_lite.model import addresses
+
+UP: int = ifinfmsg.IFF_UP
+PROMISCUOUS: int = ifinfmsg.IFF_PROMISC
+NO_ARP: int = ifinfmsg.IFF_NOARP
+#: The flags of a link that the agent sets. The others follow the carrier.
+SET_FLAGS = UP | PROMISCUOUS | NO_ARP
+#: The options that keep a bridge's port from hearing any other.
+ISOLATION = {"isolated": 1, "learning": 0, "unicast_flood": 0}
+
+_MAIN_TABLE = 254
+_CLONED_ROUTE = 0x200
+
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Link:
+    """A network interface. ``master`` is its bridge's index."""
+
+    index: int
+    name: str
+    kind: str | None
+    mac: str | None
+    mtu: int
+    flags: int
+    master: int | None
+    alias: str | None
+    is_isolated: bool
+
+    @classmethod
+    def of(cls, message: Any) -> Self:
+        """The link that a message describes."""
+        info = message.get("IFLA_LINKINFO") or {}
+        is_port = info.get("IFLA_INFO_SLAVE_KIND") == "bridge"
+        options: Any = info.get("IFLA_INFO_SLAVE_DATA") if is_port else {}
+        return cls(
+            message["index"],
+            message.get("IFLA_IFNAME"),
+            info.get("IFLA_INFO_KIND"),
+            message.get("IFLA_ADDRESS"),
+            message.get("IFLA_MTU"),
+            message["flags"] & SET_FLAGS,
+            message.get("IFLA_MASTER"),
+            message.get("IFLA_IFALIAS"),
+            all(
+                options.get(f"IFLA_BRPORT_{name.upper()}") == value
+                for name, value in ISOLATION.items()
+            ),
+        )
+
+    @property
+    def is_up(self) -> bool:
+        """Whether it is set up, with or without a carrier."""
+        return bool(self.flags & UP)
+
+
+class Route(NamedTuple):
+    """A route that was added to the main table. ``link`` is an index."""
+
+    destination: str
+    next_hop: str | None
+    link: int | None
+    metric: int
+
+    @classmethod
+    def plain(cls, destination: str, next_hop: str | None, link: int) -> Self:
+        """A route with the metric that the kernel gives by default."""
+        return cls(destination, next_hop, link, 1024 if ":" in destination else 0)
+
+
+@dataclasses.dataclass
+class Touched:
+    """The keys of ``State`` under which something has changed."""
+
+    #: A link counts if its addresses or its static MACs have changed, too.
+    links: set[str] = dataclasses.field(default_factory=set)
+    routes: set[str] = dataclasses.field(default_factory=set)
+    neighbours: set[str] = dataclasses.field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.links or self.routes or self.neighbours)
+
+
+@dataclasses.dataclass
+class State:
+    """A namespace's links, and what was added to them."""
+
+    links: dict[str, Link] = dataclasses.field(default_factory=dict)
+    #: By link index: its name, its addresses with their prefix lengths, and the
+    #: MACs that its bridge always sends to it.
+    names: dict[int, str] = dataclasses.field(default_factory=dict)
+    addresses: dict[int, set[str]] = dataclasses.field(default_factory=dict)
+    macs: dict[int, set[str]] = dataclasses.field(default_factory=dict)
+    #: By destination.
+    routes: dict[str, set[Route]] = dataclasses.field(default_factory=dict)
+    #: The permanent entries of each address: a link's index, and a MAC.
+    neighbours: dict[str, set[tuple[int, str]]] = dataclasses.field(
+        default_factory=dict
+    )
+    touched: Touched = dataclasses.field(default_factory=Touched, compare=False)
+
+    def take_touched(self) -> Touched:
+        """What has changed since the last call."""
+        touched, self.touched = self.touched, Touched()
+        return touched
+
+    def clear(self) -> None:
+        """Forget everything, which counts as touching it."""
+        self.touched.links.update(self.links)
+        self.touched.neighbours.update(self.neighbours)
+        for held in (self.links, self.names, self.addresses, self.macs):
+            held.clear()
+        self.neighbours.clear()
+        self.clear_routes()
+
+    def clear_routes(self) -> None:
+        """Forget the routes, which counts as touching them."""
+        self.touched.routes.update(self.routes)
+        self.routes.clear()
+
+    def apply(self, message: Any) -> None:
+        """Take in a notification, or an entry of a dump."""
+        kind = message["header"]["type"]
+        if kind == rtnl.RTM_NEWLINK:
+            self._put_link(Link.of(message))
+        elif kind == rtnl.RTM_DELLINK:
+            self._drop_link(message["index"])
+        elif kind in (rtnl.RTM_NEWADDR, rtnl.RTM_DELADDR):
+            self._apply_address(message, kind == rtnl.RTM_NEWADDR)
+        elif kind in (rtnl.RTM_NEWROUTE, rtnl.RTM_DELROUTE):
+            self._apply_route(message, kind == rtnl.RTM_NEWROUTE)
+        elif kind in (rtnl.RTM_NEWNEIGH, rtnl.RTM_DELNEIGH):
+            is_forwarding = message["family"] == socket.AF_BRIDGE
+            apply = self._apply_mac if is_forwarding else self._apply_neighbour
+            apply(message, kind == rtnl.RTM_NEWNEIGH)
+
+    def _put_link(self, link: Link) -> None:
+        before = self.links.pop(self.names.get(link.index, ""), None)
+        self.links[link.name], self.names[link.index] = link, link.name
+        if link != before:
+            self.touched.links.add(link.name)
+        if before and before.name != link.name:
+            self.touched.links.add(before.name)
+        if before and before.is_up and not link.is_up:
+            self._drop_routes(link.index, (4, 6))
+
+    def _drop_link(self, index: int) -> None:
+        if name := self.names.pop(index, None):
+            del self.links[name]
+            self.touched.links.add(name)
+        self.addresses.pop(index, None)
+        self.macs.pop(index, None)
+        self._drop_routes(index, (4, 6))
+
+    def _drop_routes(self, index: int, versions: tuple[int, ...]) -> None:
+        """The kernel sends no word of the routes that go with a link or address."""
+        routes = [route for held in self.routes.values() for route in held]
+        for route in routes:
+            if route.link == index and addresses.version(route.destination) in versions:
+                _record(self.routes, route.destination, route, False)
+                self.touched.routes.add(route.destination)
+
+    def _touch_link(self, index: int) -> None:
+        if index in self.names:
+            self.touched.links.add(self.names[index])
+
+    def _apply_address(self, message: Any, is_there: bool) -> None:
+        index = message["index"]
+        address = message.get("IFA_LOCAL") or message.get("IFA_ADDRESS")
+        with_prefix = f"{address}/{message['prefixlen']}"
+        if not _record(self.addresses, index, with_prefix, is_there):
+            return
+        self._touch_link(index)
+        has_ipv4 = any(":" not in left for left in self.addresses.get(index, ()))
+        if message["family"] == socket.AF_INET and not has_ipv4:
+            self._drop_routes(index, (4,))
+
+    def _apply_route(self, message: Any, is_there: bool) -> None:
+        everywhere = {socket.AF_INET: "0.0.0.0", socket.AF_INET6: "::"}
+        if (
+            message["family"] not in everywhere
+            or message["table"] != _MAIN_TABLE
+            or message["proto"] == rt_proto["kernel"]
+            or message["flags"] & _CLONED_ROUTE
+        ):
+            return
+        address = message.get("RTA_DST") or everywhere[message["family"]]
+        route = Route(
+            f"{address}/{message['dst_len']}",
+            message.get("RTA_GATEWAY"),
+            message.get("RTA_OIF"),
+            message.get("RTA_PRIORITY") or 0,
+        )
+        if message["header"]["flags"] & NLM_F_REPLACE:
+            for other in list(self.routes.get(route.destination, ())):
+                if other.metric == route.metric:
+                    _record(self.routes, route.destination, other, False)
+        _record(self.routes, route.destination, route, is_there)
+        self.touched.routes.add(route.destination)
+
+    def _apply_mac(self, message: Any, is_there: bool) -> None:
+        if not message.get("NDA_MASTER"):
+            return
+        index, mac = message["ifindex"], message.get("NDA_LLADDR")
+        is_static = is_there and message["state"] == ndmsg.NUD_NOARP
+        if _record(self.macs, index, mac, is_static):
+            self._touch_link(index)
+
+    def _apply_neighbour(self, message: Any, is_there: bool) -> None:
+        index, address = message["ifindex"], message.get("NDA_DST")
+        before = self.neighbours.pop(address, set())
+        entries = {(link, mac) for link, mac in before if link != index}
+        mac = message.get("NDA_LLADDR")
+        if is_there and mac and message["state"] == ndmsg.NUD_PERMANENT:
+            entries.add((index, mac))
+        if entries:
+            self.neighbours[address] = entries
+        if entries != before:
+            self.touched.neighbours.add(address)
+
+
+def _record(
+    sets: dict[_Key, set[_Item]], key: _Key, item: _Item, is_there: bool
+) -> bool:
+    """Returns whether that was news. No empty set is kept."""
+    if is_there == (item in sets.get(key, ())):
+        return False
+    if is_there:
+        sets.setdefault(key, set()).add(item)
+    elif len(sets[key]) > 1:
+        sets[key].remove(item)
+    else:
+        del sets[key]
+    return True

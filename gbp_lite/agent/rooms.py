@@ -1,0 +1,124 @@
+"""One router's rooms, and the order in which they work."""
+
+import contextlib
+import pathlib
+from collections.abc import Callable, Iterator
+
+from gbp_lite.agent import desired
+from gbp_lite.agent.dhcp.room import Dhcp
+from gbp_lite.agent.firewall.nftables import Nftables
+from gbp_lite.agent.firewall.room import Firewall
+from gbp_lite.agent.journal import Journal
+from gbp_lite.agent.kernel.netlink import Netlink
+from gbp_lite.agent.router import uplinks
+from gbp_lite.agent.router.connections import Connections
+from gbp_lite.agent.router.interfaces import Interfaces
+from gbp_lite.agent.router.routes import Routes
+from gbp_lite.agent.workloads.ports import Ports
+from gbp_lite.core.agent_service import AgentService
+
+
+class Rooms:
+    """They start out knowing nothing. After an exception, close them and start anew.
+
+    :param watch: is given each descriptor that calls for a flush when readable.
+    """
+
+    def __init__(
+        self,
+        service: AgentService,
+        router: desired.Router,
+        host: Netlink,
+        namespace: pathlib.Path,
+        files: pathlib.Path,
+        watch: Callable[[int], None],
+        journal: Journal,
+    ) -> None:
+        self._router = router
+        self._host = host
+        self._host_bridges = service.conf.agent.external_bridges
+        self._journal = journal
+        self._uplink_problems: list[str] = []
+        self._has_heard = False
+        with contextlib.ExitStack() as opened:
+            self._netlink = netlink = Netlink(namespace)
+            opened.callback(netlink.close)
+            watch(netlink.mirror.fileno())
+            nftables = Nftables(namespace)
+            opened.callback(nftables.close)
+            watch(nftables.fileno())
+            self._dhcp = Dhcp(service, router, namespace, files, watch, journal)
+            opened.callback(self._dhcp.close)
+            self._opened = opened.pop_all()
+        self._firewall = Firewall(router, nftables, files, journal)
+        self._interfaces = Interfaces(router, namespace, netlink, journal)
+        self._routes = Routes(router, netlink, journal)
+        self._connections = Connections(router, namespace, journal)
+        self._ports = Ports(router, netlink, journal)
+        router.touch_all()
+
+    def close(self) -> None:
+        """Let go of the router, which stays as it is."""
+        self._opened.close()
+
+    @property
+    def problems(self) -> list[str]:
+        """What is wrong, but has not stopped the rest from being set up."""
+        return [
+            *self._uplink_problems,
+            *self._ports.problems.values(),
+            *self._dhcp.problems.values(),
+        ]
+
+    @property
+    def due_at(self) -> float:
+        """When they want a flush, even if no descriptor calls for one."""
+        if self._has_heard or self._netlink.state.touched:
+            return 0
+        return self._dhcp.due_at
+
+    def retry(self) -> None:
+        """Have the next flush try what has failed again."""
+        self._ports.retry()
+
+    def check(self) -> Iterator[None]:
+        """Mend what sends no events, in short steps. Flush after each."""
+        yield from self._interfaces.check()
+        yield from self._dhcp.check()
+
+    def flush(self) -> dict[str, bool]:
+        """Write the differences. Returns the ports whose ``plugged`` is wrong."""
+        changes, self._router.changes = self._router.changes, desired.Changes()
+        ports, plugged = self._ports, self._ports.plugged
+        self._hear(changes)
+        port_ids = ports.survey()
+        # First of all: without its tables, a namespace lets everything pass.
+        self._firewall.flush(changes, plugged, port_ids)
+        self._connections.forget([*ports.departing(), *self._interfaces.departing()])
+        self._interfaces.flush_links()
+        # Before the addresses, so that neighbours hear them announced.
+        self._uplink_problems = uplinks.flush(
+            self._router, self._host, self._host_bridges, self._journal
+        )
+        self._interfaces.flush_addresses()
+        # Those steps can make the kernel drop routes and neighbours.
+        self._has_heard = self._hear(desired.Changes())
+        self._routes.flush()
+        ports.prepare()
+        self._connections.flush(changes)
+        self._dhcp.flush(changes, plugged, port_ids)
+        ports.flush()
+        self._netlink.rest()
+        known = self._router.ports
+        return {
+            id: id in plugged
+            for id in port_ids
+            if id in known and known[id].target.plugged != (id in plugged)
+        }
+
+    def _hear(self, changes: desired.Changes) -> bool:
+        self._netlink.mirror.catch_up()
+        touched = self._netlink.state.take_touched()
+        for room in (self._interfaces, self._routes, self._ports):
+            room.note(changes, touched)
+        return bool(touched)

@@ -1,0 +1,1 @@
+"""The room for a router's own links, addresses, routes and connections."""

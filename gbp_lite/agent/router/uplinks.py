@@ -1,0 +1,55 @@
+"""Joins the host's end of each uplink to its segment's bridge."""
+
+from collections.abc import Mapping
+
+from gbp_lite.agent import desired, layout, system
+from gbp_lite.agent.journal import Journal
+from gbp_lite.agent.kernel import state, sysctls
+from gbp_lite.agent.kernel.netlink import Netlink
+from gbp_lite.topology import Uplink
+
+
+def flush(
+    router: desired.Router, host: Netlink, bridges: Mapping[str, str], journal: Journal
+) -> list[str]:
+    """Returns what keeps any from its bridge. ``bridges`` is the option's value."""
+    problems = []
+    if router.uplinks:
+        host.mirror.catch_up()
+    for name, uplink in router.uplinks.items():
+        label = router.labels[name]
+        link = host.state.links.get(layout.link(layout.HOST_UPLINK, uplink.port.id))
+        if link is None:
+            raise system.HostError(f"the host's end of {label} is gone")
+        try:
+            bridge = _bridge(uplink, host.state, bridges)
+        except system.HostError as error:
+            problems.append(str(error))
+            if link.is_up:
+                with journal.doing(f"take down {label}"):
+                    host.set_flags(link, 0)
+                    host.set_link(link, master=0)
+            continue
+        if link.master != bridge.index or not link.is_up:
+            with journal.doing(f"join {label} to {bridge.name}"):
+                # The host gets no address of its own on it.
+                sysctls.ensure({f"ipv6/conf/{link.name}/addr_gen_mode": 1})
+                # A bridge takes the lowest MTU of its ports.
+                mtu = max(bridge.mtu, uplink.port.mtu)
+                host.set_link(link, mtu=mtu, master=bridge.index)
+                host.set_flags(link, state.UP)
+    return problems
+
+
+def _bridge(uplink: Uplink, host: state.State, names: Mapping[str, str]) -> state.Link:
+    segment = uplink.segment_name
+    keys = (uplink.segment_id, f"{uplink.segment_project_id}/{segment}", segment)
+    name = next((names[key] for key in keys if key in names), None)
+    if name is None:
+        raise system.HostError(
+            f"segment {segment!r} has no bridge in [agent] external_bridges"
+        )
+    bridge = host.links.get(name)
+    if bridge is None or bridge.kind != "bridge":
+        raise system.HostError(f"the host has no bridge {name} for segment {segment!r}")
+    return bridge

@@ -1,0 +1,1 @@
+"""The room for workloads' ports, and what ``attach`` does to make them."""

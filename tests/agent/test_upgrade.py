@@ -1,0 +1,78 @@
+"""A host that the last release set up is taken over in place."""
+
+import signal
+import subprocess
+
+from gbp_lite.lab import sandbox
+from tests.agent.test_dhcp import Client
+from tests.support import host, release
+from tests.support.host import Connection, Streams
+from tests.support.programs import eventually
+
+
+class UpgradeTest(host.HostTestCase):
+    attached = ()
+
+    def setUp(self):
+        if not sandbox.is_inside():
+            release.install()
+        super().setUp()
+
+    def released(self, *argv):
+        return release.command("--config-file", self.fixture.config_file, *argv)
+
+    def set_up_agent(self):
+        self.agent = subprocess.Popen(self.released("agent"), stderr=subprocess.DEVNULL)
+        self.addCleanup(self.agent.kill)
+        self.settle()
+        for name, *flags in (["a1"], ["a2", "--dhcp"], ["b1"]):
+            subprocess.run(["ip", "netns", "add", name], check=True)
+            argv = self.released("attach", name, "--netns", name, *flags)
+            subprocess.run(argv, check=True, capture_output=True)
+
+    def leases(self):
+        return [
+            (one["target"], one["state"])
+            for one in self.cli("leases", "-f", "json").json
+        ]
+
+    def test_workloads_leases_and_denials_last_and_the_old_parts_go(self):
+        self.set("group", "b", "network_service_policy=floating")
+        self.stop_agent()
+        # Only the old dnsmasq's spool knows of this lease.
+        client = Client(self, "a2")
+        client.next("bound")
+        held = [
+            Connection(self, "a1", "b1"),
+            Connection(self, "a1", "a2", version=1),
+            Connection(self, "a1", "outside"),
+            Connection(self, "outside", "b1", 81, via="203.0.113.128"),
+        ]
+        old, links = host.dnsmasqs(), host.links(self.router)
+        self.assertEqual(2, len(old))
+        self.assertIn("table ip6 gbp", host.nft(self.router, "list tables"))
+
+        with Streams(self, ("b1", "a1", 80), ("a1", "b1", 81)) as streams:
+            self.start_agent()
+        self.assertEqual([0] * 4, streams.received)
+
+        self.assertEqual([True] * 4, [one.works() for one in held])
+        self.assertEqual(
+            {name: link["ifindex"] for name, link in links.items()},
+            {name: link["ifindex"] for name, link in host.links(self.router).items()},
+        )
+        self.assertNotRegex(str(self.deeds()), "put target|bring up|forget")
+        self.assertEqual(
+            ["table bridge gbp", "table inet gbp"],
+            sorted(host.nft(self.router, "list tables").splitlines()),
+        )
+        (new,) = host.dnsmasqs()
+        self.assertNotIn(new, old)
+        files = self.layout.files(self.one("l3_policy")["id"])
+        self.assertEqual({"dnsmasq", "firewall"}, {one.name for one in files.iterdir()})
+        self.assertEqual([("a2", "leased")], self.leases())
+        self.assertEqual("10.0.0.3", client.next("renew", after=signal.SIGUSR1)[0])
+        self.cli("delete", "target", "a2")
+        eventually(lambda: not self.leases(), "the address to be freed")
+        self.set("rule", "tcp/80-90", "enabled=false")
+        self.assertTrue(held[0].is_cut())
