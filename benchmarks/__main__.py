@@ -2,7 +2,7 @@ import argparse
 import pathlib
 import tempfile
 
-from benchmarks import faces, host, operations, questions
+from benchmarks import faces, host, host_filter, host_size, operations, questions
 
 USUAL = {
     "operations": operations.measure,
@@ -14,7 +14,12 @@ USUAL = {
     "ovn": faces.ovn,
     "rest": faces.rest,
 }
-PARTS = USUAL | {"huge": operations.huge, "huge-questions": questions.huge}
+PARTS = USUAL | {
+    "huge": operations.huge,
+    "huge-questions": questions.huge,
+    "huge-agent": host_size.measure,
+    "huge-filter": host_filter.measure,
+}
 
 parser = argparse.ArgumentParser(prog="tox -e bench --")
 parser.add_argument(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from gbp_lite.agent import desired, system
 from gbp_lite.agent.dhcp import render
 
-_NAME_FILES = 64
+_NAME_FILES = 1024
 _CHECKED_AT_ONCE = 100
 
 

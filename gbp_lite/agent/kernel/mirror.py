@@ -12,8 +12,10 @@ from pyroute2.netlink.rtnl.marshal import MarshalRtnl
 from pyroute2.netlink.rtnl.ndmsg import ndmsg
 from pyroute2.netlink.rtnl.rtmsg import rtmsg
 
+from gbp_lite.agent.kernel import links
 from gbp_lite.agent.kernel.state import State
 
+_OF_LINKS = (rtnl.RTM_NEWLINK, rtnl.RTM_DELLINK)
 _LINKS = (rtnl.RTM_GETLINK, ifinfmsg, socket.AF_UNSPEC)
 _ROUTES = (rtnl.RTM_GETROUTE, rtmsg, socket.AF_UNSPEC)
 _EVERYTHING = (
@@ -37,6 +39,13 @@ _MESSAGE_BYTES = 1 << 16
 _MOST_DUMPS = 3
 
 
+class _Marshal(MarshalRtnl):  # type: ignore[misc]
+    def get_parser(self, key: int, flags: int, sequence_number: int) -> Any:
+        if key in _OF_LINKS:
+            return links.parse_message
+        return super().get_parser(key, flags, sequence_number)
+
+
 class Mirror:
     """Follows the namespace in which it was made.
 
@@ -46,7 +55,7 @@ class Mirror:
     def __init__(self, *, links_only: bool = False) -> None:
         self.state = State()
         self._dumps = (_LINKS,) if links_only else _EVERYTHING
-        self._marshal = MarshalRtnl()
+        self._marshal = _Marshal()
         self._is_lost = True
         self._stale_links: set[int] = set()
         self._socket = socket.socket(
@@ -121,8 +130,8 @@ class Mirror:
                     self._apply(message)
 
     def _apply(self, message: Any) -> None:
-        if isinstance(message, ifinfmsg) and message["family"] == socket.AF_BRIDGE:
+        if "link" in message and message["family"] == socket.AF_BRIDGE:
             # A bridge's word on its port is in another form, and only a part.
-            self._stale_links.add(message["index"])
+            self._stale_links.add(message["link"].index)
         else:
             self.state.apply(message)

@@ -11,8 +11,9 @@ from pyroute2 import IPRoute, NetlinkError
 from pyroute2.netlink.rtnl import ifaddrmsg, ndmsg, rt_proto, rt_scope
 
 from gbp_lite.agent import system
+from gbp_lite.agent.kernel.links import SET_FLAGS, Link
 from gbp_lite.agent.kernel.mirror import Mirror
-from gbp_lite.agent.kernel.state import ISOLATION, SET_FLAGS, Link, Route
+from gbp_lite.agent.kernel.state import Route
 
 
 def find_link(name: str) -> Link | None:
@@ -24,7 +25,7 @@ def find_link(name: str) -> Link | None:
             if error.code == errno.ENODEV:
                 return None
             raise system.HostError(f"{name}: {os.strerror(error.code)}") from error
-    return Link.of(message)
+    return Link.parse(message.data[message.offset :][: message.length])
 
 
 class Netlink:
@@ -98,7 +99,8 @@ class Netlink:
 
     def isolate(self, link: Link) -> None:
         """Keep a bridge's port from hearing any other."""
-        self._send("brport", "set", index=link.index, **ISOLATION)
+        options = {"isolated": 1, "learning": 0, "unicast_flood": 0}
+        self._send("brport", "set", index=link.index, **options)
 
     def add_address(self, link: Link, with_prefix: str) -> None:
         """Add an address, without the route that would come with it."""

@@ -5,64 +5,16 @@ import socket
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pyroute2.netlink import NLM_F_REPLACE, rtnl
-from pyroute2.netlink.rtnl import ifinfmsg, ndmsg, rt_proto
+from pyroute2.netlink.rtnl import ndmsg, rt_proto
 
+from gbp_lite.agent.kernel.links import Link
 from gbp_lite.model import addresses
-
-UP: int = ifinfmsg.IFF_UP
-PROMISCUOUS: int = ifinfmsg.IFF_PROMISC
-NO_ARP: int = ifinfmsg.IFF_NOARP
-#: The flags of a link that the agent sets. The others follow the carrier.
-SET_FLAGS = UP | PROMISCUOUS | NO_ARP
-#: The options that keep a bridge's port from hearing any other.
-ISOLATION = {"isolated": 1, "learning": 0, "unicast_flood": 0}
 
 _MAIN_TABLE = 254
 _CLONED_ROUTE = 0x200
 
 _Key = TypeVar("_Key")
 _Item = TypeVar("_Item")
-
-
-@dataclasses.dataclass(frozen=True, slots=True)
-class Link:
-    """A network interface. ``master`` is its bridge's index."""
-
-    index: int
-    name: str
-    kind: str | None
-    mac: str | None
-    mtu: int
-    flags: int
-    master: int | None
-    alias: str | None
-    is_isolated: bool
-
-    @classmethod
-    def of(cls, message: Any) -> Self:
-        """The link that a message describes."""
-        info = message.get("IFLA_LINKINFO") or {}
-        is_port = info.get("IFLA_INFO_SLAVE_KIND") == "bridge"
-        options: Any = info.get("IFLA_INFO_SLAVE_DATA") if is_port else {}
-        return cls(
-            message["index"],
-            message.get("IFLA_IFNAME"),
-            info.get("IFLA_INFO_KIND"),
-            message.get("IFLA_ADDRESS"),
-            message.get("IFLA_MTU"),
-            message["flags"] & SET_FLAGS,
-            message.get("IFLA_MASTER"),
-            message.get("IFLA_IFALIAS"),
-            all(
-                options.get(f"IFLA_BRPORT_{name.upper()}") == value
-                for name, value in ISOLATION.items()
-            ),
-        )
-
-    @property
-    def is_up(self) -> bool:
-        """Whether it is set up, with or without a carrier."""
-        return bool(self.flags & UP)
 
 
 class Route(NamedTuple):
@@ -133,9 +85,9 @@ class State:
         """Take in a notification, or an entry of a dump."""
         kind = message["header"]["type"]
         if kind == rtnl.RTM_NEWLINK:
-            self._put_link(Link.of(message))
+            self._put_link(message["link"])
         elif kind == rtnl.RTM_DELLINK:
-            self._drop_link(message["index"])
+            self._drop_link(message["link"].index)
         elif kind in (rtnl.RTM_NEWADDR, rtnl.RTM_DELADDR):
             self._apply_address(message, kind == rtnl.RTM_NEWADDR)
         elif kind in (rtnl.RTM_NEWROUTE, rtnl.RTM_DELROUTE):

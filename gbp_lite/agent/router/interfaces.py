@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gbp_lite.agent import desired, layout, system
 from gbp_lite.agent.journal import Journal
-from gbp_lite.agent.kernel import state, sysctls
+from gbp_lite.agent.kernel import links, state, sysctls
 from gbp_lite.agent.kernel.netlink import Netlink
 from gbp_lite.topology import RouterPort
 
@@ -103,7 +103,7 @@ class Interfaces:
                     self._netlink.delete_link(link)
             elif link and name == "lo" and not link.is_up:
                 with self._journal.doing("bring up the loopback"):
-                    self._netlink.set_flags(link, state.UP)
+                    self._netlink.set_flags(link, links.UP)
 
     def _ensure_link(self, name: str) -> None:
         port, label = self._wanted[name], self._router.labels[name]
@@ -120,7 +120,7 @@ class Interfaces:
             with self._journal.doing(f"give {label} the MTU {port.mtu}"):
                 self._netlink.set_link(link, mtu=port.mtu)
         # A promiscuous bridge also takes frames for a MAC that it once had.
-        flags = state.UP | state.PROMISCUOUS if is_bridge else state.UP
+        flags = links.UP | links.PROMISCUOUS if is_bridge else links.UP
         if link.flags != flags:
             with self._journal.doing(f"bring up {label}"):
                 self._netlink.set_flags(link, flags)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from gbp_lite.agent import desired, layout, system
 from gbp_lite.agent.journal import Journal
-from gbp_lite.agent.kernel import state, sysctls
+from gbp_lite.agent.kernel import links, state, sysctls
 from gbp_lite.agent.kernel.netlink import Netlink
 from gbp_lite.topology import Uplink
 
@@ -37,11 +37,11 @@ def flush(
                 # A bridge takes the lowest MTU of its ports.
                 mtu = max(bridge.mtu, uplink.port.mtu)
                 host.set_link(link, mtu=mtu, master=bridge.index)
-                host.set_flags(link, state.UP)
+                host.set_flags(link, links.UP)
     return problems
 
 
-def _bridge(uplink: Uplink, host: state.State, names: Mapping[str, str]) -> state.Link:
+def _bridge(uplink: Uplink, host: state.State, names: Mapping[str, str]) -> links.Link:
     segment = uplink.segment_name
     keys = (uplink.segment_id, f"{uplink.segment_project_id}/{segment}", segment)
     name = next((names[key] for key in keys if key in names), None)

@@ -3,7 +3,7 @@
 from gbp_lite.agent import desired, layout, system
 from gbp_lite.agent.desired import Port
 from gbp_lite.agent.journal import Journal
-from gbp_lite.agent.kernel import state
+from gbp_lite.agent.kernel import links, state
 from gbp_lite.agent.kernel.netlink import Netlink
 
 
@@ -111,7 +111,7 @@ class Ports:
                 if link.index in self._state.names:
                     self.problems[name] = str(error)
 
-    def _flush_link(self, link: state.Link) -> None:
+    def _flush_link(self, link: links.Link) -> None:
         port_id = self._router.port_ids.get(link.name)
         if port_id in self.plugged:
             self._ensure(link, self.plugged[port_id])
@@ -119,7 +119,7 @@ class Ports:
             with self._journal.doing(f"delete {link.name}, which is no target's link"):
                 self._netlink.delete_link(link)
 
-    def _ensure(self, link: state.Link, port: Port) -> None:
+    def _ensure(self, link: links.Link, port: Port) -> None:
         bridge = self._netlink.link(port.bridge).index
         is_up = link.is_up
         if (link.master, link.mtu, link.is_isolated) != (bridge, port.mtu, True):
@@ -139,4 +139,4 @@ class Ports:
         if is_up != port.target.enabled:
             verb = "take down" if is_up else "bring up"
             with self._journal.doing(f"{verb} {port.label}"):
-                self._netlink.set_flags(link, 0 if is_up else state.UP)
+                self._netlink.set_flags(link, 0 if is_up else links.UP)

@@ -1,7 +1,7 @@
 """Tap devices, through which virtual machines reach their router."""
 
 from gbp_lite.agent import layout, system
-from gbp_lite.agent.kernel.state import Link
+from gbp_lite.agent.kernel.links import Link
 
 
 def make(tap: str, veth: str, mtu: int, mark: str) -> None:
