@@ -74,17 +74,13 @@ class Keeper:
         # New rooms compare everything.
         self.router.changes = desired.Changes()
 
-    def flush(self) -> dict[str, bool]:
-        """Bring the host in line. Returns the ports whose ``plugged`` is wrong.
-
-        Of all errors, it raises only the database's.
-        """
-        unrecorded: dict[str, bool] = {}
+    def flush(self) -> None:
+        """Bring the host in line. Of all errors, it raises only the database's."""
         is_retry = bool(self.error) and self._retries.is_due
         try:
             if self.router.exists:
                 rooms = self._open()
-                unrecorded = self._work(rooms, is_retry)
+                self._work(rooms, is_retry)
                 problems = rooms.problems
             else:
                 self._remove()
@@ -101,9 +97,8 @@ class Keeper:
         finally:
             self._journal.publish(self.router.label)
         self._note(printable("; ".join(problems))[:_LONGEST_ERROR], is_retry)
-        return unrecorded
 
-    def _work(self, rooms: Rooms, is_retry: bool) -> dict[str, bool]:
+    def _work(self, rooms: Rooms, is_retry: bool) -> None:
         if is_retry:
             rooms.retry()
         if self._checks:
@@ -111,7 +106,7 @@ class Keeper:
                 next(self._checks)
             except StopIteration:
                 self._checks = None
-        return rooms.flush()
+        rooms.flush()
 
     def _note(self, error: str, is_retry: bool) -> None:
         if not error:

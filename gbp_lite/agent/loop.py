@@ -148,10 +148,9 @@ class _Agent:
                     self._due[id] = 0
 
     def _flush(self, ids: list[str]) -> None:
-        unrecorded: dict[str, bool] = {}
         for id in ids:
             keeper = self._keepers[id]
-            unrecorded |= keeper.flush()
+            keeper.flush()
             self._due.pop(id, None)
             self._errors.pop(id, None)
             if keeper.due_at < math.inf:
@@ -162,8 +161,6 @@ class _Agent:
                 del self._keepers[id]
         self._host.rest()
         self._hear_host()
-        if unrecorded:
-            self._service.record_plugged(unrecorded)
 
     def _report(self) -> None:
         report = self._position or 0, dict(self._errors)

@@ -34,6 +34,7 @@ class Rooms:
         watch: Callable[[int], None],
         journal: Journal,
     ) -> None:
+        self._service = service
         self._router = router
         self._host = host
         self._host_bridges = service.conf.agent.external_bridges
@@ -86,8 +87,8 @@ class Rooms:
         yield from self._interfaces.check()
         yield from self._dhcp.check()
 
-    def flush(self) -> dict[str, bool]:
-        """Write the differences. Returns the ports whose ``plugged`` is wrong."""
+    def flush(self) -> None:
+        """Write the differences."""
         changes, self._router.changes = self._router.changes, desired.Changes()
         ports, plugged = self._ports, self._ports.plugged
         self._hear(changes)
@@ -109,12 +110,8 @@ class Rooms:
         self._dhcp.flush(changes, plugged, port_ids)
         ports.flush()
         self._netlink.rest()
-        known = self._router.ports
-        return {
-            id: id in plugged
-            for id in port_ids
-            if id in known and known[id].target.plugged != (id in plugged)
-        }
+        if unrecorded := ports.unrecorded(port_ids):
+            self._service.record_plugged(unrecorded)
 
     def _hear(self, changes: desired.Changes) -> bool:
         self._netlink.mirror.catch_up()

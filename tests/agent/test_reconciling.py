@@ -171,10 +171,20 @@ class ReconcilingTest(host.HostTestCase):
             ["take down target 'a2'"],
             logged("set", "port", "pt_a2", "admin_state_up=false"),
         )
-        self.assertIn(
-            "update the filter for target 'b1'", logged("delete", "target", "b1")
-        )
+        self.assertIn("unplug target 'b1'", logged("delete", "target", "b1"))
+        self.assertIn("delete the bridge of group 'b'", logged("delete", "group", "b"))
         self.assertEqual({"default"}, set(self.changed_routers()))
+
+    def test_a_refused_report_of_a_port_is_that_routers_error(self):
+        self.stop_agent()
+        system.run("ip", "netns", "delete", "a2")
+        programs.eventually(lambda: len(host.links(self.router)) == 6)
+        self.start_agent(
+            "from gbp_lite.core.agent_service import AgentService\n"
+            "AgentService.record_plugged = lambda *_: 1 / 0",
+            wait=False,
+        )
+        self.assertIn("'default': ZeroDivisionError", self.errors()[0])
 
     def test_a_stopped_agents_report_does_not_count(self):
         self.stop_agent()

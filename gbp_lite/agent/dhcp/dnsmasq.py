@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pathlib
+import select
 import signal
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -37,16 +38,24 @@ def stop(directories: Collection[pathlib.Path]) -> None:
     if not arguments:
         return
     for number in (signal.SIGTERM, signal.SIGKILL):
-        pids = [pid for pid in os.listdir("/proc") if _runs_on(pid, arguments)]
-        for pid in pids:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(int(pid), number)
-        deadline = time.monotonic() + _STOP_SECONDS
-        while pids and time.monotonic() < deadline:
-            time.sleep(0.005)
-            pids = [pid for pid in pids if _runs_on(pid, arguments)]
-        if not pids:
-            return
+        with contextlib.ExitStack() as stack:
+            pidfds = []
+            for pid in os.listdir("/proc"):
+                if _runs_on(pid, arguments):
+                    with contextlib.suppress(ProcessLookupError):
+                        pidfds.append(os.pidfd_open(int(pid)))
+                        stack.callback(os.close, pidfds[-1])
+                        signal.pidfd_send_signal(pidfds[-1], number)
+            deadline = time.monotonic() + _STOP_SECONDS
+            if all(_has_ended(fd, deadline - time.monotonic()) for fd in pidfds):
+                return
+
+
+def _has_ended(pidfd: int, seconds: float = 0) -> bool:
+    """Waits up to that long. Only once it has ended are its ports free."""
+    poll = select.poll()
+    poll.register(pidfd, select.POLLIN)
+    return bool(poll.poll(max(seconds, 0) * 1000))
 
 
 def settings_of(directory: pathlib.Path) -> str:
@@ -102,7 +111,7 @@ class Dnsmasq:
 
     def has_died(self) -> bool:
         """Whether it has ended since the last call."""
-        if not self.is_running or pid_of(self.directory):
+        if self._pidfd is None or not _has_ended(self._pidfd):
             return False
         self.close()
         if time.monotonic() - self._started_at > _HEALTHY_SECONDS:

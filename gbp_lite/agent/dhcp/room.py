@@ -133,8 +133,10 @@ class Dhcp:
     def _reload(self) -> None:
         if self._records.needs_reload:
             self._journal.add("reload dnsmasq")
-        for server in self._servers.values():
-            server.reload()
+        for port, server in self._servers.items():
+            # Any other is about to be started anew.
+            if server.was_given(self._settings(port)):
+                server.reload()
         self._records.reloaded()
 
     def _choose_servers(self) -> list[pathlib.Path]:

@@ -61,6 +61,8 @@ class Interfaces:
         self._state = netlink.state
         self._journal = journal
         self._wanted: dict[str, RouterPort] = {}
+        # As of the last flush, so that what has gone since has a name.
+        self._labels: dict[str, str] = {}
         self._dirty: set[str] = set()
         self._is_prepared = False
 
@@ -99,11 +101,13 @@ class Interfaces:
             if name in self._wanted:
                 self._ensure_link(name)
             elif link and link.kind in ("bridge", "veth"):
-                with self._journal.doing(f"delete {link.kind} {name}"):
+                label = self._labels.get(name, f"the stray link {name}")
+                with self._journal.doing(f"delete {label}"):
                     self._netlink.delete_link(link)
             elif link and name == "lo" and not link.is_up:
                 with self._journal.doing("bring up the loopback"):
                     self._netlink.set_flags(link, links.UP)
+        self._labels = self._router.labels
 
     def _ensure_link(self, name: str) -> None:
         port, label = self._wanted[name], self._router.labels[name]

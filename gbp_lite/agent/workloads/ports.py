@@ -1,5 +1,7 @@
 """Keeps the router's end of each workload's link."""
 
+from collections.abc import Iterable
+
 from gbp_lite.agent import desired, layout, system
 from gbp_lite.agent.desired import Port
 from gbp_lite.agent.journal import Journal
@@ -25,6 +27,7 @@ class Ports:
         self._state = netlink.state
         self._journal = journal
         self._owners: dict[str, Port] = {}
+        self._former_labels: dict[str, str] = {}
         self._unsurveyed: set[str] = set()
         self._dirty_links: set[str] = set()
         self._dirty_addresses: set[str] = set()
@@ -48,6 +51,7 @@ class Ports:
         # All leave before any arrives, as an address may have gone to another.
         for port_id in port_ids & self.plugged.keys():
             left = self.plugged.pop(port_id)
+            self._former_labels[left.link] = left.label
             self._touch(left)
             for address in left.target.ip_addresses:
                 del self._owners[address]
@@ -62,6 +66,15 @@ class Ports:
     def _touch(self, port: Port) -> None:
         self._dirty_links.add(port.link)
         self._dirty_addresses.update(port.target.ip_addresses)
+
+    def unrecorded(self, port_ids: Iterable[str]) -> dict[str, bool]:
+        """Whether each is plugged, for those of which the database says otherwise."""
+        ports = self._router.ports
+        return {
+            id: id in self.plugged
+            for id in port_ids
+            if id in ports and ports[id].target.plugged != (id in self.plugged)
+        }
 
     def departing(self) -> list[str]:
         """The addresses that are about to lose their owner."""
@@ -110,13 +123,15 @@ class Ports:
                 # A workload may end at any moment, and its link with it.
                 if link.index in self._state.names:
                     self.problems[name] = str(error)
+        self._former_labels.clear()
 
     def _flush_link(self, link: links.Link) -> None:
         port_id = self._router.port_ids.get(link.name)
         if port_id in self.plugged:
             self._ensure(link, self.plugged[port_id])
         elif port_id is None and link.kind in ("bridge", "veth"):
-            with self._journal.doing(f"delete {link.name}, which is no target's link"):
+            label = self._former_labels.get(link.name, f"the stray link {link.name}")
+            with self._journal.doing(f"unplug {label}"):
                 self._netlink.delete_link(link)
 
     def _ensure(self, link: links.Link, port: Port) -> None:
