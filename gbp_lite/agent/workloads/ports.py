@@ -102,12 +102,12 @@ class Ports:
             bridge = self._netlink.link(owner.bridge).index if owner else None
             found = set(self._state.neighbours.get(address, ()))
             if owner and bridge and (bridge, owner.target.mac_address) not in found:
-                with self._journal.doing(f"find {address} at {owner.label}"):
+                with self._journal.doing(f"pin {address} to {owner.label}"):
                     self._netlink.put_neighbour(
                         bridge, address, owner.target.mac_address
                     )
             for index in {index for index, _ in found} - {bridge}:
-                with self._journal.doing(f"forget where {address} is"):
+                with self._journal.doing(f"unpin {address}"):
                     self._netlink.delete_neighbour(index, address)
 
     def flush(self) -> None:
@@ -147,7 +147,7 @@ class Ports:
                 self._netlink.isolate(link)
         mac, macs = port.target.mac_address, self._state.macs.get(link.index, set())
         if macs != {mac}:
-            with self._journal.doing(f"find {mac} at {port.label}"):
+            with self._journal.doing(f"pin {mac} to {port.label}"):
                 for former in macs - {mac}:
                     self._netlink.delete_mac(link, former)
                 self._netlink.put_mac(link, mac)
