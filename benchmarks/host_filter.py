@@ -1,7 +1,8 @@
 """What the ruleset costs a packet, against the same router with no filter."""
 
+import collections
+import itertools
 import json
-import os
 import pathlib
 import socket
 import statistics
@@ -41,8 +42,8 @@ def _connections_a_second(address):
             with socket.socket() as client:
                 client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, reset)
                 client.connect((address, PORT))
-                accepted, _ = listener._accept()
-            os.close(accepted)
+                accepted, _ = listener.accept()
+            accepted.close()
             count += 1
     return count / SECONDS
 
@@ -65,15 +66,16 @@ def _inside(directory, shape, groups):
     address, _ = host.attach("t1-0")
     host.attach_the_rest()
     host.stop()
-    with system.inside(host.router):
-        rulesets = [system.run("nft", "list ruleset"), TRACKING, ""]
-    rates, speeds = ([[] for _ in rulesets] for _ in range(2))
-    for _ in range(ROUNDS):
-        for index, ruleset in enumerate(rulesets):
-            with system.inside(host.router):
-                system.run("nft", "-f", "-", text=f"flush ruleset\n{ruleset}\n")
-            rates[index].append(_connections_a_second(address))
-            speeds[index].append(_gigabits(address))
+    rates, speeds = collections.defaultdict(list), collections.defaultdict(list)
+    for _, kind in itertools.product(range(ROUNDS), ("filtered", "tracked", "bare")):
+        with system.inside(host.router):
+            tables = TRACKING if kind == "tracked" else ""
+            system.run("nft", "-f", "-", text=f"flush ruleset\n{tables}\n")
+        if kind == "filtered":
+            host.start()
+            host.stop()
+        rates[kind].append(_connections_a_second(address))
+        speeds[kind].append(_gigabits(address))
     for name, runs, form in (
         ("connections/s", rates, ",.0f"),
         ("Gbit/s", speeds, ".1f"),
@@ -81,7 +83,7 @@ def _inside(directory, shape, groups):
         figures = [
             f"{label} {statistics.median(own):{form}} "
             f"({min(own):{form}}-{max(own):{form}})"
-            for label, own in zip(("filtered", "tracked", "bare"), runs, strict=True)
+            for label, own in runs.items()
         ]
         yield name, ", ".join(figures)
 

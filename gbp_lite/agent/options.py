@@ -25,7 +25,8 @@ OPTIONS = [
         "full_pass_seconds",
         default=30,
         min=0.1,
-        help="Seconds between passes that mend drift and free expired holds.",
+        help="Seconds between passes that free expired holds, and mend the drift of "
+        "which the kernel sends no word.",
     ),
     cfg.IntOpt(
         "dhcp_lease_seconds",

@@ -94,9 +94,10 @@ def _gates(router: desired.Router) -> Part:
         'iifname "lo" accept',
         f"{_INSIDE} udp dport 67 accept",
         *(
-            f"iifname . {ip} daddr @gateways{version} meta l4proto {{ tcp, udp }} "
+            f"iifname . {ip} daddr @gateways{version} ct protocol {protocol} "
             f"ct original proto-dst {desired.DNS_PORT} accept"
             for version, ip in _FAMILIES.items()
+            for protocol in ("udp", "tcp")
         ),
         "icmp type echo-request accept",
         f"icmpv6 type {{ {_NEIGHBOURLY} }} accept",
