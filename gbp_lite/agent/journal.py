@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from oslo_log import log
 
 from gbp_lite.agent import system
+from gbp_lite.model.text import printable
 
 LOG = log.getLogger(__name__)
 
@@ -38,4 +39,4 @@ class Journal:
         if len(deeds) > _MOST_SHOWN and not LOG.isEnabledFor(logging.DEBUG):
             deeds[_MOST_SHOWN:] = [f"and {len(deeds) - _MOST_SHOWN:,} more"]
         if deeds:
-            LOG.info("%s: %s", subject, "; ".join(deeds))
+            LOG.info("%s: %s", subject, printable("; ".join(deeds)))

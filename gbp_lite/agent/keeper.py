@@ -101,12 +101,12 @@ class Keeper:
     def _work(self, rooms: Rooms, is_retry: bool) -> None:
         if is_retry:
             rooms.retry()
+        rooms.flush()
         if self._checks:
             try:
                 next(self._checks)
             except StopIteration:
                 self._checks = None
-        rooms.flush()
 
     def _note(self, error: str, is_retry: bool) -> None:
         if not error:

@@ -83,7 +83,7 @@ class Rooms:
         self._ports.retry()
 
     def check(self) -> Iterator[None]:
-        """Mend what sends no events, in short steps. Flush after each."""
+        """Mend what sends no events, in short steps. Flush between them."""
         yield from self._interfaces.check()
         yield from self._dhcp.check()
 

@@ -8,6 +8,7 @@ from gbp_lite.agent import system
 from gbp_lite.agent.kernel.mirror import Mirror
 from tests.support import host
 
+MAC = "02:00:00:00:01:01"
 COMMANDS = (
     "ip link add b{n} up type bridge",
     "ip link add p{n} up type veth peer name q{n}",
@@ -61,3 +62,12 @@ class MirrorTest(host.SandboxTestCase):
             if step % 50 == 0:
                 flooded.catch_up()
                 self.assertEqual(fresh.state, flooded.state)
+
+    def test_a_mac_that_moves_leaves_its_port_without_a_word(self):
+        follower = self.mirror()
+        system.batch(["link add b type bridge", "link add p type veth peer name q"])
+        for port in "pq":
+            system.run("ip", "link", "set", port, "master", "b")
+            system.run("bridge", *f"fdb replace {MAC} dev {port} master static".split())
+        follower.catch_up()
+        self.assertEqual({follower.state.links["q"].index: {MAC}}, follower.state.macs)

@@ -227,7 +227,7 @@ class ReconcilingTest(host.HostTestCase):
         self.cli("set", "port", "gw_default", "fixed_ips=203.0.113.9")
         self.apply("project: more\npolicy_target_groups: {g: }")
         # Each run gets a few steps further, as what is done stays done.
-        for step in (1, 2, 3, 2, 3, 4, 3, 4, 5, 3, 4):
+        for step in (2, 3, 4, 5, 4, 5, 5):
             self.start_agent(FUSE.format(step), wait=False)
             self.assertEqual(-9, self.agent.wait(60))
             self.assertTrue(connection.works())

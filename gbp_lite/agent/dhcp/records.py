@@ -184,3 +184,5 @@ class Records:
                 yield
         self._write_options()
         self._write_servers()
+        # The flush that follows does the reloading.
+        yield

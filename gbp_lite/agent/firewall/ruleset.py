@@ -43,14 +43,13 @@ class Ruleset:
         labels = []
         for key, (part, label) in self._render(changes, plugged, port_ids).items():
             before = self._parts.pop(key, {})
-            label = label or self._labels.get(key, "")
-            self._labels.pop(key, None)
+            former_label = self._labels.pop(key, "")
             if part:
                 self._parts[key], self._labels[key] = part, label
             if part != before:
                 old |= before
                 new |= part
-                labels.append(label)
+                labels.append(label or former_label)
         for item, text in old.items() ^ new.items():
             hashed = hashlib.blake2b(" ".join([*item, text]).encode(), digest_size=16)
             self.digest ^= int.from_bytes(hashed.digest())
@@ -67,11 +66,11 @@ class Ruleset:
         rule_set_ids = set(changes.rule_set_ids)
         needs_joins = changes.topology
         if changes.topology:
-            before, self._numbers = (
-                self._numbers.groups,
-                grants.Numbers(router.topology),
-            )
-            if any(self._numbers.groups.get(id, n) != n for id, n in before.items()):
+            before = self._numbers.groups
+            self._numbers = grants.Numbers(router.topology)
+            after = self._numbers.groups
+            # A group's number changes only if its hash collides with another's.
+            if any(before[id] != after[id] for id in before.keys() & after.keys()):
                 port_ids = {*port_ids, *plugged}
             rule_set_ids.update(router.rule_sets)
             rendered["frame", ""] = render.frame(router, self._numbers), "the router"

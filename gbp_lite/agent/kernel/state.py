@@ -10,6 +10,7 @@ from pyroute2.netlink.rtnl import ndmsg, rt_proto
 from gbp_lite.agent.kernel.links import Link
 from gbp_lite.model import addresses
 
+_EVERYWHERE = {socket.AF_INET: "0.0.0.0", socket.AF_INET6: "::"}
 _MAIN_TABLE = 254
 _CLONED_ROUTE = 0x200
 
@@ -54,6 +55,8 @@ class State:
     names: dict[int, str] = dataclasses.field(default_factory=dict)
     addresses: dict[int, set[str]] = dataclasses.field(default_factory=dict)
     macs: dict[int, set[str]] = dataclasses.field(default_factory=dict)
+    #: The reverse of ``macs``, by a bridge's index and a MAC.
+    mac_ports: dict[tuple[int, str], int] = dataclasses.field(default_factory=dict)
     #: By destination.
     routes: dict[str, set[Route]] = dataclasses.field(default_factory=dict)
     #: The permanent entries of each address: a link's index, and a MAC.
@@ -73,6 +76,7 @@ class State:
         self.touched.neighbours.update(self.neighbours)
         for held in (self.links, self.names, self.addresses, self.macs):
             held.clear()
+        self.mac_ports.clear()
         self.neighbours.clear()
         self.clear_routes()
 
@@ -128,8 +132,10 @@ class State:
             self.touched.links.add(self.names[index])
 
     def _apply_address(self, message: Any, is_there: bool) -> None:
+        if message["family"] not in _EVERYWHERE:
+            return
         index = message["index"]
-        address = message.get("IFA_LOCAL") or message.get("IFA_ADDRESS")
+        address = _address(message, "IFA_LOCAL") or _address(message, "IFA_ADDRESS")
         with_prefix = f"{address}/{message['prefixlen']}"
         if not _record(self.addresses, index, with_prefix, is_there):
             return
@@ -139,18 +145,17 @@ class State:
             self._drop_routes(index, (4,))
 
     def _apply_route(self, message: Any, is_there: bool) -> None:
-        everywhere = {socket.AF_INET: "0.0.0.0", socket.AF_INET6: "::"}
         if (
-            message["family"] not in everywhere
+            message["family"] not in _EVERYWHERE
             or message["table"] != _MAIN_TABLE
             or message["proto"] == rt_proto["kernel"]
             or message["flags"] & _CLONED_ROUTE
         ):
             return
-        address = message.get("RTA_DST") or everywhere[message["family"]]
+        address = _address(message, "RTA_DST") or _EVERYWHERE[message["family"]]
         route = Route(
             f"{address}/{message['dst_len']}",
-            message.get("RTA_GATEWAY"),
+            _address(message, "RTA_GATEWAY"),
             message.get("RTA_OIF"),
             message.get("RTA_PRIORITY") or 0,
         )
@@ -162,15 +167,20 @@ class State:
         self.touched.routes.add(route.destination)
 
     def _apply_mac(self, message: Any, is_there: bool) -> None:
-        if not message.get("NDA_MASTER"):
+        bridge, mac = message.get("NDA_MASTER"), message.get("NDA_LLADDR")
+        if not bridge or message.get("NDA_VLAN"):
             return
-        index, mac = message["ifindex"], message.get("NDA_LLADDR")
-        is_static = is_there and message["state"] == ndmsg.NUD_NOARP
-        if _record(self.macs, index, mac, is_static):
+        # When a MAC moves, the kernel names only the port that has it now.
+        if before := self.mac_ports.pop((bridge, mac), None):
+            _record(self.macs, before, mac, False)
+            self._touch_link(before)
+        if is_there and message["state"] == ndmsg.NUD_NOARP:
+            self.mac_ports[bridge, mac] = index = message["ifindex"]
+            _record(self.macs, index, mac, True)
             self._touch_link(index)
 
     def _apply_neighbour(self, message: Any, is_there: bool) -> None:
-        index, address = message["ifindex"], message.get("NDA_DST")
+        index, address = message["ifindex"], _address(message, "NDA_DST") or ""
         before = self.neighbours.pop(address, set())
         entries = {(link, mac) for link, mac in before if link != index}
         mac = message.get("NDA_LLADDR")
@@ -180,6 +190,12 @@ class State:
             self.neighbours[address] = entries
         if entries != before:
             self.touched.neighbours.add(address)
+
+
+def _address(message: Any, attribute: str) -> str | None:
+    """As the database spells it, which for some IPv6 addresses libc does not."""
+    text = message.get(attribute)
+    return str(addresses.address(text)) if text else None
 
 
 def _record(
