@@ -80,6 +80,7 @@ def _by_rule_sets(
                         destinations,
                         traffic,
                         rule_set_id=id,
+                        from_providers=direction == "out",
                     )
 
 

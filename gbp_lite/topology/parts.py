@@ -162,6 +162,8 @@ class Grant:
     destination_addresses: tuple[str, ...] = ()
     #: The rule set, if that is the cause.
     rule_set_id: str | None = None
+    #: Whether the sources are the rule set's providers, rather than its consumers.
+    from_providers: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

@@ -92,6 +92,20 @@ def of_l3_policy(lookup: Lookup, l3_policy_id: str) -> Policy:
     return _complete(lookup, groups, l2_policies, l3_policies)
 
 
+def of_users(
+    lookup: Lookup, l3_policy_id: str, rule_set_ids: Collection[str]
+) -> Policy:
+    """An L3 policy with only the groups that provide or consume these rule sets."""
+    here = list(find(lookup, "l2_policy", {"l3_policy_id": [l3_policy_id]}, ["id"]))
+    groups: ById = {}
+    for side in (PROVIDED, CONSUMED):
+        users = {"l2_policy_id": here, side: sorted(rule_set_ids)}
+        groups |= find(lookup, "policy_target_group", users)
+    l2_policies = by_ids(lookup, "l2_policy", _values(groups, "l2_policy_id"))
+    l3_policies = by_ids(lookup, "l3_policy", [l3_policy_id])
+    return _complete(lookup, groups, l2_policies, l3_policies)
+
+
 def of_rule_sets(lookup: Lookup, ids: Collection[str]) -> Policy:
     """Rule sets alone, with their parents and rules."""
     return _complete(lookup, {}, {}, {}, rule_set_ids=ids)

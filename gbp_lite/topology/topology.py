@@ -67,6 +67,23 @@ class Topology:
             wiring = wirings.load(context, policy)
         return assemble(policy, wiring).get(l3_policy_id, cls(l3_policy_id))
 
+    @staticmethod
+    def of_rule_sets(
+        context: Context, l3_policy_id: str, rule_set_ids: Collection[str]
+    ) -> "Topology":
+        """Load only the groups that use these rule sets, and only these sets' grants.
+
+        A change to a rule then costs its users, however many other groups there are.
+        """
+        with context.snapshot():
+            policy = policies.of_users(context, l3_policy_id, rule_set_ids)
+            wiring = wirings.load(context, policy)
+        topology = assemble(policy, wiring).get(l3_policy_id, Topology(l3_policy_id))
+        complete = (
+            grant for grant in topology.grants if grant.rule_set_id in rule_set_ids
+        )
+        return dataclasses.replace(topology, grants=tuple(complete))
+
     def targets(self, context: Context) -> tuple[Target, ...]:
         """Load the targets of its groups, but for those without a port."""
         in_groups = {"policy_target_group_id": [group.id for group in self.groups]}

@@ -134,6 +134,25 @@ class TopologyTest(base.PluginTestCase):
         )
         self.assertEqual("10.0.0.3/24", targets[2].addresses[0].with_prefix)
 
+    def test_a_rule_set_loads_with_its_users_alone(self):
+        self.apply(POLICY)
+        self.group("idle", project_id=self.one("l3_policy")["project_id"])
+        http = self.one("policy_rule_set")["id"]
+        self.update("policy_classifier", self.one("policy_classifier"), direction="bi")
+        whole = self.topology()
+        part = Topology.of_rule_sets(self.service, whole.id, [http])
+        self.assertCountEqual(["app", "web"], [group.name for group in part.groups])
+        self.assertCountEqual(
+            [grant for grant in whole.grants if grant.rule_set_id], part.grants
+        )
+        names = {
+            party.id: party.name for party in (*part.groups, *part.external_policies)
+        }
+        self.assertCountEqual(
+            ["web", "web", "world"],
+            [names[grant.sources[0]] for grant in part.grants if grant.from_providers],
+        )
+
     def test_a_mesh_is_one_grant_and_costs_no_more_statements(self):
         counts = []
         for size in (3, 30):
