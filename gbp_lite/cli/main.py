@@ -59,6 +59,8 @@ def _load(name: str, *, is_whole_process: bool) -> types.ModuleType:
     finally:
         if is_whole_process:
             gc.freeze()
+            # At the default of 700, a large delivery spends a third of its time there.
+            gc.set_threshold(50_000)
         gc.enable()
 
 
