@@ -4,18 +4,25 @@ Matches hold only ids and addresses: one that does not parse fails open.
 """
 
 import collections
+import dataclasses
 import enum
+import functools
 import ipaddress
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from gbp_lite import Traffic
-from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, port_group, switch
-from gbp_lite.topology import Cause, Grant, Topology, Uplink
+from gbp_lite.drivers.ovn_mapping import rows
+from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, Scope, port_group, switch
+from gbp_lite.topology import Cause, Grant, Group, Topology, Uplink
 
-BASE_SCOPE = "base"
 DENY_GROUP = port_group("deny")
 
+_BASE = Scope("base")
 _FROM, _TO = "from-lport", "to-lport"
+
+#: The ports of each group's targets.
+Members = Mapping[str, Sequence[Ref]]
 
 
 class _Verdict(enum.Enum):
@@ -29,14 +36,31 @@ class _Verdict(enum.Enum):
     ALLOW_STATELESS = 1004, "allow"
 
 
+class _End(NamedTuple):
+    """The sources or the destinations of a grant."""
+
+    #: Has a row only if they are groups.
+    port_group: Ref
+    ids: Sequence[str]
+
+    def address_set(self, family: int, *, outside: bool) -> Ref:
+        """The external policies' addresses, or else the groups' floating ones."""
+        kind = "outside" if outside else "floating"
+        return Ref("Address_Set", f"{self.port_group.key} {kind} {family}")
+
+
 def version(address_or_cidr: str) -> int:
     """4 or 6."""
     return 6 if ":" in address_or_cidr else 4
 
 
-def floating_set(topology: Topology, family: int) -> Ref:
-    """There is one only if the router has floating addresses of that family."""
-    return Ref("Address_Set", f"{topology.id} floating {family}")
+def floating_set(l3_policy_id: str, family: int) -> Ref:
+    """All of a router's floating addresses. Each family of its pools has one."""
+    return Ref("Address_Set", f"{l3_policy_id} floating {family}")
+
+
+def _of_family(addresses: Iterable[str], family: int) -> list[str]:
+    return [address for address in addresses if version(address) == family]
 
 
 def _traffic(entries: Iterable[Traffic], family: int) -> str:
@@ -61,21 +85,42 @@ def _braced(terms: Iterable[str]) -> str:
     return "{" + ", ".join(terms) + "}"
 
 
+def _dialled(grant: Grant, address: str) -> str:
+    family = version(address)
+    return f"ip{family}.dst == {address}{_traffic(grant.traffic, family)}"
+
+
 class _Rows:
-    def __init__(self, owner: str, scope: str) -> None:
+    """Makes the rows of one scope."""
+
+    def __init__(self, owner: str, scope: Scope) -> None:
         self._owner = owner
         self._scope = scope
 
     def name(self, ref: Ref) -> str:
         return f"{self._owner}_{ref.key}".replace("-", "_").replace(" ", "_")
 
+    def addresses(self, ref: Ref, family: int) -> str:
+        """What stands for a set in a match. northd keeps one for each port group."""
+        suffix = f"_ip{family}" if ref.table == "Port_Group" else ""
+        return f"${self.name(ref)}{suffix}"
+
     def named(self, ref: Ref, **columns: object) -> Row:
         return Row(ref, self._scope, {"name": self.name(ref), **columns})
 
     def acl(
-        self, holder: Ref, direction: str, purpose: str, match: str, verdict: _Verdict
+        self,
+        holder: Ref,
+        direction: str,
+        purpose: str,
+        match: str,
+        verdict: _Verdict,
+        needs: Iterable[Ref] = (),
     ) -> Row:
-        """``purpose`` tells it from the holder's others."""
+        """``purpose`` tells it from the holder's others.
+
+        :param needs: the rows of other scopes that ``match`` names.
+        """
         if holder.table == "Port_Group":
             port = "inport" if direction == _FROM else "outport"
             match = f"{port} == @{self.name(holder)} && {match}"
@@ -90,6 +135,7 @@ class _Rows:
                 "action": action,
             },
             (holder, "acls"),
+            needs=tuple(needs),
         )
 
     def into_router(
@@ -100,175 +146,257 @@ class _Rows:
         return self.acl(segment, _TO, f"{id} {purpose}", match, verdict)
 
 
-def default_deny(owner: str) -> Iterator[Row]:
-    """The port group that every target is in, whose ACLs drop all but ARP."""
-    rows = _Rows(owner, BASE_SCOPE)
-    yield rows.named(DENY_GROUP)
+def default_deny(owner: str, all_ports: list[Ref] | None) -> Iterator[Row]:
+    """The port group that every target is in, whose ACLs drop all but ARP.
+
+    :param all_ports: None to leave it the ports that it has.
+    """
+    make = _Rows(owner, _BASE)
+    if all_ports is None:
+        yield make.named(DENY_GROUP)
+    else:
+        yield make.named(DENY_GROUP, ports=all_ports)
     for direction in (_FROM, _TO):
-        yield rows.acl(DENY_GROUP, direction, "all", "1", _Verdict.DENY)
-        yield rows.acl(DENY_GROUP, direction, "arp", "arp", _Verdict.ALLOW_STATELESS)
+        yield make.acl(DENY_GROUP, direction, "all", "1", _Verdict.DENY)
+        yield make.acl(DENY_GROUP, direction, "arp", "arp", _Verdict.ALLOW_STATELESS)
     # Port security lets a neighbour use these, and a default route covers them.
     on_link = "(ip4.src == 0.0.0.0 || ip6.src == {::, fe80::/10})"
-    yield rows.acl(DENY_GROUP, _TO, "on link", on_link, _Verdict.NOT_OUTSIDE)
+    yield make.acl(DENY_GROUP, _TO, "on link", on_link, _Verdict.NOT_OUTSIDE)
 
 
-def of_topology(owner: str, topology: Topology) -> Iterator[Row]:
-    """One L3 policy's port groups, address sets and ACLs."""
-    rows = _Rows(owner, topology.id)
-    yield from (rows.named(port_group(group.id)) for group in topology.groups)
-    # Else the router would carry traffic from one segment to another.
-    for uplink in topology.uplinks:
-        yield rows.into_router(uplink, "all", "ip", _Verdict.DENY)
-    for family in sorted(set(map(version, topology.pools))):
-        yield from _Family(rows, topology, family).render()
+class Filters:
+    """One L3 policy's filters, part by part. In each, a row follows what it names."""
 
-
-class _Family:
-    """One IP version's filters."""
-
-    def __init__(self, rows: _Rows, topology: Topology, family: int) -> None:
-        self._rows = rows
+    def __init__(self, owner: str, topology: Topology) -> None:
+        self._owner = owner
         self._topology = topology
-        self._family = family
-        self._ip = f"ip{family}"
-        self._translated = [
-            floating
-            for uplink in topology.uplinks
-            for floating in uplink.floating_addresses
-            if version(floating.ip_address) == family
-        ]
-        # What stands for each end in a match. northd keeps the groups' own sets.
-        self._fixed = {
-            group.id: f"${rows.name(port_group(group.id))}_ip{family}"
-            for group in topology.groups
-        }
-        self._floating: dict[str, str] = {}
-        self._outside: dict[str, str] = {}
-
-    def _own(self, addresses: Iterable[str]) -> list[str]:
-        return [address for address in addresses if version(address) == self._family]
-
-    def render(self) -> Iterator[Row]:
-        yield from self._address_sets()
-        yield from self._edge()
-        if self._family == 4:
-            yield from self._dhcp()
-        for grant in self._topology.grants:
+        self._families = sorted(set(map(version, topology.pools)))
+        self._group_ids = {group.id for group in topology.groups}
+        # By group, the NAT row of each of its floating addresses.
+        self._floating: dict[str | None, dict[str, Ref]] = collections.defaultdict(dict)
+        for uplink in topology.uplinks:
+            for floating in uplink.floating_addresses:
+                nat = rows.nat(
+                    uplink.port.id, "dnat_and_snat", floating.fixed_ip_address
+                )
+                self._floating[floating.group_id][floating.ip_address] = nat
+        # By part: a rule set's id, or a group's for the traffic among its members.
+        self._grants: dict[str, list[Grant]] = collections.defaultdict(list)
+        self._name_service: dict[str, Grant] = {}
+        for grant in topology.grants:
             if grant.cause is Cause.NAME_SERVICE:
-                yield from self._to_addresses(grant)
+                self._name_service |= dict.fromkeys(grant.destination_addresses, grant)
             elif grant.destinations:
-                yield from self._leaving(grant)
-                yield from self._arriving(grant)
+                self._grants[grant.rule_set_id or grant.sources[0]].append(grant)
 
-    def _address_sets(self) -> Iterator[Row]:
-        topology, by_group = self._topology, collections.defaultdict(list)
-        for floating in self._translated:
-            if floating.group_id:
-                by_group[floating.group_id].append(floating.ip_address)
-        outside = {
-            external.id: self._own(topology.cidrs_of(external.id))
-            for external in topology.external_policies
-        }
-        for names, ends in ((self._floating, by_group), (self._outside, outside)):
-            for id, addresses in ends.items():
-                if addresses:
-                    ref = Ref("Address_Set", f"{topology.id} {id} {self._family}")
-                    names[id] = f"${self._rows.name(ref)}"
-                    yield self._rows.named(ref, addresses=addresses)
-        if public := [floating.ip_address for floating in self._translated]:
-            yield self._rows.named(
-                floating_set(topology, self._family), addresses=public
-            )
+    def _rows(self, part: str) -> _Rows:
+        return _Rows(self._owner, Scope(self._topology.id, part))
 
-    def _edge(self) -> Iterator[Row]:
+    @functools.cached_property
+    def sides(self) -> dict[str, dict[str, list[str]]]:
+        """For each rule set in use, the groups that have each role in it."""
+        sides: dict[str, dict[str, list[str]]] = {}
+        for group in self._topology.groups:
+            for id, role in rows.roles(group.provides, group.consumes):
+                sides.setdefault(id, {}).setdefault(role, []).append(group.id)
+        return sides
+
+    @functools.cached_property
+    def _servers_by_group(self) -> dict[str, list[str]]:
+        servers = collections.defaultdict(list)
+        for address, grant in sorted(self._name_service.items()):
+            for id in grant.sources:
+                servers[id].append(address)
+        return dict(servers)
+
+    def group(self, group: Group, members: Members) -> Iterator[Row]:
+        """Its port group, and what its targets may do without a rule set."""
+        make, holder = self._rows(group.id), port_group(group.id)
+        yield make.named(holder, ports=list(members[group.id]))
+        if 4 in self._families:
+            gateways = (subnet.gateway_ip for subnet in group.subnets)
+            servers = ["255.255.255.255", *_of_family(filter(None, gateways), 4)]
+            match = f"ip4.dst == {_braced(servers)} && udp.src == 68 && udp.dst == 67"
+            yield make.acl(holder, _FROM, "dhcp", match, _Verdict.ALLOW_STATELESS)
+        if servers := self._servers_by_group.get(group.id, []):
+            terms = (_dialled(self._name_service[ip], ip) for ip in servers)
+            match = "(" + " || ".join(f"({term})" for term in terms) + ")"
+            yield make.acl(holder, _FROM, "names", match, _Verdict.ALLOW)
+        yield from self._granted(group.id)
+
+    def rule_set(self, id: str, members: Members) -> Iterator[Row]:
+        """A port group for each side, so that its ACLs do not grow with the groups."""
+        make = self._rows(id)
+        for role, group_ids in self.sides[id].items():
+            ports = [port for group_id in group_ids for port in members[group_id]]
+            yield make.named(rows.side(self._topology.id, id, role), ports=ports)
+        yield from self._granted(id)
+
+    def name_servers(self) -> Iterator[Row]:
+        """Lets the queries in to each name server that is in a group."""
+        make = self._rows(rows.NAME_SERVERS)
+        for address, grant in self._name_service.items():
+            if host := self._group_around(address):
+                family = version(address)
+                clients = [port_group(id) for id in sorted(grant.sources)]
+                sources = _braced(make.addresses(ref, family) for ref in clients)
+                match = f"ip{family}.src == {sources} && {_dialled(grant, address)}"
+                yield make.acl(host, _TO, address, match, _Verdict.ALLOW, clients)
+
+    def _group_around(self, address: str) -> Ref | None:
+        parsed = ipaddress.ip_address(address)
+        if not any(parsed in ipaddress.ip_network(net) for net in self._topology.pools):
+            return None
+        for group in self._topology.groups:
+            if any(parsed in ipaddress.ip_network(net.cidr) for net in group.subnets):
+                return port_group(group.id)
+        return None
+
+    def floating_sets(self) -> Iterator[Row]:
+        """Of the edge. They exist even if empty, so that other parts can name them."""
+        addresses = [ip for of_group in self._floating.values() for ip in of_group]
+        for family in self._families:
+            ref = floating_set(self._topology.id, family)
+            own = _of_family(addresses, family)
+            yield self._rows(rows.EDGE).named(ref, addresses=own)
+
+    def edge(self) -> Iterator[Row]:
         """Keeps the router's own addresses from passing for the outside's.
 
         A packet from inside to a floating address comes back from one of the
         router's, so it is judged as it leaves its sender. That is safe because no
         packet from a segment may have such a source.
         """
-        acl, ip, uplinks = self._rows.acl, self._ip, self._topology.uplinks
-        floating = f"${self._rows.name(floating_set(self._topology, self._family))}"
-        public = self._own(uplink.port.addresses[0].ip_address for uplink in uplinks)
-        if self._translated:
-            public.append(floating)
-        ours = _braced([*self._own(self._topology.pools), *public])
-        forged, inward = f"{ip}.src == {ours}", f"({ip}.dst == {ours} || nd)"
-        into_router = self._rows.into_router
+        make, uplinks = self._rows(rows.EDGE), self._topology.uplinks
+        # Else the router would carry traffic from one segment to another.
         for uplink in uplinks:
-            yield into_router(uplink, f"forged {ip}", forged, _Verdict.NOT_OUTSIDE)
-            yield into_router(uplink, ip, inward, _Verdict.ALLOW_TO_ROUTER)
-        if not self._translated:
-            return
-        purpose = f"floating {ip}"
-        for id in self._fixed:
-            match = f"{ip}.dst == {floating}"
-            yield acl(port_group(id), _FROM, purpose, match, _Verdict.NOT_OUTSIDE)
-        for id in self._floating:
-            match = f"{ip}.src == {_braced(public)}"
-            yield acl(port_group(id), _TO, purpose, match, _Verdict.ALLOW)
+            yield make.into_router(uplink, "all", "ip", _Verdict.DENY)
+        own = [uplink.port.addresses[0].ip_address for uplink in uplinks]
+        for family in self._families:
+            ip = f"ip{family}"
+            floating = make.addresses(floating_set(self._topology.id, family), family)
+            public = [*_of_family(own, family), floating]
+            ours = _braced([*_of_family(self._topology.pools, family), *public])
+            forged, inward = f"{ip}.src == {ours}", f"({ip}.dst == {ours} || nd)"
+            for uplink in uplinks:
+                purpose = f"forged {ip}"
+                yield make.into_router(uplink, purpose, forged, _Verdict.NOT_OUTSIDE)
+                yield make.into_router(uplink, ip, inward, _Verdict.ALLOW_TO_ROUTER)
+            purpose, match = f"floating {ip}", f"{ip}.src == {_braced(public)}"
+            for id, addresses in self._floating.items():
+                if id and _of_family(addresses, family):
+                    yield make.acl(port_group(id), _TO, purpose, match, _Verdict.ALLOW)
 
-    def _dhcp(self) -> Iterator[Row]:
-        for group in self._topology.groups:
-            gateways = self._own(
-                subnet.gateway_ip for subnet in group.subnets if subnet.gateway_ip
-            )
-            servers = _braced(["255.255.255.255", *gateways])
-            match = f"ip4.dst == {servers} && udp.src == 68 && udp.dst == 67"
-            yield self._rows.acl(
-                port_group(group.id), _FROM, "dhcp", match, _Verdict.ALLOW_STATELESS
-            )
+    def address_sets(self) -> Iterator[Row]:
+        """Those of every group and rule set: all that they take from the edge."""
+        for part in self._grants:
+            yield from self._address_sets(part).values()
 
-    def _to_addresses(self, grant: Grant) -> Iterator[Row]:
-        acl, ip = self._rows.acl, self._ip
-        for address in self._own(grant.destination_addresses):
-            match = f"{ip}.dst == {address}{_traffic(grant.traffic, self._family)}"
-            for id in grant.sources:
-                yield acl(port_group(id), _FROM, address, match, _Verdict.ALLOW)
-            if host := self._group_around(address):
-                sources = _braced(sorted(self._fixed[id] for id in grant.sources))
-                match = f"{ip}.src == {sources} && {match}"
-                yield acl(port_group(host), _TO, address, match, _Verdict.ALLOW)
+    def _ends(self, grant: Grant) -> tuple[_End, _End]:
+        """Its sources and its destinations."""
+        if grant.rule_set_id is None:
+            itself = _End(port_group(grant.sources[0]), grant.sources)
+            return itself, itself
+        near, far = rows.CONSUMERS, rows.PROVIDERS
+        if grant.from_providers:
+            near, far = far, near
+        side = functools.partial(rows.side, self._topology.id, grant.rule_set_id)
+        return _End(side(near), grant.sources), _End(side(far), grant.destinations)
 
-    def _group_around(self, address: str) -> str | None:
-        parsed = ipaddress.ip_address(address)
-        for group in self._topology.groups:
-            if any(parsed in ipaddress.ip_network(net.cidr) for net in group.subnets):
-                return group.id
-        return None
+    def _is_outside(self, end: _End) -> bool:
+        return end.ids[0] not in self._group_ids
 
-    def _leaving(self, grant: Grant) -> Iterator[Row]:
-        """A sender may dial a group's floating addresses as well as its fixed ones."""
-        floating = [
-            self._floating[id] for id in grant.destinations if id in self._floating
+    def _cidrs(self, end: _End) -> list[str]:
+        return [
+            cidr
+            for part in self._topology.outside
+            if not part.external_policy_ids.isdisjoint(end.ids)
+            for cidr in part.cidrs
         ]
-        return self._at(grant, grant.sources, _FROM, grant.destinations, floating)
 
-    def _arriving(self, grant: Grant) -> Iterator[Row]:
-        return self._at(grant, grant.destinations, _TO, grant.sources, [])
+    def _address_sets(self, part: str) -> dict[Ref, Row]:
+        """An end has none for a family in which it has no address."""
+        make, sets = self._rows(part), {}
+        for grant in self._grants[part]:
+            sources, destinations = self._ends(grant)
+            outside = self._is_outside(sources) or self._is_outside(destinations)
+            end = sources if self._is_outside(sources) else destinations
+            nats: dict[str, Ref] = {}
+            for id in end.ids:
+                nats |= self._floating.get(id, {})
+            addresses = self._cidrs(end) if outside else list(nats)
+            for family in self._families:
+                if own := _of_family(addresses, family):
+                    ref = end.address_set(family, outside=outside)
+                    # Ahead of its NAT row, an address could lead to its last holder.
+                    needs = tuple(nats[ip] for ip in own if ip in nats)
+                    row = make.named(ref, addresses=own)
+                    sets[ref] = dataclasses.replace(row, needs=needs)
+        return sets
 
-    def _at(
-        self,
-        grant: Grant,
-        near: Sequence[str],
-        direction: str,
-        far: Sequence[str],
-        more_sets: Sequence[str],
+    def _granted(self, part: str) -> Iterator[Row]:
+        make, sets = self._rows(part), self._address_sets(part)
+        yield from sets.values()
+        for grant in self._grants[part]:
+            sources, destinations = self._ends(grant)
+            for family in self._families:
+                render = _GrantAcls(make, grant, family, sets)
+                if self._is_outside(sources):
+                    yield from render.inward(sources, destinations)
+                elif self._is_outside(destinations):
+                    floating = floating_set(self._topology.id, family)
+                    yield from render.outward(sources, destinations, floating)
+                else:
+                    yield from render.inside(sources, destinations)
+
+
+@dataclasses.dataclass(frozen=True)
+class _GrantAcls:
+    """One grant in one IP version: an ACL at each end that is made of groups."""
+
+    make: _Rows
+    grant: Grant
+    family: int
+    address_sets: Mapping[Ref, Row]
+
+    def _acl(
+        self, near: _End, direction: str, far: Sequence[Ref], verdict: _Verdict
+    ) -> Row:
+        ip, field = f"ip{self.family}", "dst" if direction == _FROM else "src"
+        sets = _braced(self.make.addresses(ref, self.family) for ref in far)
+        match = f"{ip}.{field} == {sets}{_traffic(self.grant.traffic, self.family)}"
+        purpose = f"{self.grant.id} {ip}"
+        return self.make.acl(near.port_group, direction, purpose, match, verdict)
+
+    def inside(self, sources: _End, destinations: _End) -> Iterator[Row]:
+        # A sender may dial a group's floating addresses as well as its fixed ones.
+        dialled = [destinations.port_group]
+        floating = destinations.address_set(self.family, outside=False)
+        if floating in self.address_sets:
+            dialled.append(floating)
+        yield self._acl(sources, _FROM, dialled, _Verdict.ALLOW)
+        yield self._acl(destinations, _TO, [sources.port_group], _Verdict.ALLOW)
+
+    def inward(self, sources: _End, destinations: _End) -> Iterator[Row]:
+        outside = sources.address_set(self.family, outside=True)
+        if outside in self.address_sets:
+            yield self._acl(destinations, _TO, [outside], _Verdict.ALLOW_OUTSIDE)
+
+    def outward(
+        self, sources: _End, destinations: _End, floating: Ref
     ) -> Iterator[Row]:
-        """One ACL for each group on the near side, which names all of the far side."""
-        if far[0] in self._fixed:
-            sets, verdict = [self._fixed[id] for id in far], _Verdict.ALLOW
-        else:
-            # An external policy may have no address of this family.
-            sets = [self._outside[id] for id in far if id in self._outside]
-            verdict = _Verdict.ALLOW_OUTSIDE
-        if not sets or near[0] not in self._fixed:
+        outside = destinations.address_set(self.family, outside=True)
+        if outside not in self.address_sets:
             return
-        field = "dst" if direction == _FROM else "src"
-        addresses = _braced(sorted([*sets, *more_sets]))
-        match = (
-            f"{self._ip}.{field} == {addresses}{_traffic(grant.traffic, self._family)}"
+        # The router's floating addresses lie among the outside's, but lead inside.
+        ip = f"ip{self.family}"
+        match = f"{ip}.dst == {self.make.addresses(floating, self.family)}"
+        yield self.make.acl(
+            sources.port_group,
+            _FROM,
+            f"floating {ip}",
+            match,
+            _Verdict.NOT_OUTSIDE,
+            needs=[floating],
         )
-        for id in near:
-            purpose = f"{grant.id} {self._ip}"
-            yield self._rows.acl(port_group(id), direction, purpose, match, verdict)
+        yield self._acl(sources, _FROM, [outside], _Verdict.ALLOW_OUTSIDE)

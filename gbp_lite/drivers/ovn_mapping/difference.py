@@ -1,170 +1,184 @@
-"""Compares rendered rows with the northbound database's, and stages the edits."""
+"""Compares rendered rows with the stored ones, and words the edits. Pure."""
 
-import uuid
-from collections.abc import Iterable
+import collections
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
+from gbp_lite.drivers.ovn_mapping import operations
+from gbp_lite.drivers.ovn_mapping.operations import Key, Operation
+from gbp_lite.drivers.ovn_mapping.rows import OWNER, PARENT, Ref, Row, locate
 
-OWNER, SCOPE = "gbp:owner", "gbp:scope"
-# Where a row was put, so that it can be taken out without a search.
-_PARENT, _GROUPS = "gbp:parent", "gbp:groups"
+#: Columns as the server sent them.
+Stored = Mapping[str, Any]
 
-# In the order in which they can be deleted, with the columns in which somebody
-# else's row keeps ours. A port has none, since its address must be freed.
-TABLES = {
-    "ACL": (),
-    "NAT": (),
-    "Logical_Router_Static_Route": (),
-    "Gateway_Chassis": (),
-    "Logical_Switch_Port": (),
-    "Logical_Router_Port": (),
-    "Port_Group": ("acls",),
-    "Address_Set": (),
-    "DHCP_Options": (),
-    "Logical_Switch": ("ports", "acls", "qos_rules", "forwarding_groups"),
-    "Logical_Router": ("ports", "nat", "static_routes", "policies"),
-}
-REPLICATED = (*TABLES, "QoS", "Forwarding_Group", "Logical_Router_Policy")
+_EDITS_AT_ONCE = 1000
+# These grow with the targets, so only what comes and goes is sent.
+_MEMBERS = {"Port_Group": "ports", "Address_Set": "addresses"}
 
 
-class Key(NamedTuple):
-    """Where a row is in the replica."""
+class Place(NamedTuple):
+    """A column that holds references to rows."""
 
-    table: str
-    id: uuid.UUID
-
-
-def _comparable(value: Any) -> Any:
-    if isinstance(value, list):
-        return {getattr(element, "uuid", element) for element in value}
-    return value
+    holder: Key
+    column: str
 
 
-class Editor:
-    """Works on the IDL's replica, within one transaction. Without one it only looks."""
+@dataclasses.dataclass(slots=True)
+class Edit:
+    """What is wrong with one row, and how to mend it."""
 
-    def __init__(self, tables: Any, owner: str, transaction: Any = None) -> None:
-        self._tables = tables
-        self._owner = owner
-        self._transaction = transaction
-        self._held: dict[tuple[uuid.UUID, str], set[uuid.UUID]] = {}
-        self._new: set[uuid.UUID] = set()
+    key: Key
+    finding: str = ""
+    operations: list[Operation] = dataclasses.field(default_factory=list)
+    joins: list[Place] = dataclasses.field(default_factory=list)
+    leaves: list[Place] = dataclasses.field(default_factory=list)
+    #: The rows that must exist once it is made.
+    needs: list[Key] = dataclasses.field(default_factory=list)
+    is_new: bool = False
+    #: Whether all that the database held before is still there after it.
+    only_adds: bool = True
 
-    def find(self, ref: Ref) -> Any:
-        """The replica's row for ``ref``, or None."""
-        return self._tables[ref.table].rows.get(ref.uuid(self._owner))
 
-    def _holds(self, holder: Any, column: str, id: uuid.UUID) -> bool:
-        if holder is None or holder.uuid in self._new:
-            return False
-        if (holder.uuid, column) not in self._held:
-            self._held[holder.uuid, column] = _comparable(getattr(holder, column))
-        return id in self._held[holder.uuid, column]
+def parent_of(owner: str, row: Row) -> Place | None:
+    """Where a row belongs, unless it stands alone."""
+    if row.parent is None:
+        return None
+    holder, column = row.parent
+    return Place(locate(owner, holder), column)
 
-    def _columns(self, row: Row) -> dict[str, Any]:
-        marks = {OWNER: self._owner, SCOPE: row.scope}
-        if row.port_groups:
-            marks[_GROUPS] = " ".join(group.key for group in row.port_groups)
-        if row.parent:
-            holder, column = row.parent
-            marks[_PARENT] = f"{holder.table} {holder.uuid(self._owner)} {column}"
-        columns = {name: self._resolved(value) for name, value in row.columns.items()}
-        return columns | {"external_ids": marks}
 
-    def _resolved(self, value: Any) -> Any:
-        """A column's value, with a UUID in place of each ``Ref``."""
-        if not isinstance(value, list):
-            return value
-        return [
-            element.uuid(self._owner) if isinstance(element, Ref) else element
-            for element in value
-        ]
+def port_groups_of(owner: str, row: Row) -> set[Place]:
+    """The port groups that a port belongs in."""
+    return {Place(locate(owner, group), "ports") for group in row.port_groups}
 
-    def ensure(self, row: Row) -> str | None:
-        """Says what was wrong with the row, if anything."""
-        id = row.ref.uuid(self._owner)
-        found = self.find(row.ref)
-        columns = self._columns(row)
-        holders = [(group, "ports") for group in row.port_groups]
-        if row.parent:
-            holders.append(row.parent)
-        if found is None:
-            problem = "is missing"
-        else:
-            # Other programs may add marks of their own.
-            columns["external_ids"] = found.external_ids | columns["external_ids"]
-            columns = {
-                name: value
-                for name, value in columns.items()
-                if _comparable(getattr(found, name)) != _comparable(value)
-            }
-            holders = [
-                (ref, column)
-                for ref, column in holders
-                if not self._holds(self.find(ref), column, id)
-            ]
-            if not (columns or holders):
-                return None
-            problem = f"has the wrong {', '.join(columns) or 'place'}"
-        if self._transaction:
-            if found is None:
-                found = self._transaction.insert(
-                    self._tables[row.ref.table], id, persist_uuid=True
-                )
-                self._new.add(id)
-            else:
-                self._leave_old_groups(row, found)
-            for name, value in columns.items():
-                setattr(found, name, value)
-            # In the same transaction, so a port is never outside the deny group.
-            for ref, column in holders:
-                self.find(ref).addvalue(column, found)
-        return f"{row.ref.table} for {row.ref.key} {problem}"
 
-    def _leave_old_groups(self, row: Row, found: Any) -> None:
-        for key in found.external_ids.get(_GROUPS, "").split():
-            group = Ref("Port_Group", key)
-            if group not in row.port_groups and self.find(group) is not None:
-                self.find(group).delvalue("ports", found)
+def _columns(owner: str, row: Row) -> dict[str, Any]:
+    """With our marks, and with a ``Key`` in place of each ``Ref``."""
+    columns = dict(row.columns)
+    for name, value in row.columns.items():
+        if isinstance(value, list) and value and isinstance(value[0], Ref):
+            columns[name] = [locate(owner, ref) for ref in value]
+    marks = {OWNER: owner, **row.scope.marks}
+    if parent := parent_of(owner, row):
+        marks[PARENT] = f"{parent.holder.table} {parent.holder.uuid} {parent.column}"
+    return columns | {"external_ids": marks}
 
-    def remove(self, key: Key, doomed: set[uuid.UUID]) -> str | None:
-        """Delete a row and say so, unless it is gone or holds somebody else's rows.
 
-        ``doomed`` has the ids of all the rows that are being deleted.
-        """
-        table, id = key
-        found = self._tables[table].rows.get(id)
-        if found is None:
-            return None
-        children = (
-            child for column in TABLES[table] for child in getattr(found, column)
-        )
-        if any(
-            child.uuid not in doomed and child.external_ids.get(OWNER) != self._owner
-            for child in children
-        ):
-            # Deleting it would take somebody else's rows along.
-            return None
-        if self._transaction:
-            if place := found.external_ids.get(_PARENT):
-                holder_table, holder_id, column = place.split()
-                holder = self._tables[holder_table].rows.get(uuid.UUID(holder_id))
-                if holder is not None:
-                    holder.delvalue(column, found)
-            found.delete()
-        return f"{table} {id} is left over"
+def _atom(element: Any) -> Any:
+    return element.uuid if isinstance(element, Key) else element
 
-    def expel_strangers(self, group: Ref, members: Iterable[Ref]) -> str | None:
-        """Take all ports but ``members`` out of a group. Says if there were any."""
-        found = self.find(group)
-        if found is None:
-            return None
-        wanted = {member.uuid(self._owner) for member in members}
-        strangers = [port for port in found.ports if port.uuid not in wanted]
-        if not strangers:
-            return None
-        if self._transaction:
-            for port in strangers:
-                found.delvalue("ports", port)
-        return f"Port_Group for {group.key} has ports that are not its own"
+
+def _is_same(wanted: Any, stored: Any) -> bool:
+    if isinstance(wanted, dict):
+        return wanted == operations.decode_map(stored)
+    if isinstance(wanted, list):
+        return set(map(_atom, wanted)) == operations.decode_set(stored)
+    return bool(wanted == stored)
+
+
+def _edit(owner: str, row: Row, problem: str, joins: Collection[Place]) -> Edit:
+    needs = [locate(owner, ref) for ref in row.needs]
+    return Edit(
+        locate(owner, row.ref),
+        f"{row.ref.table} for {row.ref.key} {problem}",
+        joins=list(joins),
+        needs=[*needs, *(place.holder for place in joins)],
+    )
+
+
+def creation(owner: str, row: Row) -> Edit:
+    """A port joins its groups in the same edit, so it is never outside ``deny``."""
+    places = port_groups_of(owner, row)
+    if parent := parent_of(owner, row):
+        places.add(parent)
+    edit = _edit(owner, row, "is missing", places)
+    edit.is_new = True
+    edit.operations.append(operations.insert(edit.key, _columns(owner, row)))
+    return edit
+
+
+def correction(
+    owner: str,
+    row: Row,
+    stored: Stored,
+    joins: Collection[Place],
+    leaves: Collection[Place],
+) -> Edit | None:
+    """None if the stored row is right, and has no place to join or leave."""
+    columns = _columns(owner, row)
+    # Other programs may add marks of their own.
+    marks = operations.decode_map(stored["external_ids"])
+    columns["external_ids"] = marks | columns["external_ids"]
+    wrong = {
+        name: value
+        for name, value in columns.items()
+        if not _is_same(value, stored[name])
+    }
+    if not (wrong or joins or leaves):
+        return None
+    edit = _edit(owner, row, f"has the wrong {', '.join(wrong) or 'place'}", joins)
+    edit.leaves += leaves
+    edit.only_adds = not leaves
+    members = _MEMBERS.get(row.ref.table, "")
+    if members in wrong:
+        _change_members(edit, members, wrong.pop(members), stored[members])
+    if wrong:
+        edit.operations.append(operations.update(edit.key, wrong))
+        edit.only_adds = False
+    return edit
+
+
+def _change_members(edit: Edit, column: str, wanted: list[Any], stored: Any) -> None:
+    present = operations.decode_set(stored)
+    missing = [member for member in wanted if _atom(member) not in present]
+    strangers = present - set(map(_atom, wanted))
+    if column == "ports":
+        strangers = {Key("Logical_Switch_Port", uuid) for uuid in strangers}
+    mutations = [(column, "delete", strangers), (column, "insert", missing)]
+    edit.operations.append(operations.mutate(edit.key, mutations))
+    if strangers:
+        edit.only_adds = False
+
+
+def removal(key: Key, stored: Stored) -> Edit:
+    """Delete a row of ours that is no longer rendered."""
+    finding = f"{key.table} {key.uuid} is left over"
+    edit = Edit(key, finding, [operations.delete(key)], only_adds=False)
+    if parent := operations.decode_map(stored["external_ids"]).get(PARENT):
+        table, uuid, column = parent.split()
+        edit.leaves.append(Place(Key(table, uuid), column))
+    return edit
+
+
+def transactions(edits: Sequence[Edit]) -> Iterator[list[Operation]]:
+    """The operations that make these edits, in as many transactions as is safe.
+
+    Half of a change could allow what neither the old nor the new policy does, or
+    cut off what both allow. So only additions are sent in parts, and those are
+    rendered in an order in which any first part is safe.
+    """
+    if not all(edit.only_adds for edit in edits):
+        yield _transaction(edits)
+        return
+    for start in range(0, len(edits), _EDITS_AT_ONCE):
+        yield _transaction(edits[start : start + _EDITS_AT_ONCE])
+
+
+def _transaction(edits: Sequence[Edit]) -> list[Operation]:
+    joining, leaving = collections.defaultdict(list), collections.defaultdict(list)
+    for edit in edits:
+        for place in edit.joins:
+            joining[place].append(edit.key)
+        for place in edit.leaves:
+            leaving[place].append(edit.key)
+    created = {edit.key for edit in edits if edit.is_new}
+    staged = [operation for edit in edits for operation in edit.operations]
+    for (holder, column), keys in leaving.items():
+        staged.append(operations.mutate(holder, [(column, "delete", keys)]))
+    for (holder, column), keys in joining.items():
+        # Mutating a row that is gone is no error, and would leave a port unfiltered.
+        if holder not in created:
+            staged.append(operations.require(holder))
+        staged.append(operations.mutate(holder, [(column, "insert", keys)]))
+    return staged

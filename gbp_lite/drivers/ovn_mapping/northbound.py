@@ -1,238 +1,231 @@
-"""The connection to OVN's northbound database."""
+"""Reads just the rows that a comparison needs, and writes the difference."""
 
 import collections
-import concurrent.futures
-import contextlib
-import functools
-import threading
-import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from ovs import stream
-from ovsdbapp import exceptions as ovsdb_errors
-from ovsdbapp.backend.ovs_idl import connection, transaction
+from gbp_lite.drivers.ovn_mapping import difference, operations
+from gbp_lite.drivers.ovn_mapping.difference import Edit, Place, Stored
+from gbp_lite.drivers.ovn_mapping.fence import Fence
+from gbp_lite.drivers.ovn_mapping.operations import Condition, Key, Operation
+from gbp_lite.drivers.ovn_mapping.rows import OWNER, PART, Row, Scope, Search, locate
 
-from gbp_lite import exceptions
-from gbp_lite.drivers.ovn_mapping.difference import (
-    OWNER,
-    REPLICATED,
-    SCOPE,
-    TABLES,
-    Editor,
-    Key,
-)
-from gbp_lite.drivers.ovn_mapping.rows import Ref, Row
+_Label = TypeVar("_Label")
 
-_T = TypeVar("_T")
-Step = Callable[[Editor], str | None]
-
-_FENCE = Ref("Address_Set", "fence")
-_ROWS_AT_ONCE = 1000
-
-
-class _Replica(connection.OvsdbIdl):  # type: ignore[misc]
-    """Indexes marked rows by scope, so that no change has to scan a table."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.scopes: dict[tuple[str, str], set[Key]] = collections.defaultdict(set)
-        self._scope_of: dict[Key, tuple[str, str]] = {}
-        super().__init__(*args, **kwargs)
-
-    def notify(self, event: str, row: Any, updates: Any = None) -> None:
-        marks, key = row.external_ids, Key(row._table.name, row.uuid)
-        if old := self._scope_of.pop(key, None):
-            self.scopes[old].discard(key)
-            if not self.scopes[old]:
-                del self.scopes[old]
-        if event != "delete" and SCOPE in marks:
-            scope = self._scope_of[key] = marks.get(OWNER), marks[SCOPE]
-            self.scopes[scope].add(key)
+# The server attends to nobody else during a request.
+_READS_AT_ONCE = 500
+_UUID = ("_uuid",)
+_ADDRESS_SET = ("external_ids", "name", "addresses")
+# The columns in which somebody else's row keeps ours, and the table of each. A
+# port has none, since its address must be freed.
+_CHILDREN = {
+    "Port_Group": {"acls": "ACL"},
+    "Logical_Switch": {
+        "ports": "Logical_Switch_Port",
+        "acls": "ACL",
+        "qos_rules": "QoS",
+        "forwarding_groups": "Forwarding_Group",
+    },
+    "Logical_Router": {
+        "ports": "Logical_Router_Port",
+        "nat": "NAT",
+        "static_routes": "Logical_Router_Static_Route",
+        "policies": "Logical_Router_Policy",
+    },
+}
 
 
-class _Command:
-    """Runs a function on ovsdbapp's thread, where the replica holds still."""
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
-        self.result: Any = None
-
-    def run_idl(self, staged: Any) -> None:
-        self.result = self._function(staged)
-
-    def post_commit(self, staged: Any) -> None:
-        """Nothing is read back."""
+def _key(table: str, stored: Stored) -> Key:
+    _, uuid = stored["_uuid"]
+    return Key(table, uuid)
 
 
-def _expulsions(rows: Sequence[Row]) -> list[Step]:
-    """Steps that leave in each port group only those of ``rows`` that belong."""
-    members: dict[Ref, list[Ref]] = {
-        row.ref: [] for row in rows if row.ref.table == "Port_Group"
-    }
-    for row in rows:
-        for group in row.port_groups:
-            members[group].append(row.ref)
-    return [
-        functools.partial(Editor.expel_strangers, group=group, members=own)
-        for group, own in members.items()
-    ]
+def _holding(place: Place, keys: list[Key]) -> Operation:
+    """Finds the holder if it has all these rows, without reading what else it has."""
+    where = [operations.is_row(place.holder), operations.includes(place.column, keys)]
+    return operations.select(place.holder.table, where, _UUID)
 
 
 class Northbound:
-    """Connects on first use. Calls raise ``RetryLater`` while OVN does not answer."""
+    """One owner's rows, for as long as the fence holds."""
 
-    def __init__(self, options: Any) -> None:
-        self._options = options
-        self._owner: str = options.owner
-        self._lock = threading.Lock()
-        self._connecting: concurrent.futures.Future[Any] | None = None
-        if options.nb_private_key:
-            stream.Stream.ssl_set_private_key_file(options.nb_private_key)
-            stream.Stream.ssl_set_certificate_file(options.nb_certificate)
-            stream.Stream.ssl_set_ca_cert_file(options.nb_ca_cert)
+    def __init__(self, fence: Fence, owner: str) -> None:
+        self._fence = fence
+        self._owner = owner
 
-    def _connect(self, future: concurrent.futures.Future[Any]) -> None:
-        try:
-            replica = _Replica.from_server(
-                ",".join(self._options.nb_connection),
-                "OVN_Northbound",
-                helper_tables=REPLICATED,
+    def parts_that_differ(self, l3_policy_id: str, sets: Iterable[Row]) -> set[str]:
+        """The parts of an L3 policy whose stored address sets are other than these."""
+        where = [self._is_ours(Scope(l3_policy_id))]
+        select = operations.select("Address_Set", where, _ADDRESS_SET)
+        (result,) = self._fence.transact([select])
+        stored = {
+            (
+                operations.decode_map(row["external_ids"]).get(PART),
+                row["name"],
+                frozenset(operations.decode_set(row["addresses"])),
             )
-            # Nobody waits this long for the first download, but it may finish.
-            made = connection.Connection(replica, timeout=600)
-            made.start()
-        except Exception as error:
-            future.set_exception(error)
-        else:
-            future.set_result(made)
+            for row in result["rows"]
+        }
+        wanted = {
+            (row.scope.part, row.columns["name"], frozenset(row.columns["addresses"]))
+            for row in sets
+        }
+        return {part for part, _, _ in stored ^ wanted if part}
 
-    def _connection(self) -> Any:
-        """Made on a thread of its own, as a frozen server would block it for ever."""
-        with self._lock:
-            future = self._connecting
-            if future is None or (future.done() and future.exception()):
-                future = self._connecting = concurrent.futures.Future()
-                threading.Thread(
-                    target=self._connect, args=[future], daemon=True
-                ).start()
-        try:
-            return future.result(self._options.timeout)
-        except Exception as error:
-            raise self._unavailable() from error
+    def compare(
+        self, rows: Sequence[Row], searches: Sequence[Search], *, is_all: bool = False
+    ) -> list[Edit]:
+        """The edits that bring in ``rows``, and delete all else that is found.
 
-    def _unavailable(self) -> exceptions.RetryLater:
-        return exceptions.RetryLater(
-            f"OVN does not answer at {','.join(self._options.nb_connection)}"
-        )
-
-    def _run(self, function: Callable[[Any, Any], _T]) -> _T:
-        """``function`` gets the replica, and the transaction for its edits."""
-        made = self._connection()
-        command = _Command(functools.partial(function, made.idl))
-        sending = transaction.Transaction(
-            made, made, self._options.timeout, check_error=True, log_errors=False
-        )
-        sending.add(command)
-        try:
-            sending.commit()
-        except ovsdb_errors.TimeoutException as error:
-            raise self._unavailable() from error
-        result: _T = command.result
-        return result
-
-    def begin(self) -> str:
-        """Write a new token in the fence row, before the policy is read.
-
-        The round trip proves that the replica is current. And since each write
-        checks the token, an earlier one that timed out can no longer commit.
+        :param is_all: every port group is among the rows, with its ports. No port
+            then needs a search for the groups that it is in.
         """
-        token = str(uuid.uuid4())
-
-        def write(replica: Any, staged: Any) -> None:
-            fence = Editor(replica.tables, self._owner).find(_FENCE)
-            if fence is None:
-                fence = staged.insert(
-                    replica.tables[_FENCE.table],
-                    _FENCE.uuid(self._owner),
-                    persist_uuid=True,
-                )
-                fence.name = f"{self._owner}_fence"
-            fence.external_ids = {OWNER: self._owner, "gbp:token": token}
-
-        self._run(write)
-        return token
-
-    def lacks(self, refs: Collection[Ref]) -> bool:
-        """Whether any of these rows is missing from the database."""
-        return self._run(
-            lambda replica, _: any(
-                Editor(replica.tables, self._owner).find(ref) is None for ref in refs
-            )
+        wanted = {locate(self._owner, row.ref): row for row in rows}
+        stored = self._fetch(
+            {key: [*row.columns, "external_ids"] for key, row in wanted.items()}
         )
+        present = {key: wanted[key] for key in stored}
+        astray = self._astray(present)
+        port_groups = {} if is_all else self._port_groups_around(present)
+        edits = self._removals(self._search(searches, wanted))
+        for key, row in wanted.items():
+            if key not in stored:
+                edits.append(difference.creation(self._owner, row))
+                continue
+            joins = {astray[key]} if key in astray else set()
+            leaves: set[Place] = set()
+            if key in port_groups:
+                right = difference.port_groups_of(self._owner, row)
+                joins |= right - port_groups[key]
+                leaves = port_groups[key] - right
+            edit = difference.correction(self._owner, row, stored[key], joins, leaves)
+            if edit:
+                edits.append(edit)
+        return edits
 
-    def _marked(self, replica: Any, scopes: Collection[str] | None) -> set[Key]:
-        if scopes is None:
-            scopes = [scope for owner, scope in replica.scopes if owner == self._owner]
-        wanted = [(self._owner, scope) for scope in scopes]
-        return {key for scope in wanted for key in replica.scopes.get(scope, ())}
+    def lacks_needs(self, edits: Sequence[Edit]) -> bool:
+        """Whether the edits need a row that neither they nor the database have."""
+        needs = {key for edit in edits for key in edit.needs}
+        needs -= {edit.key for edit in edits}
+        return len(self._fetch(dict.fromkeys(needs, _UUID))) < len(needs)
 
-    def converge(
-        self,
-        token: str,
-        rows: Sequence[Row],
-        scopes: Collection[str] | None,
-        repair: bool,
-    ) -> list[str]:
-        """Make these scopes, or with None all of ours, hold exactly ``rows``."""
-        wanted = {Key(row.ref.table, row.ref.uuid(self._owner)) for row in rows}
-        order = list(TABLES)
-        stale = sorted(
-            self._run(lambda replica, _: self._marked(replica, scopes)) - wanted,
-            key=lambda key: order.index(key.table),
+    def write(self, edits: Sequence[Edit]) -> None:
+        """Make the edits. After an error, some or all may have been made."""
+        for transaction in difference.transactions(edits):
+            self._fence.transact(transaction)
+
+    def _is_ours(self, scope: Scope | None = None) -> Condition:
+        marks = scope.marks if scope else {}
+        return operations.includes("external_ids", {OWNER: self._owner, **marks})
+
+    def _ask(self, selects: Mapping[_Label, Operation]) -> dict[_Label, list[Any]]:
+        """The rows that each select finds, under the same label."""
+        staged, results = list(selects.values()), []
+        for start in range(0, len(staged), _READS_AT_ONCE):
+            results += self._fence.transact(staged[start : start + _READS_AT_ONCE])
+        return {
+            label: result["rows"]
+            for label, result in zip(selects, results, strict=True)
+        }
+
+    def _fetch(self, columns: Mapping[Key, Iterable[str]]) -> dict[Key, Stored]:
+        """These columns of those of these rows that exist."""
+        found = self._ask(
+            {
+                key: operations.select(key.table, [operations.is_row(key)], names)
+                for key, names in columns.items()
+            }
         )
-        remove = functools.partial(Editor.remove, doomed={key.id for key in stale})
-        sets = [key for key in stale if key.table == "Address_Set"]
-        others = [key for key in stale if key.table != "Address_Set"]
-        # What closes traffic goes before what opens it. Address sets go last, when
-        # no match names them: one that does not parse is ignored, even a drop.
-        phases: list[Sequence[Step]] = [
-            [functools.partial(remove, key=key) for key in others],
-            _expulsions(rows) if scopes is None else [],
-            [functools.partial(Editor.ensure, row=row) for row in rows],
-            [functools.partial(remove, key=key) for key in sets],
-        ]
+        return {key: rows[0] for key, rows in found.items() if rows}
+
+    def _search(self, searches: Sequence[Search], wanted: Collection[Key]) -> set[Key]:
+        """What the searches find, apart from the rows that are wanted."""
+        holders = (search.holder for search in searches if search.holder)
+        held = self._fetch({locate(self._owner, ref): ["acls"] for ref in holders})
+        selects: dict[tuple[Search, Key | None], Operation] = {}
+        for search in searches:
+            candidates = self._candidates(search, held)
+            if candidates is None:
+                where = [self._is_ours(search.scope)]
+                selects[search, None] = operations.select(search.table, where, _UUID)
+                continue
+            for key in candidates:
+                if key not in wanted:
+                    where = [operations.is_row(key), self._is_ours(search.scope)]
+                    selects[search, key] = operations.select(key.table, where, _UUID)
+        found = {
+            _key(search.table, row)
+            for (search, _), rows in self._ask(selects).items()
+            for row in rows
+        }
+        return {key for key in found if key not in wanted and key != self._fence.key}
+
+    def _candidates(
+        self, search: Search, held: Mapping[Key, Stored]
+    ) -> Collection[Key] | None:
+        """The only rows that a search can find, or None if it takes a scan."""
+        if search.ref:
+            return [locate(self._owner, search.ref)]
+        if search.holder:
+            holder = locate(self._owner, search.holder)
+            return _children(holder, held[holder]) if holder in held else []
+        return None
+
+    def _port_groups_around(self, rows: Mapping[Key, Row]) -> dict[Key, set[Place]]:
+        """The port groups of ours that each target's port is in."""
+        selects = {}
+        for key, row in rows.items():
+            if row.port_groups:
+                where = [operations.includes("ports", [key]), self._is_ours()]
+                selects[key] = operations.select("Port_Group", where, _UUID)
+        return {
+            key: {Place(_key("Port_Group", group), "ports") for group in groups}
+            for key, groups in self._ask(selects).items()
+        }
+
+    def _astray(self, rows: Mapping[Key, Row]) -> dict[Key, Place]:
+        """The rows that their parents do not hold. Few are, so ask by parent first."""
+        children = collections.defaultdict(list)
+        for key, row in rows.items():
+            if parent := difference.parent_of(self._owner, row):
+                children[parent].append(key)
+        complete = self._ask(
+            {parent: _holding(parent, keys) for parent, keys in children.items()}
+        )
+        held = self._ask(
+            {
+                (key, parent): _holding(parent, [key])
+                for parent, keys in children.items()
+                if not complete[parent]
+                for key in keys
+            }
+        )
+        return {key: parent for (key, parent), found in held.items() if not found}
+
+    def _removals(self, stale: set[Key]) -> list[Edit]:
+        """A row stays if deleting it would take somebody else's rows along."""
+        stored = self._fetch(
+            {key: ["external_ids", *_CHILDREN.get(key.table, ())] for key in stale}
+        )
+        children = {key: _children(key, row) - stale for key, row in stored.items()}
+        others = self._fetch(
+            {child: ["external_ids"] for keys in children.values() for child in keys}
+        )
+        foreign = {
+            key
+            for key, row in others.items()
+            if operations.decode_map(row["external_ids"]).get(OWNER) != self._owner
+        }
         return [
-            finding for steps in phases for finding in self._take(token, steps, repair)
+            difference.removal(key, stored[key])
+            for key in sorted(stored)
+            if foreign.isdisjoint(children[key])
         ]
 
-    def _take(self, token: str, steps: Sequence[Step], repair: bool) -> list[str]:
-        def take(some: Sequence[Step], replica: Any, staged: Any) -> list[str]:
-            editor = Editor(replica.tables, self._owner, staged if repair else None)
-            fence = editor.find(_FENCE)
-            if fence is None or fence.external_ids.get("gbp:token") != token:
-                raise exceptions.RetryLater(
-                    "another writer has overtaken this one in OVN"
-                )
-            findings = [finding for step in some if (finding := step(editor))]
-            if findings and repair:
-                fence.verify("external_ids")
-                # The library sends a check only for a row that is also written.
-                fence.external_ids = dict(fence.external_ids)
-            return findings
 
-        all_findings: list[str] = []
-        for start in range(0, len(steps), _ROWS_AT_ONCE):
-            batch = steps[start : start + _ROWS_AT_ONCE]
-            all_findings += self._run(functools.partial(take, batch))
-        return all_findings
-
-    def close(self) -> None:
-        """Disconnect in the background, once any attempt to connect has ended."""
-
-        def stop(future: concurrent.futures.Future[Any]) -> None:
-            with contextlib.suppress(Exception):
-                # It blocks while a write is stuck.
-                threading.Thread(target=future.result().stop, daemon=True).start()
-
-        if self._connecting:
-            self._connecting.add_done_callback(stop)
+def _children(key: Key, stored: Stored) -> set[Key]:
+    return {
+        Key(table, uuid)
+        for column, table in _CHILDREN.get(key.table, {}).items()
+        for uuid in operations.decode_set(stored[column])
+    }

@@ -19,7 +19,16 @@ OPTIONS = [
         "timeout",
         default=10,
         min=0.1,
-        help="Seconds to wait for the connection, and for each write.",
+        help="Seconds to wait for the connection, and for each request.",
+    ),
+    cfg.FloatOpt(
+        "inactivity_probe",
+        min=0,
+        help=(
+            "Seconds for which a server that owes a reply may be silent before it is "
+            "probed. After as long again it is given up. It must be less than "
+            "timeout, and is by default half of it. 0: never probe."
+        ),
     ),
     cfg.ListOpt(
         "gateway_chassis",

@@ -1,197 +1,220 @@
-"""Renders topologies as northbound rows, parents first."""
+"""Loads what a selection needs, and renders it as northbound rows."""
 
-from collections.abc import Collection, Iterator
+import collections
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from gbp_lite import DriverContext
-from gbp_lite.drivers.ovn_mapping import acls
-from gbp_lite.drivers.ovn_mapping.acls import version
-from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, port_group, router, switch
-from gbp_lite.topology import Address, RouterPort, Subnet, Topology, Uplink
+from gbp_lite.drivers.ovn_mapping import acls, rows, wiring
+from gbp_lite.drivers.ovn_mapping.northbound import Northbound
+from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, Scope, Search
+from gbp_lite.drivers.ovn_mapping.selection import (
+    CONSUMED,
+    PROVIDED,
+    Parts,
+    Selection,
+    find,
+)
+from gbp_lite.topology import Topology
 
-_LEASE_SECONDS = 3600
 _DEFAULT_NETWORK = "physnet1"
-
-
-def _has_dhcp(subnet: Subnet) -> bool:
-    return subnet.enable_dhcp and subnet.ip_version == 4
-
-
-def _switch_port(id: str, scope: str, network_id: str, **columns: Any) -> Row:
-    parent = switch(network_id), "ports"
-    return Row(Ref("Logical_Switch_Port", id), scope, {"name": id} | columns, parent)
 
 
 class Renderer:
     """Use it inside one snapshot."""
 
-    def __init__(self, context: DriverContext, options: Any) -> None:
+    def __init__(
+        self, context: DriverContext, options: Any, northbound: Northbound
+    ) -> None:
         self._context = context
         self._options = options
+        self._northbound = northbound
+        #: The L3 policies that the rendered rows lie in.
+        self.l3_policy_ids: set[str] = set()
 
-    def base(self) -> Iterator[Row]:
-        """What every target needs, whatever the policy."""
-        return acls.default_deny(self._options.owner)
+    def everything(self) -> tuple[list[Row], list[Search]]:
+        """All our rows, and the searches that find every stored row of ours."""
+        selection = Selection()
+        selection.add_policy(self._context)
+        targets = self._context.list("policy_target", fields=["port_id"])
+        ports = self._ports(
+            [target["port_id"] for target in targets if target["port_id"]]
+        )
+        base = acls.default_deny(self._options.owner, [port.ref for port in ports])
+        return [*base, *self._policy(selection), *ports], list(map(Search, rows.TABLES))
 
-    def segments(self, ids: Collection[str]) -> Iterator[Row]:
-        """A segment is a switch even before any L3 policy is on it."""
+    def selected(self, selection: Selection) -> tuple[list[Row], list[Search]]:
+        """The selected rows, and the searches that find their stored forms."""
+        rendered = [*self._policy(selection), *self._ports(selection.ports)]
+        if selection.base or selection.ports:
+            rendered[:0] = acls.default_deny(self._options.owner, None)
+        return rendered, list(_searches(selection))
+
+    def _policy(self, selection: Selection) -> list[Row]:
+        """Also completes the selection with what follows from each topology."""
+        rendered: list[Row] = []
+        for id, parts in sorted(selection.l3_policies.items()):
+            self.l3_policy_ids.add(id)
+            if parts.has_only_rule_sets:
+                topology = Topology.of_rule_sets(self._context, id, parts.rule_sets)
+            else:
+                topology = Topology.of(self._context, id)
+            if not topology.router_id:
+                parts.whole = True
+                continue
+            filters = acls.Filters(self._options.owner, topology)
+            self._complete(parts, topology, filters)
+            rendered += self._l3_policy(parts, topology, filters)
+            if parts.edge:
+                selection.segments |= {link.segment_id for link in topology.uplinks}
+        return [*self._segments(selection.segments), *rendered]
+
+    def _complete(
+        self, parts: Parts, topology: Topology, filters: acls.Filters
+    ) -> None:
+        group_ids = {group.id for group in topology.groups}
+        if parts.whole:
+            parts.edge = True
+            parts.networks |= {l2.network_id or "" for l2 in topology.l2_policies}
+            parts.interfaces |= {port.id for port in topology.interfaces}
+            parts.groups |= group_ids
+            parts.rule_sets |= filters.sides.keys()
+            return
+        for port in topology.interfaces:
+            if any(address.subnet.id in parts.subnets for address in port.addresses):
+                parts.interfaces.add(port.id)
+        for group in topology.groups:
+            for subnet in group.subnets:
+                lists_router = parts.router_addresses.intersection(
+                    subnet.dns_nameservers
+                )
+                if lists_router or subnet.id in parts.subnets:
+                    parts.groups.add(group.id)
+        if parts.edge:
+            # They are written with the edge, or an address could change hands early.
+            behind = self._northbound.parts_that_differ(
+                topology.id, list(filters.address_sets())
+            )
+            parts.groups |= behind & group_ids
+            parts.rule_sets |= behind - group_ids - {rows.EDGE}
+
+    def _l3_policy(
+        self, parts: Parts, topology: Topology, filters: acls.Filters
+    ) -> Iterator[Row]:
+        """Parents first, and filters before any way in or out."""
+        if parts.edge:
+            yield wiring.router(topology.id)
+            yield from filters.floating_sets()
+        for l2_policy in topology.l2_policies:
+            if l2_policy.network_id and l2_policy.network_id in parts.networks:
+                yield wiring.switch(topology.id, l2_policy.network_id)
+        yield from self._filters(parts, topology, filters)
+        for port in topology.interfaces:
+            if port.id in parts.interfaces:
+                yield from wiring.interface(topology.id, port, self._options.mtu)
+        if parts.edge:
+            yield from wiring.uplinks(topology, self._options.gateway_chassis)
+
+    def _filters(
+        self, parts: Parts, topology: Topology, filters: acls.Filters
+    ) -> Iterator[Row]:
+        groups = [group for group in topology.groups if group.id in parts.groups]
+        rule_set_ids = sorted(parts.rule_sets & filters.sides.keys())
+        group_ids = {group.id for group in groups}
+        for id in rule_set_ids:
+            group_ids.update(*filters.sides[id].values())
+        members = self._members(group_ids)
+        for group in groups:
+            yield from filters.group(group, members)
+        for id in rule_set_ids:
+            yield from filters.rule_set(id, members)
+        if parts.groups:
+            yield from filters.name_servers()
+        if parts.edge:
+            yield from filters.edge()
+
+    def _members(self, group_ids: Collection[str]) -> acls.Members:
+        members, group = collections.defaultdict(list), "policy_target_group_id"
+        for target in find(
+            self._context, "policy_target", group, group_ids, group, "port_id"
+        ):
+            if target["port_id"]:
+                members[target[group]].append(rows.switch_port(target["port_id"]))
+        return members
+
+    def _segments(self, ids: Collection[str]) -> Iterator[Row]:
         context, mapped = self._context, self._options.physical_networks
-        fields = ["id", "name", "subnet_id"]
-        for segment in context.list("external_segment", {"id": list(ids)}, fields):
-            id, subnet_id = segment["id"], str(segment["subnet_id"])
+        for segment in find(
+            context, "external_segment", "id", ids, "name", "subnet_id"
+        ):
+            id, subnet_id = segment["id"], segment["subnet_id"]
             network_id = context.get("subnet", subnet_id, ["network_id"])["network_id"]
             name = mapped.get(id) or mapped.get(segment["name"], _DEFAULT_NETWORK)
-            yield Row(switch(network_id), id, {"name": network_id})
-            yield _switch_port(
-                id,
-                id,
-                network_id,
-                name=f"localnet-{id}",
-                type="localnet",
-                addresses=["unknown"],
-                options={"network_name": name},
-            )
+            yield from wiring.segment(id, network_id, name)
 
-    def ports(self, ids: Collection[str]) -> Iterator[Row]:
-        """Those of these ports that are targets'."""
-        for target in Topology.targets_on(self._context, ids):
-            own = " ".join([target.mac_address, *target.ip_addresses])
-            served = [
-                Ref("DHCP_Options", address.subnet.id)
-                for address in target.addresses
-                if _has_dhcp(address.subnet)
+    def _ports(self, ids: Collection[str]) -> list[Row]:
+        """Those of these ports that are targets'. No topology is loaded for them."""
+        targets = Topology.targets_on(self._context, ids)
+        sides = self._sides({target.group_id for target in targets})
+        return [
+            wiring.target_port(target, sides[target.group_id]) for target in targets
+        ]
+
+    def _sides(self, group_ids: Collection[str]) -> dict[str, list[Ref]]:
+        """For each group, the port groups of its rule sets."""
+        context, fields = self._context, ("l2_policy_id", PROVIDED, CONSUMED)
+        groups = find(context, "policy_target_group", "id", group_ids, *fields)
+        l2_policy_ids = {group["l2_policy_id"] for group in groups}
+        l2_policies = find(context, "l2_policy", "id", l2_policy_ids, "l3_policy_id")
+        homes = {l2["id"]: l2["l3_policy_id"] for l2 in l2_policies}
+        self.l3_policy_ids.update(homes.values())
+        return {
+            group["id"]: [
+                rows.side(homes[group["l2_policy_id"]], id, role)
+                for id, role in rows.roles(group[PROVIDED], group[CONSUMED])
             ]
-            columns = {
-                "name": target.port_id,
-                "type": "",
-                "parent_name": [],
-                "addresses": [own],
-                "port_security": [own],
-                "enabled": [target.enabled],
-                "dhcpv4_options": served[:1],
-            }
-            yield Row(
-                Ref("Logical_Switch_Port", target.port_id),
-                target.port_id,
-                columns,
-                (switch(target.network_id), "ports"),
-                (acls.DENY_GROUP, port_group(target.group_id)),
-            )
-
-    def l3_policies(self, ids: Collection[str]) -> Iterator[Row]:
-        """Those that still exist, without their targets."""
-        for id in sorted(ids):
-            topology = Topology.of(self._context, id)
-            if topology.router_id:
-                yield from self._router(topology)
-
-    def _router(self, topology: Topology) -> Iterator[Row]:
-        scope = topology.id
-        yield Row(router(scope), scope, {"name": scope, "enabled": []})
-        for l2_policy in topology.l2_policies:
-            if id := l2_policy.network_id:
-                yield Row(switch(id), scope, {"name": id})
-        # Before any way in or out, since a large batch is sent in parts.
-        yield from acls.of_topology(self._options.owner, topology)
-        for port in topology.interfaces:
-            yield from _router_port(scope, port, {})
-            for gateway in port.addresses:
-                if _has_dhcp(gateway.subnet):
-                    yield self._dhcp(scope, port, gateway)
-        for uplink in topology.uplinks:
-            yield from _router_port(scope, uplink.port, {"nat-addresses": "router"})
-            yield from self._gateway_chassis(scope, uplink.port.id)
-            yield from _routes(scope, uplink)
-            yield from _translations(topology, uplink)
-
-    def _gateway_chassis(self, scope: str, port_id: str) -> Iterator[Row]:
-        chassis = self._options.gateway_chassis
-        for index, name in enumerate(chassis):
-            columns = {
-                "name": f"lrp-{port_id}-{name}",
-                "chassis_name": name,
-                # Each router prefers another, to spread the load.
-                "priority": (index + int(scope[:8], 16)) % len(chassis) + 1,
-            }
-            parent = Ref("Logical_Router_Port", port_id), "gateway_chassis"
-            ref = Ref("Gateway_Chassis", f"{port_id} {name}")
-            yield Row(ref, scope, columns, parent)
-
-    def _dhcp(self, scope: str, port: RouterPort, address: Address) -> Row:
-        gateway, subnet = address.ip_address, address.subnet
-        options = {
-            "server_id": gateway,
-            "server_mac": port.mac_address,
-            "router": gateway,
-            "lease_time": str(_LEASE_SECONDS),
-            "mtu": str(min(port.mtu, self._options.mtu)),
+            for group in groups
         }
-        servers = [server for server in subnet.dns_nameservers if version(server) == 4]
-        if servers:
-            options["dns_server"] = "{" + ", ".join(servers) + "}"
-        if subnet.host_routes:
-            routes = {"0.0.0.0/0": gateway} | {
-                route.destination: route.next_hop for route in subnet.host_routes
-            }
-            listed = ", ".join(f"{to},{via}" for to, via in routes.items())
-            options["classless_static_route"] = "{" + listed + "}"
-        columns = {"cidr": subnet.cidr, "options": options}
-        return Row(Ref("DHCP_Options", subnet.id), scope, columns)
 
 
-def _router_port(
-    scope: str, port: RouterPort, options: dict[str, str]
-) -> Iterator[Row]:
-    """The router's end, and the switch's with these ``options``."""
-    name = f"lrp-{port.id}"
-    columns = {
-        "name": name,
-        "mac": port.mac_address,
-        "networks": [address.with_prefix for address in port.addresses],
-        "enabled": [],
-    }
-    yield Row(
-        Ref("Logical_Router_Port", port.id), scope, columns, (router(scope), "ports")
-    )
-    yield _switch_port(
-        port.id,
-        scope,
-        port.network_id,
-        type="router",
-        addresses=["router"],
-        options={"router-port": name} | options,
-    )
+def _in_tables(scope: Scope, tables: Iterable[str]) -> list[Search]:
+    return [Search(table, scope) for table in tables]
 
 
-def _routes(scope: str, uplink: Uplink) -> Iterator[Row]:
-    for route in uplink.routes:
-        to, via = route.destination, route.next_hop or ""
-        ref = Ref("Logical_Router_Static_Route", f"{scope} {to} {via}")
-        output = [f"lrp-{uplink.port.id}"]
-        columns = {"ip_prefix": to, "nexthop": via, "output_port": output, "policy": []}
-        yield Row(ref, scope, columns, (router(scope), "static_routes"))
+def _filter_searches(scope: Scope, port_groups: Iterable[Ref]) -> Iterator[Search]:
+    yield Search("Address_Set", scope)
+    for ref in port_groups:
+        yield Search("Port_Group", scope, ref)
+        yield Search("ACL", scope, holder=ref)
 
 
-def _translations(topology: Topology, uplink: Uplink) -> Iterator[Row]:
-    def nat(kind: str, outer: str, inner: str, only_to: list[Ref]) -> Row:
-        columns = {
-            "type": kind,
-            "external_ip": outer,
-            "logical_ip": inner,
-            "gateway_port": [Ref("Logical_Router_Port", uplink.port.id)],
-            "allowed_ext_ips": only_to,
-        }
-        ref = Ref("NAT", f"{uplink.port.id} {kind} {inner}")
-        return Row(ref, topology.id, columns, (router(topology.id), "nat"))
+def _searches(selection: Selection) -> Iterator[Search]:
+    for id in selection.segments:
+        yield from _in_tables(Scope(id), ("Logical_Switch", "Logical_Switch_Port"))
+    for id in selection.ports:
+        yield Search("Logical_Switch_Port", Scope(id), rows.switch_port(id))
+    for id, parts in selection.l3_policies.items():
+        yield from _searches_in(id, parts)
 
-    family, own = uplink.subnet.ip_version, uplink.port.addresses[0].ip_address
-    for cidr in topology.pools:
-        if version(cidr) != family:
-            continue
-        if uplink.source_nat:
-            yield nat("snat", uplink.source_nat, cidr, [])
-        elif uplink.floating_addresses:
-            # Else a reply to a sender inside would bypass the translation.
-            yield nat("snat", own, cidr, [acls.floating_set(topology, family)])
-    for floating in uplink.floating_addresses:
-        yield nat("dnat_and_snat", floating.ip_address, floating.fixed_ip_address, [])
+
+def _searches_in(l3_policy_id: str, parts: Parts) -> Iterator[Search]:
+    if parts.whole:
+        yield from _in_tables(Scope(l3_policy_id), rows.TABLES)
+        return
+    if parts.edge:
+        yield from _in_tables(Scope(l3_policy_id, rows.EDGE), rows.TABLES)
+    if parts.groups:
+        yield Search("ACL", Scope(l3_policy_id, rows.NAME_SERVERS))
+    for id in parts.groups:
+        yield from _filter_searches(Scope(l3_policy_id, id), [rows.port_group(id)])
+    for id in parts.rule_sets:
+        roles = (rows.PROVIDERS, rows.CONSUMERS)
+        sides = [rows.side(l3_policy_id, id, role) for role in roles]
+        yield from _filter_searches(Scope(l3_policy_id, id), sides)
+    for id in parts.networks:
+        yield Search("Logical_Switch", Scope(l3_policy_id, id), rows.switch(id))
+    for id in parts.interfaces:
+        scope = Scope(l3_policy_id, id)
+        yield Search("DHCP_Options", scope)
+        for ref in (rows.router_port(id), rows.switch_port(id)):
+            yield Search(ref.table, scope, ref)

@@ -29,8 +29,11 @@ class Central(fixtures.Fixture):
         }
         self.start()
         if self._northd:
-            self._serve("sb")
-            self._spawn("ovn-northd")
+            self.start_northd()
+
+    def start_northd(self):
+        self._serve("sb")
+        self._spawn("ovn-northd")
 
     @property
     def options(self):
@@ -84,6 +87,22 @@ class Central(fixtures.Fixture):
 
     def nbctl(self, *arguments):
         return self.run("ovn-nbctl", *arguments).stdout
+
+    def add_foreign_ports(self, count):
+        """On switches of 500 each, as another owner would."""
+        for start in range(0, count, 500):
+            names = [f"guest{n}" for n in range(start, min(start + 500, count))]
+            row = {"ports": ["set", [["named-uuid", name] for name in names]]}
+            inserts = [{"table": "Logical_Switch", "row": row}]
+            for name in names:
+                row = {"name": name, "external_ids": ["map", [["gbp:owner", "other"]]]}
+                inserts.append(
+                    {"table": "Logical_Switch_Port", "uuid-name": name, "row": row}
+                )
+            request = ["OVN_Northbound", *({"op": "insert"} | op for op in inserts)]
+            remote = self._environment["OVN_NB_DB"]
+            done = self.run("ovsdb-client", "transact", remote, json.dumps(request))
+            assert "error" not in done.stdout, done.stdout
 
     def trace(self, switch, *conditions):
         """Where a connection's first packet goes. What does not parse is no drop."""

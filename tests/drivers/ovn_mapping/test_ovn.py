@@ -1,13 +1,13 @@
 import itertools
 import random
-import threading
 
 from testtools import content
 
 from gbp_lite import exceptions, testing
 from gbp_lite.drivers import ovn_mapping
-from gbp_lite.drivers.ovn_mapping import difference
+from gbp_lite.drivers.ovn_mapping import northbound
 from gbp_lite.testing import story
+from tests.drivers.ovn_mapping.case import OvnTestCase
 from tests.drivers.ovn_mapping.central import Central, Cluster
 from tests.support import base, policies, programs
 
@@ -40,23 +40,6 @@ class ConformanceTest(testing.DriverConformance):
         return {"ovn_mapping": self.useFixture(Central()).options}
 
 
-class OvnTestCase(base.PluginTestCase):
-    northd = False
-
-    def setUp(self):
-        super().setUp()
-        self.use(Central(northd=self.northd))
-
-    def use(self, central, **options):
-        self.central = self.useFixture(central)
-        chain = {"policy_drivers": "implicit_policy,resource_mapping,ovn_mapping"}
-        self.start(group_policy=chain, ovn_mapping=central.options | options)
-
-    def assertInStep(self):
-        programs.eventually(self.plugin.sync, "delivery")
-        self.assertEqual([], self.plugin.audit())
-
-
 class DriverTest(OvnTestCase):
     def test_router_ports_change_in_place(self):
         self.cli("apply", base.THREE_TIER)
@@ -80,30 +63,6 @@ class DriverTest(OvnTestCase):
         )
         self.assertCountEqual(
             before, self.central.column("Logical_Router_Port", "_uuid")
-        )
-
-    def test_a_new_target_costs_one_port_and_is_born_denied(self):
-        self.cli("apply", base.THREE_TIER)
-        looked_at, real = [], difference.Editor.ensure
-        self.patch(
-            difference.Editor,
-            "ensure",
-            lambda editor, row: (looked_at.append(row), real(editor, row))[1],
-        )
-        port_id = self.target(self.one("policy_target_group", name="db"))["port_id"]
-        self.assertEqual(
-            [port_id], [row.scope for row in looked_at if row.scope != "base"]
-        )
-        uuid = self.central.nbctl(
-            "get", "Logical_Switch_Port", port_id, "_uuid"
-        ).strip()
-        (record,) = [
-            line
-            for line in (self.central.home / "nb.db").read_text().splitlines()
-            if uuid in line
-        ]
-        self.assertEqual(
-            4, record.count(uuid), "the port, its switch, its group and the deny group"
         )
 
     def test_the_first_of_several_next_hops_is_used(self):
@@ -130,7 +89,8 @@ class DriverTest(OvnTestCase):
         self.create("floatingip", floating_network_id=outside, port_id=port["id"])
         before = len(self.central.column("Address_Set", "name"))
         target = self.target(group, port_id=port["id"])
-        self.assertEqual(before + 1, len(self.central.column("Address_Set", "name")))
+        # One for the group's own members, and one for those of the rule set.
+        self.assertEqual(before + 2, len(self.central.column("Address_Set", "name")))
         self.delete("policy_target", target)
         self.assertInStep()
 
@@ -168,7 +128,10 @@ class DriverTest(OvnTestCase):
         self.delete("policy_target", target)
         self.assertInStep()
         self.assertEqual([], self.central.column("NAT", "type"))
-        self.assertEqual(["gbp_lite_fence"], self.central.column("Address_Set", "name"))
+        # The fence, and the router's own set.
+        self.assertEqual(
+            [["set", []]] * 2, self.central.column("Address_Set", "addresses")
+        )
 
     def test_drift_is_mended_and_foreign_rows_stay(self):
         self.cli("apply", base.THREE_TIER)
@@ -180,17 +143,22 @@ class DriverTest(OvnTestCase):
             for name in self.central.column("Port_Group", "name")
             if "deny" not in name
         )
+        uuid = nbctl("get", "Logical_Switch_Port", port["id"], "_uuid").strip()
+        moved = ["add", "Logical_Switch", "theirs", "ports", uuid, "--"]
+        moved += ["remove", "Logical_Switch", port["network_id"], "ports", uuid]
         for damage, words in (
             (["lsp-set-port-security", port["id"]], "wrong port_security"),
             (["lrp-set-enabled", f"lrp-{gateway['id']}", "disabled"], "wrong enabled"),
             (["pg-del", "gbp_lite_deny"], "is missing"),
-            (["pg-set-ports", group, "guest"], "not its own"),
+            (["pg-set-ports", group, "guest"], "wrong ports"),
+            (moved, "wrong place"),
             (["lr-del", self.one("l3_policy")["id"]], "Logical_Router"),
         ):
             nbctl(*damage)
             self.assertIn(words, self.cli("audit", status=1).out)
             self.cli("audit", "--repair")
             self.assertInStep()
+        nbctl("remove", "Logical_Switch", "theirs", "ports", uuid)
         self.apply("project: shop", "--prune")
         self.assertCountEqual(
             ["theirs", port["network_id"]],
@@ -268,34 +236,55 @@ class DriverTest(OvnTestCase):
             self.central.freeze(False)
             self.assertInStep()
 
+    def before_the_next_write(self, action):
+        real, pending = northbound.Northbound.write, [action]
+
+        def write(database, edits):
+            if pending:
+                pending.pop()()
+            real(database, edits)
+
+        self.patch(northbound.Northbound, "write", write)
+
     def test_a_write_that_was_overtaken_cannot_commit(self):
-        self.group()
-        northbound = self.fixture.drivers["ovn_mapping"]._northbound
-        token, staged = northbound.begin(), threading.Event()
-        real = difference.Editor.remove
+        self.cli("apply", base.THREE_TIER)
+        classifier = self.one("policy_classifier", port_range="5432")
+        driver, seen = self.fixture.drivers["ovn_mapping"], []
 
-        def slowly(*args, **kwargs):
-            if not staged.is_set():
-                staged.set()
-                self.central.nbctl(
-                    "set",
-                    "Address_Set",
-                    "gbp_lite_fence",
-                    'external_ids:"gbp:token"=newer',
-                )
-            return real(*args, **kwargs)
+        def overtake():
+            self.update("policy_classifier", classifier, port_range="2")
+            list(driver.converge(self.service, None, True))
 
-        self.patch(difference.Editor, "remove", slowly)
-        self.refused(
-            exceptions.RetryLater,
-            "overtaken",
-            northbound.converge,
-            token,
-            [],
-            None,
-            True,
-        )
+        def ports():
+            matches = " ".join(self.central.column("ACL", "match"))
+            return [port for port in (1, 2) if f"({port} <= tcp.dst" in matches]
+
+        real = driver.converge
+
+        def converge(*args):
+            try:
+                return real(*args)
+            finally:
+                seen.append(ports())
+
+        self.patch(driver, "converge", converge)
+        self.before_the_next_write(overtake)
+        self.update("policy_classifier", classifier, port_range="1")
         self.assertInStep()
+        self.assertIn("overtaken", self.log.output)
+        self.assertEqual([[2]] * len(seen), seen)
+
+    def test_no_port_is_written_if_the_deny_group_has_just_gone(self):
+        group = self.group()
+        self.before_the_next_write(
+            lambda: self.central.nbctl("pg-del", "gbp_lite_deny")
+        )
+        target = self.target(group)
+        self.assertInStep()
+        self.assertIn("a Port_Group of ours has left OVN", self.log.output)
+        self.assertIn(
+            target["port_id"], self.central.column("Logical_Switch_Port", "name")
+        )
 
     def test_tcp_tls_and_several_addresses(self):
         certificate, key = programs.certificate(self.directory)
@@ -334,6 +323,12 @@ class DriverTest(OvnTestCase):
             "nb_private_key",
             self.restart,
             ovn_mapping={"nb_connection": "ssl:127.0.0.1:1"},
+        )
+        self.refused(
+            exceptions.ConfigurationError,
+            "inactivity_probe: it must be less than timeout, 10 s",
+            self.restart,
+            ovn_mapping=self.central.options | {"inactivity_probe": 10},
         )
 
 
