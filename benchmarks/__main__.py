@@ -2,7 +2,7 @@ import argparse
 import pathlib
 import tempfile
 
-from benchmarks import faces, host, host_filter, host_size, operations, questions
+from benchmarks import faces, host, host_filter, host_size, operations, ovn, questions
 
 USUAL = {
     "operations": operations.measure,
@@ -11,7 +11,9 @@ USUAL = {
     "projects": questions.projects,
     "start-up": faces.start_up,
     "agent": host.measure,
-    "ovn": faces.ovn,
+    "ovn": ovn.load,
+    "ovn-mesh": ovn.mesh,
+    "ovn-target": ovn.one_more_target,
     "rest": faces.rest,
 }
 PARTS = USUAL | {

@@ -1,4 +1,4 @@
-"""The command's start-up, the REST API, and loading OVN."""
+"""The command's start-up, and the REST API."""
 
 import concurrent.futures
 import http.client
@@ -8,7 +8,6 @@ import sys
 import time
 
 from benchmarks import common
-from tests.drivers.ovn_mapping.central import Central
 from tests.support import base, databases
 
 SECONDS = 2
@@ -108,24 +107,3 @@ def rest(directory):
             f"REST on {name}, 1 and 8 clients",
             "{:.0f}, {:.0f} reads/s; {:.0f}, {:.0f} writes/s".format(*rates),
         )
-
-
-def ovn(directory):
-    with Central() as central:
-        more = (
-            "[group_policy]\npolicy_drivers = "
-            "implicit_policy,resource_mapping,ovn_mapping\n[ovn_mapping]\n"
-        )
-        more += "".join(
-            f"{name} = {value}\n" for name, value in central.options.items()
-        )
-        config = common.write_config(directory, "ovn", more)
-        seconds, megabytes = common.run(
-            common.gbp_lite(
-                config, "apply", common.write_policy(directory, common.LARGE)
-            )
-        )
-    yield (
-        "apply with ovn_mapping, 10,000 targets",
-        f"{seconds:.0f} s, {megabytes:.0f} MB",
-    )
