@@ -11,7 +11,7 @@ from gbp_lite.drivers.ovn_mapping.rows import OWNER, Ref, locate
 
 _OVERTAKEN = "another writer has overtaken this one in OVN"
 _TOKEN = "gbp:token"
-# Release 1.0 writes no layout, and drops this mark whenever it writes.
+# The release with ACLs for each pair of groups drops this mark whenever it writes.
 _LAYOUT, _CURRENT_LAYOUT = "gbp:layout", "2"
 
 

@@ -1,4 +1,4 @@
-"""A northbound row as a value."""
+"""A northbound row as a value, and the names that our rows go by."""
 
 import dataclasses
 import functools
