@@ -65,9 +65,11 @@ class MirrorTest(host.SandboxTestCase):
 
     def test_a_mac_that_moves_leaves_its_port_without_a_word(self):
         follower = self.mirror()
-        system.batch(["link add b type bridge", "link add p type veth peer name q"])
+        system.batch(
+            ["link add name b type bridge", "link add name p type veth peer name q"]
+        )
         for port in "pq":
-            system.run("ip", "link", "set", port, "master", "b")
+            system.run("ip", "link", "set", "dev", port, "master", "b")
             system.run("bridge", *f"fdb replace {MAC} dev {port} master static".split())
         follower.catch_up()
         self.assertEqual({follower.state.links["q"].index: {MAC}}, follower.state.macs)
