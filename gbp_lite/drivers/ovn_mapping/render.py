@@ -6,6 +6,7 @@ from typing import Any
 
 from gbp_lite import DriverContext
 from gbp_lite.drivers.ovn_mapping import acls, rows, wiring
+from gbp_lite.drivers.ovn_mapping.filters import Filters, Members
 from gbp_lite.drivers.ovn_mapping.northbound import Northbound
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, Scope, Search
 from gbp_lite.drivers.ovn_mapping.selection import (
@@ -62,16 +63,14 @@ class Renderer:
             if not topology.router_id:
                 parts.whole = True
                 continue
-            filters = acls.Filters(self._options.owner, topology)
+            filters = Filters(self._options.owner, topology)
             self._complete(parts, topology, filters)
             rendered += self._l3_policy(parts, topology, filters)
             if parts.edge:
                 selection.segments |= {link.segment_id for link in topology.uplinks}
         return [*self._segments(selection.segments), *rendered]
 
-    def _complete(
-        self, parts: Parts, topology: Topology, filters: acls.Filters
-    ) -> None:
+    def _complete(self, parts: Parts, topology: Topology, filters: Filters) -> None:
         group_ids = {group.id for group in topology.groups}
         if parts.whole:
             parts.edge = True
@@ -99,7 +98,7 @@ class Renderer:
             parts.rule_sets |= behind - group_ids - {rows.EDGE}
 
     def _l3_policy(
-        self, parts: Parts, topology: Topology, filters: acls.Filters
+        self, parts: Parts, topology: Topology, filters: Filters
     ) -> Iterator[Row]:
         """Parents first, and filters before any way in or out."""
         if parts.edge:
@@ -116,7 +115,7 @@ class Renderer:
             yield from wiring.uplinks(topology, self._options.gateway_chassis)
 
     def _filters(
-        self, parts: Parts, topology: Topology, filters: acls.Filters
+        self, parts: Parts, topology: Topology, filters: Filters
     ) -> Iterator[Row]:
         groups = [group for group in topology.groups if group.id in parts.groups]
         rule_set_ids = sorted(parts.rule_sets & filters.sides.keys())
@@ -133,7 +132,7 @@ class Renderer:
         if parts.edge:
             yield from filters.edge()
 
-    def _members(self, group_ids: Collection[str]) -> acls.Members:
+    def _members(self, group_ids: Collection[str]) -> Members:
         members, group = collections.defaultdict(list), "policy_target_group_id"
         for target in find(
             self._context, "policy_target", group, group_ids, group, "port_id"
