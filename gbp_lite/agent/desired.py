@@ -53,6 +53,14 @@ class Changes:
     port_ids: set[str] = dataclasses.field(default_factory=set)
     #: The ports whose translations differ.
     refloated: set[str] = dataclasses.field(default_factory=set)
+    #: For the log, phrases such as "group 'web' changed".
+    causes: list[str] = dataclasses.field(default_factory=list)
+
+    def explain(self, label: str, before: object, after: object) -> None:
+        """Add a cause, unless the two states are alike. None is for absence."""
+        if before != after:
+            verb = "added" if before is None else "changed" if after else "removed"
+            self.causes.append(f"{label} {verb}")
 
     def __bool__(self) -> bool:
         return bool(
@@ -99,9 +107,11 @@ class Router:
         if id in news.topologies or news.is_whole:
             self._take_topology(news.topologies.get(id, Topology(id)), news)
         for rule_set_id in self.rule_sets.keys() & news.rule_sets.keys():
-            if self.rule_sets[rule_set_id] != news.rule_sets[rule_set_id]:
-                self.rule_sets[rule_set_id] = news.rule_sets[rule_set_id]
+            before, after = self.rule_sets[rule_set_id], news.rule_sets[rule_set_id]
+            if before != after:
+                self.rule_sets[rule_set_id] = after
                 self.changes.rule_set_ids.add(rule_set_id)
+                self.changes.explain(f"rule set {quote(after.name)}", before, after)
         if news.is_whole:
             for port_id in self._targets.keys() - news.targets.keys():
                 self._place(port_id, None)
@@ -120,6 +130,9 @@ class Router:
         )
 
     def _take_topology(self, topology: Topology, news: News) -> None:
+        before, after = _named(self.topology), _named(topology)
+        for id, (label, _) in (before | after).items():
+            self.changes.explain(label, before.get(id), after.get(id))
         self.topology = topology
         self.changes.topology = True
         if topology.name:
@@ -150,14 +163,16 @@ class Router:
         self._refloat(set(self.translations), floating)
 
     def _take_rule_sets(self, news: News) -> None:
-        before = self.rule_sets
-        self.rule_sets = {
-            id: news.rule_sets[id]
+        """Only those that come or go. ``take`` compares the ones that stay."""
+        used = {
+            id
             for group in self.topology.groups
             for id in (*group.provides, *group.consumes)
         }
-        differing = before.items() ^ self.rule_sets.items()
-        self.changes.rule_set_ids.update(id for id, _ in differing)
+        self.changes.rule_set_ids |= used ^ self.rule_sets.keys()
+        self.rule_sets = {
+            id: self.rule_sets.get(id) or news.rule_sets[id] for id in sorted(used)
+        }
 
     def _name_links(self) -> None:
         self.labels = {name: f"bridge {name}" for name in self.bridges}
@@ -202,6 +217,8 @@ class Router:
         if port == before:
             return
         self.changes.port_ids.add(port_id)
+        if subject := port or before:
+            self.changes.explain(subject.label, _unplugged(before), _unplugged(port))
         if port:
             self.ports[port_id] = port
             self.port_ids[port.link] = port_id
@@ -235,3 +252,25 @@ class Router:
                 self.changes.refloated.add(port_id)
             if translations:
                 self.translations[port_id] = translations
+
+
+def _named(topology: Topology) -> dict[str, tuple[str, object]]:
+    """By id, the label and the state of each part that users know by name."""
+    named: dict[str, tuple[str, object]] = {}
+    for group in topology.groups:
+        named[group.id] = f"group {quote(group.name or group.id)}", group
+    for external in topology.external_policies:
+        label = f"external policy {quote(external.name or external.id)}"
+        named[external.id] = label, external
+    for uplink in topology.uplinks:
+        label = f"segment {quote(uplink.segment_name or uplink.segment_id)}"
+        named[uplink.segment_id] = (
+            label,
+            (uplink.port, uplink.routes, uplink.source_nat),
+        )
+    return named
+
+
+def _unplugged(port: Port | None) -> Target | None:
+    """``plugged`` is the agent's own report, and no change to the policy."""
+    return dataclasses.replace(port.target, plugged=False) if port else None

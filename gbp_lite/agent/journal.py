@@ -15,7 +15,7 @@ _MOST_SHOWN = 12
 
 
 class Journal:
-    """Each deed is a phrase such as "bring up target 'web-1'"."""
+    """Each deed is a phrase such as "bring up target 'web-1'", or its cause."""
 
     def __init__(self) -> None:
         self._deeds: list[str] = []

@@ -124,11 +124,16 @@ class Keeper:
         if self._rooms:
             return self._rooms
         if not system.is_namespace(self._namespace):
+            if self._inode:
+                LOG.warning(
+                    "%s: its namespace was deleted; attach its workloads again",
+                    self.router.label,
+                )
             # A dnsmasq would keep a deleted namespace, and its links, alive.
             self._remove()
             system.run("ip", "netns", "add", self._namespace.name)
             self._journal.add("make the namespace")
-        self._files.mkdir(exist_ok=True)
+        self._files.mkdir(parents=True, exist_ok=True)
         self._inode = self._namespace.stat().st_ino
         self._rooms = Rooms(
             self._service,
@@ -156,3 +161,4 @@ class Keeper:
             system.run("ip", "netns", "delete", self._namespace.name)
             self._journal.add("delete the namespace")
         shutil.rmtree(self._files, ignore_errors=True)
+        self._inode = 0

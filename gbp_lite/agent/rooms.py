@@ -90,6 +90,8 @@ class Rooms:
     def flush(self) -> None:
         """Write the differences."""
         changes, self._router.changes = self._router.changes, desired.Changes()
+        for cause in changes.causes:
+            self._journal.add(cause)
         ports, plugged = self._ports, self._ports.plugged
         self._hear(changes)
         port_ids = ports.survey()

@@ -76,7 +76,12 @@ def attach_command(args: argparse.Namespace) -> int:
         f"{address} (by DHCP)" if args.dhcp and address in plug.leased else address
         for address in plug.target.ip_addresses
     ]
-    gateways = [address.ip_address for address in plug.gateway.addresses]
+    subnets = {address.subnet for address in plug.target.addresses}
+    gateways = [
+        gateway.ip_address
+        for gateway in plug.gateway.addresses
+        if gateway.subnet in subnets
+    ]
     output.paragraph(
         f"Attached {args.name} as {device}: MAC {plug.target.mac_address}, address "
         f"{', '.join(addresses)}, gateway {', '.join(gateways)}."

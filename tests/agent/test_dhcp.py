@@ -405,6 +405,12 @@ class DhcpTest(host.HostTestCase):
         self.new_target_at("10.0.0.3")
         self.assertEqual(("10.0.0.3/24", "10.0.0.1"), self.offered("next"))
         self.assertEqual(pids, host.dnsmasqs())
+        # Its watch goes with the directory.
+        self.stop_agent()
+        shutil.rmtree(self.files / "hosts")
+        self.start_agent()
+        self.assertEqual(("10.0.1.2/24", "10.0.1.1"), self.offered("b1"))
+        self.assertEqual((1, 3), (len(host.dnsmasqs()), len(self.leases())))
 
     def test_leases_are_kept_while_the_agent_is_down_and_dnsmasq_is_adopted(self):
         self.attach("a1", "--dhcp")
@@ -415,7 +421,7 @@ class DhcpTest(host.HostTestCase):
         eventually(self.leases)
         self.assertEqual(pids, host.dnsmasqs())
         self.stop_agent()
-        (self.files / "pid").unlink()
+        shutil.rmtree(self.files)
         self.start_agent()
         self.assertEqual((1, 1), (len(host.dnsmasqs()), len(self.leases())))
 

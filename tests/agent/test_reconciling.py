@@ -21,6 +21,7 @@ def fused(real):
     return call
 system.run, Netlink._send = fused(system.run), fused(Netlink._send)
 """
+ONE_MORE = "policy_targets: {a3: {policy_target_group: a}}"
 NOTING = """
 from gbp_lite.agent import system
 real = system.run
@@ -152,6 +153,7 @@ class ReconcilingTest(host.HostTestCase):
         self.assertEqual("", ran.read_text())
         system.run("ip", "netns", "delete", self.router.name)
         programs.eventually(lambda: self.router.exists() and not self.errors())
+        self.assertIn("attach its workloads again", self.agent_log.read_text())
         self.cli("attach", "a1", "--netns", "a1")
         self.assertPasses("a1", "outside")
 
@@ -164,12 +166,21 @@ class ReconcilingTest(host.HostTestCase):
 
         self.assertEqual([""], logged("set", "group", "a", "description=x"))
         self.assertEqual(
-            ["update the filter for rule set 'http'"],
+            ["rule set 'http' changed", "update the filter for rule set 'http'"],
             logged("set", "rule", "tcp/80-90", "enabled=false"),
         )
         self.assertEqual(
-            ["take down target 'a2'"],
+            ["target 'a2' changed", "take down target 'a2'"],
             logged("set", "port", "pt_a2", "admin_state_up=false"),
+        )
+        self.assertEqual("the link of target 'a2' has gone", logged("detach", "a2")[0])
+        self.assertEqual(
+            ["group 'a' changed", "update the filter for the groups"],
+            logged("set", "group", "a", "consumes=out"),
+        )
+        self.assertEqual(
+            ["target 'a3' added", "update dnsmasq's hosts", "reload dnsmasq"],
+            logged("apply", self.write(ONE_MORE, "more.yaml")),
         )
         self.assertIn("unplug target 'b1'", logged("delete", "target", "b1"))
         self.assertIn("delete the bridge of group 'b'", logged("delete", "group", "b"))
@@ -202,6 +213,10 @@ class ReconcilingTest(host.HostTestCase):
             ("fe:00:00:00:00:01", 9000), (bridge["address"], bridge["mtu"])
         )
         self.assertPasses("a1", "outside")
+        system.run("ip", "link", "set", "br-ex", "down")
+        self.assertIn(
+            "br-ex, for the uplink to segment 'default', is down", self.errors()[0]
+        )
 
     def test_what_was_deleted_meanwhile_goes_and_nothing_else(self):
         foreign = ["mine", "gbp-000000-" + self.one("l3_policy")["id"]]

@@ -61,6 +61,7 @@ class UpgradeTest(host.HostTestCase):
             {name: link["ifindex"] for name, link in links.items()},
             {name: link["ifindex"] for name, link in host.links(self.router).items()},
         )
+        self.assertIn("take over from release 1.0", str(self.deeds()))
         self.assertNotRegex(str(self.deeds()), "put target|bring up|forget|pin")
         self.assertEqual(
             ["table bridge gbp", "table inet gbp"],

@@ -30,11 +30,7 @@ def _runs_on(pid: str, arguments: set[bytes]) -> bool:
 
 def stop(directories: Collection[pathlib.Path]) -> None:
     """End every dnsmasq that runs on these directories, even without a pid file."""
-    arguments = {
-        os.fsencode(_argument(directory))
-        for directory in directories
-        if (directory / "conf").exists()
-    }
+    arguments = {os.fsencode(_argument(directory)) for directory in directories}
     if not arguments:
         return
     for number in (signal.SIGTERM, signal.SIGKILL):

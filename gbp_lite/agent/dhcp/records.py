@@ -28,21 +28,20 @@ class _Directory:
         self.path = path
         self._file_of = file_of
         self._files: dict[str, dict[str, str]] = collections.defaultdict(dict)
+        self.is_new = not path.exists()
         path.mkdir(parents=True, exist_ok=True)
         self._dirty = set(os.listdir(path))
 
-    def put(self, port_id: str, text: str) -> bool:
-        """Set an entry, or with no text drop it. Returns whether it differed."""
+    def put(self, port_id: str, text: str) -> None:
+        """Set an entry, or with no text drop it."""
         name = self._file_of(port_id)
         entries = self._files[name]
-        differs = entries.pop(port_id, "") != text
-        if differs:
+        if entries.pop(port_id, "") != text:
             self._dirty.add(name)
         if text:
             entries[port_id] = text
         elif not entries:
             del self._files[name]
-        return differs
 
     def flush(self) -> bool:
         """Returns whether any file differed."""
@@ -85,10 +84,10 @@ class Records:
         self._directory = directory
         self._hosts = _Directory(directory / "hosts", self._hosts_file)
         self._names = _Directory(directory / "names", self._names_file)
+        #: Whether the directories had to be made, so that no dnsmasq is watching them.
+        self.are_new = self._hosts.is_new or self._names.is_new
         self._clients: dict[str, render.Client] = {}
-        self._ports: dict[str, desired.Port] = {}
         self._host_names: dict[str, str] = {}
-        self._changed: list[str] = []
         # The MACs and addresses of deleted hosts, which dnsmasq keeps until a reload.
         self._withdrawn: set[str] = set()
 
@@ -117,25 +116,21 @@ class Records:
 
     def note(self, port_id: str, *, is_plugged: bool) -> None:
         """Learn of a port's change. It is a DHCP host from when it is first plugged."""
-        port, before = self._router.ports.get(port_id), self._ports.pop(port_id, None)
-        if port:
-            self._ports[port_id] = port
-        has_changed = self._note_names(port_id, port)
-        has_changed |= self._note_host(port_id, port, is_plugged)
-        if has_changed and (subject := port or before):
-            self._changed.append(subject.label)
+        port = self._router.ports.get(port_id)
+        self._note_names(port_id, port)
+        self._note_host(port_id, port, is_plugged)
 
-    def _note_names(self, port_id: str, port: desired.Port | None) -> bool:
+    def _note_names(self, port_id: str, port: desired.Port | None) -> None:
         self._host_names.pop(port_id, None)
         names = ""
         if port and (name := render.host_name(port.target.name)):
             self._host_names[port_id] = name
             names = render.names(name, port.target)
-        return self._names.put(port_id, names)
+        self._names.put(port_id, names)
 
     def _note_host(
         self, port_id: str, port: desired.Port | None, is_plugged: bool
-    ) -> bool:
+    ) -> None:
         before = self._clients.pop(port_id, None)
         client = render.Client.of(port) if is_plugged or before else None
         if client:
@@ -146,11 +141,10 @@ class Records:
             self.needs_reload |= client != before
         elif client:
             self.needs_reload |= bool(self._withdrawn & {client.mac, client.address})
-        return self._hosts.put(port_id, client.line if client else "")
+        self._hosts.put(port_id, client.line if client else "")
 
-    def flush(self, *, with_subnets: bool) -> list[str]:
-        """Write the targets' files, and maybe the rest. Names the targets written."""
-        changed, self._changed = self._changed, []
+    def flush(self, *, with_subnets: bool) -> bool:
+        """Write the targets' files, and maybe the rest. Says if theirs differed."""
         differed = self._hosts.flush() | self._names.flush()
         if differed and not self.is_watched:
             self.needs_reload = True
@@ -158,7 +152,7 @@ class Records:
         if with_subnets:
             self._write_options()
             self._write_servers()
-        return changed if differed else []
+        return differed
 
     def reloaded(self) -> None:
         """Say that dnsmasq has been told to read everything again."""

@@ -103,7 +103,8 @@ class Dhcp:
 
     def check(self) -> Iterator[None]:
         """Mend the files, a few at each step."""
-        return self._records.check()
+        self._spool.check()
+        yield from self._records.check()
 
     def _write_records(
         self,
@@ -118,14 +119,15 @@ class Dhcp:
         # Those that are gone come first, since they make room for the others.
         for port_id in sorted(port_ids, key=self._router.ports.__contains__):
             self._records.note(port_id, is_plugged=port_id in plugged)
-        for label in self._records.flush(with_subnets=changes.topology):
-            self._journal.add(f"update dnsmasq for {label}")
+        if self._records.flush(with_subnets=changes.topology):
+            self._journal.add("update dnsmasq's hosts")
 
     def _adopt(self) -> None:
         holders = spool.leases(self._spool.directory)
-        if holders is None:
-            # It starts again with the leases that are known elsewhere.
-            self._servers[desired.DNS_PORT].stop()
+        if holders is None or self._records.are_new:
+            # Any that runs has lost its files. Its leases are known elsewhere.
+            for server in self._servers.values():
+                server.stop()
         self._leases.hear(holders or {})
         # The last agent may have died between writing a file and saying so.
         self._reload()
@@ -156,7 +158,9 @@ class Dhcp:
         strays = [path for path in self._files.glob("*/") if path not in wanted]
         dnsmasq.stop(strays)
         if strays:
-            self._journal.add(f"stop the dnsmasqs that are not needed ({len(strays)})")
+            self._journal.add(
+                f"stop the dnsmasqs that are no longer needed ({len(strays)})"
+            )
         return strays
 
     def _settings(self, port: int) -> list[str]:
@@ -193,7 +197,8 @@ class Dhcp:
         except system.HostError as error:
             self.problems[port] = str(error)
             return
-        self._journal.add("start dnsmasq")
+        servers = " and ".join(self._router.resolvers[port])
+        self._journal.add(f"start dnsmasq, asking {servers or 'no name server'}")
         if not server.is_running:
             self.problems[port] = "dnsmasq keeps dying"
 
@@ -222,5 +227,5 @@ class Dhcp:
         with system.inside(self._namespace):
             for address in sorted(unwanted)[:_RELEASED_AT_ONCE]:
                 self._releases[address] += 1
-                with self._journal.doing(f"release the lease of {address}"):
+                with self._journal.doing(f"have dnsmasq drop the lease of {address}"):
                     release.send(self._router, self._ranges, address, unwanted[address])

@@ -58,6 +58,13 @@ class Spool:
         """Stop listening. The script goes on keeping the spool."""
         os.close(self._pipe)
 
+    def check(self) -> None:
+        """Raise ``HostError`` if the script can no longer reach us."""
+        if not (self.directory / "news").is_fifo():
+            raise system.HostError(
+                f"somebody else has deleted files in {self.directory}"
+            )
+
     def news(self) -> dict[str, str | None]:
         """Who has each address now, of those reported since the last call."""
         try:

@@ -44,7 +44,7 @@ class Firewall:
         if self._generation is None:
             self._adopt()
         elif self._generation != self._nftables.generation():
-            self._replace("load the filter again, as somebody else has changed it")
+            self._replace("load the filter again, as somebody else has run nft")
         elif difference:
             self._load(difference, self._generation)
             for label in labels:
@@ -63,8 +63,11 @@ class Firewall:
                 self._load(script.difference(old, self._ruleset.whole()), generation)
                 self._journal.add("bring the filter up to date")
                 return
-        self._replace("load the filter")
-        self._receipt.with_name(_FORMER_RECEIPT).unlink(missing_ok=True)
+        former = self._receipt.with_name(_FORMER_RECEIPT)
+        self._replace(
+            "take over from release 1.0" if former.exists() else "load the filter"
+        )
+        former.unlink(missing_ok=True)
 
     def _replace(self, deed: str) -> None:
         """This mends any damage, but can drop an allowed packet or two."""

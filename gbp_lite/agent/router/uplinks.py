@@ -30,6 +30,8 @@ def flush(
                     host.set_flags(link, 0)
                     host.set_link(link, master=0)
             continue
+        if not bridge.is_up:
+            problems.append(f"the host's bridge {bridge.name}, for {label}, is down")
         if link.master != bridge.index or not link.is_up:
             with journal.doing(f"join {label} to {bridge.name}"):
                 # The host gets no address of its own on it.

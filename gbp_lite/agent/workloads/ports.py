@@ -48,8 +48,9 @@ class Ports:
     def survey(self) -> set[str]:
         """Bring ``plugged`` up to date. Returns the ids that it has looked at."""
         port_ids, self._unsurveyed = self._unsurveyed, set()
+        were_plugged = port_ids & self.plugged.keys()
         # All leave before any arrives, as an address may have gone to another.
-        for port_id in port_ids & self.plugged.keys():
+        for port_id in were_plugged:
             left = self.plugged.pop(port_id)
             self._former_labels[left.link] = left.label
             self._touch(left)
@@ -61,6 +62,8 @@ class Ports:
                 self.plugged[port_id] = port
                 self._touch(port)
                 self._owners.update(dict.fromkeys(port.target.ip_addresses, port))
+            elif port and port_id in were_plugged:
+                self._journal.add(f"the link of {port.label} has gone")
         return port_ids
 
     def _touch(self, port: Port) -> None:
