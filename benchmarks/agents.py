@@ -125,17 +125,17 @@ class Host:
         ]
 
     def cpu_seconds(self):
-        """Those of the agent, the programs that it has run, and its dnsmasqs."""
-        ticks = 0
+        """Those of the agent with the programs that it has run, and its dnsmasqs'."""
+        seconds = []
         for pid in self._pids():
             fields = pathlib.Path("/proc", pid, "stat").read_text().split()
-            ticks += sum(map(int, fields[13:17]))
-        return ticks / os.sysconf("SC_CLK_TCK")
+            seconds.append(sum(map(int, fields[13:17])) / os.sysconf("SC_CLK_TCK"))
+        return seconds[0], sum(seconds[1:])
 
     def idle_percent(self, seconds=60):
-        before = self.cpu_seconds()
+        before = sum(self.cpu_seconds())
         time.sleep(seconds)
-        return 100 * (self.cpu_seconds() - before) / seconds
+        return 100 * (sum(self.cpu_seconds()) - before) / seconds
 
     def peak_megabytes(self):
         """The sum of the peak resident sizes of the agent and its dnsmasqs."""

@@ -1,6 +1,7 @@
 """The agent with one large router, in which every target is attached."""
 
 import json
+import operator
 import pathlib
 import sys
 import time
@@ -8,7 +9,7 @@ import time
 from benchmarks import agents, common
 from benchmarks.agents import ADMIN
 
-ROUNDS = 40
+ROUNDS = 60
 
 
 def measure(directory):
@@ -20,7 +21,7 @@ def measure(directory):
 
 def _cost(host, change):
     """The median and the worst delay, and the processor time beyond idling."""
-    idle_rate = host.idle_percent(3) / 100
+    idle_rate = host.idle_percent(4) / 100
     before, start, delays = host.cpu_seconds(), time.perf_counter(), []
     for number in range(ROUNDS):
         # Uneven, so as not to keep step with the agent's look at the database.
@@ -28,7 +29,11 @@ def _cost(host, change):
         delays.append(change(number))
     time.sleep(0.1)
     idle = idle_rate * (time.perf_counter() - start)
-    cpu = f"CPU {1000 * (host.cpu_seconds() - before - idle) / ROUNDS:.0f} ms"
+    agent, dnsmasq = map(operator.sub, host.cpu_seconds(), before)
+    cpu = (
+        f"CPU {1000 * (agent - idle) / ROUNDS:.1f} ms "
+        f"and {1000 * dnsmasq / ROUNDS:.1f} in dnsmasq"
+    )
     if None in delays:
         return cpu
     return f"{common.ms(delays):.0f} ms (worst {1000 * max(delays):.0f}), {cpu}"
