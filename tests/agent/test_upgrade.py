@@ -5,9 +5,8 @@ import subprocess
 
 from gbp_lite.lab import sandbox
 from tests.agent.test_dhcp import Client
-from tests.support import host, release
+from tests.support import host, programs, release
 from tests.support.host import Connection, Streams
-from tests.support.programs import eventually
 
 
 class UpgradeTest(host.HostTestCase):
@@ -15,6 +14,7 @@ class UpgradeTest(host.HostTestCase):
 
     def setUp(self):
         if not sandbox.is_inside():
+            programs.require("dhcp_release")  # Only the old agent runs it.
             release.install()
         super().setUp()
 
@@ -22,7 +22,8 @@ class UpgradeTest(host.HostTestCase):
         return release.command("--config-file", self.fixture.config_file, *argv)
 
     def set_up_agent(self):
-        self.agent = subprocess.Popen(self.released("agent"), stderr=subprocess.DEVNULL)
+        with open(self.agent_log, "w") as log:
+            self.agent = subprocess.Popen(self.released("agent"), stderr=log)
         self.addCleanup(self.agent.kill)
         self.settle()
         for name, *flags in (["a1"], ["a2", "--dhcp"], ["b1"]):
@@ -74,6 +75,6 @@ class UpgradeTest(host.HostTestCase):
         self.assertEqual([("a2", "leased")], self.leases())
         self.assertEqual("10.0.0.3", client.next("renew", after=signal.SIGUSR1)[0])
         self.cli("delete", "target", "a2")
-        eventually(lambda: not self.leases(), "the address to be freed")
+        programs.eventually(lambda: not self.leases(), "the address to be freed")
         self.set("rule", "tcp/80-90", "enabled=false")
         self.assertTrue(held[0].is_cut())
