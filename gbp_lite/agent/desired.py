@@ -8,7 +8,14 @@ from typing import NamedTuple
 from gbp_lite.agent import layout
 from gbp_lite.core.agent_service import News, RuleSet
 from gbp_lite.model.text import quote
-from gbp_lite.topology import FloatingAddress, RouterPort, Target, Topology, Uplink
+from gbp_lite.topology import (
+    FloatingAddress,
+    Group,
+    RouterPort,
+    Target,
+    Topology,
+    Uplink,
+)
 
 #: Workloads route IPv6 through this, so a gateway's address can move freely.
 LINK_LOCAL_GATEWAY = "fe80::1"
@@ -101,6 +108,12 @@ class Router:
         """False if the L3 policy is gone, or has no router."""
         return self.topology.router_id is not None
 
+    @property
+    def own_ports(self) -> dict[str, RouterPort]:
+        """Its bridges and its uplinks, by link name."""
+        uplinks = {name: uplink.port for name, uplink in self.uplinks.items()}
+        return self.bridges | uplinks
+
     def take(self, news: News) -> None:
         """Adopt what the news says of this router, and add that to ``changes``."""
         id = self.topology.id
@@ -179,16 +192,13 @@ class Router:
         for group in self.topology.groups:
             for subnet in group.subnets:
                 if name := self._subnet_bridges.get(subnet.id):
-                    self.labels[name] = (
-                        f"the bridge of group {quote(group.name or group.id)}"
-                    )
+                    self.labels[name] = f"the bridge of {_group_label(group)}"
         for name, uplink in self.uplinks.items():
-            segment = quote(uplink.segment_name or uplink.segment_id)
-            self.labels[name] = f"the uplink to segment {segment}"
+            self.labels[name] = f"the uplink to {_segment_label(uplink)}"
 
     def _choose_resolvers(self) -> None:
         """A dnsmasq has one list of name servers, so each list needs its own."""
-        ports = [*self.bridges.values(), *(up.port for up in self.uplinks.values())]
+        ports = self.own_ports.values()
         own = {address.ip_address for port in ports for address in port.addresses}
         lists = {}
         for name, port in self.bridges.items():
@@ -254,20 +264,25 @@ class Router:
                 self.translations[port_id] = translations
 
 
+def _group_label(group: Group) -> str:
+    return f"group {quote(group.name or group.id)}"
+
+
+def _segment_label(uplink: Uplink) -> str:
+    return f"segment {quote(uplink.segment_name or uplink.segment_id)}"
+
+
 def _named(topology: Topology) -> dict[str, tuple[str, object]]:
     """By id, the label and the state of each part that users know by name."""
     named: dict[str, tuple[str, object]] = {}
     for group in topology.groups:
-        named[group.id] = f"group {quote(group.name or group.id)}", group
+        named[group.id] = _group_label(group), group
     for external in topology.external_policies:
         label = f"external policy {quote(external.name or external.id)}"
         named[external.id] = label, external
     for uplink in topology.uplinks:
-        label = f"segment {quote(uplink.segment_name or uplink.segment_id)}"
-        named[uplink.segment_id] = (
-            label,
-            (uplink.port, uplink.routes, uplink.source_nat),
-        )
+        state = uplink.port, uplink.routes, uplink.source_nat
+        named[uplink.segment_id] = _segment_label(uplink), state
     return named
 
 

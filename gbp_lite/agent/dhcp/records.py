@@ -146,11 +146,11 @@ class Records:
     def flush(self, *, with_subnets: bool) -> bool:
         """Write the targets' files, and maybe the rest. Says if theirs differed."""
         differed = self._hosts.flush() | self._names.flush()
-        if differed and not self.is_watched:
-            self.needs_reload = True
-            self._write_servers()
+        is_behind = differed and not self.is_watched
+        self.needs_reload |= is_behind
         if with_subnets:
             self._write_options()
+        if with_subnets or is_behind:
             self._write_servers()
         return differed
 

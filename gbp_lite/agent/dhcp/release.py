@@ -24,10 +24,10 @@ def send(router: desired.Router, ranges: Iterable[str], address: str, mac: str) 
     ways = (
         (bridge, gateway.ip_address)
         for cidr in ranges
-        if _is_in(cidr, address)
+        if addresses.contains(cidr, address)
         for bridge, port in router.bridges.items()
         for gateway in port.addresses
-        if _is_in(cidr, gateway.ip_address)
+        if addresses.contains(cidr, gateway.ip_address)
     )
     if way := next(ways, None):
         bridge, server = way
@@ -36,10 +36,6 @@ def send(router: desired.Router, ranges: Iterable[str], address: str, mac: str) 
                 socket.SOL_SOCKET, socket.SO_BINDTODEVICE, bridge.encode()
             )
             sender.sendto(_message(address, mac, server), (server, _SERVER_PORT))
-
-
-def _is_in(cidr: str, address: str) -> bool:
-    return addresses.address(address) in addresses.network(cidr)
 
 
 def _message(address: str, mac: str, server: str) -> bytes:

@@ -125,9 +125,9 @@ class Dhcp:
     def _adopt(self) -> None:
         holders = spool.leases(self._spool.directory)
         if holders is None or self._records.are_new:
-            # Any that runs has lost its files. Its leases are known elsewhere.
+            # Any that runs has lost its files, and counts as one to start anew.
             for server in self._servers.values():
-                server.stop()
+                server.close()
         self._leases.hear(holders or {})
         # The last agent may have died between writing a file and saying so.
         self._reload()

@@ -14,6 +14,7 @@ from gbp_lite.agent import system
 from gbp_lite.agent.kernel.links import SET_FLAGS, Link
 from gbp_lite.agent.kernel.mirror import Mirror
 from gbp_lite.agent.kernel.state import Route
+from gbp_lite.model import addresses
 
 
 def find_link(name: str) -> Link | None:
@@ -141,7 +142,7 @@ class Netlink:
 
 
 def _family(address: str) -> int:
-    return socket.AF_INET6 if ":" in address else socket.AF_INET
+    return socket.AF_INET6 if addresses.version(address) == 6 else socket.AF_INET
 
 
 def _address(link: Link, with_prefix: str) -> dict[str, Any]:

@@ -29,7 +29,8 @@ class Route(NamedTuple):
     @classmethod
     def plain(cls, destination: str, next_hop: str | None, link: int) -> Self:
         """A route with the metric that the kernel gives by default."""
-        return cls(destination, next_hop, link, 1024 if ":" in destination else 0)
+        metric = 1024 if addresses.version(destination) == 6 else 0
+        return cls(destination, next_hop, link, metric)
 
 
 @dataclasses.dataclass
@@ -140,7 +141,7 @@ class State:
         if not _record(self.addresses, index, with_prefix, is_there):
             return
         self._touch_link(index)
-        has_ipv4 = any(":" not in left for left in self.addresses.get(index, ()))
+        has_ipv4 = 4 in map(addresses.version, self.addresses.get(index, ()))
         if message["family"] == socket.AF_INET and not has_ipv4:
             self._drop_routes(index, (4,))
 

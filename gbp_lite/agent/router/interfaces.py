@@ -8,6 +8,7 @@ from gbp_lite.agent import desired, layout, system
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel import links, state, sysctls
 from gbp_lite.agent.kernel.netlink import Netlink
+from gbp_lite.model import addresses
 from gbp_lite.topology import RouterPort
 
 _CHECKED_AT_ONCE = 50
@@ -70,9 +71,7 @@ class Interfaces:
         """Learn which links need comparing."""
         router = self._router
         if changes.topology:
-            before = self._wanted
-            uplinks = {name: uplink.port for name, uplink in router.uplinks.items()}
-            self._wanted = router.bridges | uplinks
+            before, self._wanted = self._wanted, router.own_ports
             differing = before.items() ^ self._wanted.items()
             self._dirty.update(name for name, _ in differing)
         if changes.refloated:
@@ -175,7 +174,7 @@ class Interfaces:
         if name in self._router.uplinks:
             translations = itertools.chain(*self._router.translations.values())
             wanted.update(
-                f"{floating}/{128 if ':' in floating else 32}"
+                f"{floating}/{addresses.address(floating).max_prefixlen}"
                 for uplink, floating, _ in translations
                 if uplink == name
             )

@@ -31,8 +31,7 @@ class Routes:
             for name, uplink in router.uplinks.items()
             for route in uplink.routes
         }
-        uplinks = {name: uplink.port for name, uplink in router.uplinks.items()}
-        for name, port in (router.bridges | uplinks).items():
+        for name, port in router.own_ports.items():
             for address in port.addresses:
                 self._wanted[address.subnet.cidr] = None, name
         differing = before.items() ^ self._wanted.items()

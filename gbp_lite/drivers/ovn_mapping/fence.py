@@ -32,7 +32,7 @@ class Fence:
         self.is_empty = not has_rows
         if marks is None:
             marks = self._create()
-        #: Whether our rows may be laid out as another release does it.
+        #: Whether our rows may have been laid out by another release.
         self.is_outdated = marks.get(_LAYOUT) != _CURRENT_LAYOUT
 
     def _take(self) -> tuple[dict[str, str] | None, bool]:
@@ -85,4 +85,3 @@ class Fence:
     def mark_current(self) -> None:
         """Record that all our rows are now laid out as this release does it."""
         self.transact([self._marking({_LAYOUT: _CURRENT_LAYOUT})])
-        self.is_outdated = False
