@@ -28,24 +28,16 @@ def sandboxed(module, *argv):
     return json.loads(subprocess.run(argv, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def shaped(shape, groups, targets=10):
+def shaped(shape, groups):
     """In a chain each group consumes from the next, and in a mesh from all."""
-    chain = shape == "chain"
-    rule_sets = {f"s{n}": {"allow": f"tcp/{1000 + n % 50}"} for n in range(groups)}
-    rule_sets["s1"] = {"allow": ["udp/1", "tcp/5201"]}
-    return {
-        "policy_rule_sets": rule_sets,
-        "policy_target_groups": {
-            f"g{n}": {
-                "provides": f"s{n}" if chain or n == 1 else [f"s{n}", "s1"],
-                "consumes": f"s{(n + 1) % groups}"
-                if chain or n == 0
-                else [f"s{(n + 1) % groups}", "s1"],
-                "targets": [f"t{n}-{m}" for m in range(targets)],
-            }
-            for n in range(groups)
-        },
-    }
+    policy = common.chain(groups)
+    policy["policy_rule_sets"]["s1"] = {"allow": ["udp/1", "tcp/5201"]}
+    if shape == "mesh":
+        for group in policy["policy_target_groups"].values():
+            for side in ("provides", "consumes"):
+                if group[side] != "s1":
+                    group[side] = [group[side], "s1"]
+    return policy
 
 
 class Host:
@@ -54,8 +46,7 @@ class Host:
     def __init__(self, directory, name, policy):
         settings = "[agent]\nexternal_bridges = default:br-ex\nwait_seconds = 900\n"
         self.config = common.write_config(directory, name, settings)
-        file = pathlib.Path(directory, f"{name}.json")
-        file.write_text(json.dumps(policy))
+        file = common.write_json(directory, name, policy)
         common.run(common.gbp_lite(self.config, "apply", file))
         self.plugin = Plugin.from_config_files([self.config])
         options.register(self.plugin._service.conf)

@@ -1,7 +1,6 @@
 """What the measurements share."""
 
 import json
-import os
 import pathlib
 import statistics
 import subprocess
@@ -14,12 +13,19 @@ SEGMENT = {
     "port_address_translation": True,
     "external_routes": [{"destination": "0.0.0.0/0", "nexthop": "203.0.113.1"}],
 }
+# A child's peak size starts at its parent's, so a small process is the parent.
+_TIMER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_maxrss)
+"""
 
 
-def write_policy(directory, groups):
+def chain(groups):
     """Ten targets in each group, and each group consuming from the next."""
-    file = {
-        "external_segments": {"default": SEGMENT | {"shared": True}},
+    return {
         "policy_rule_sets": {
             f"s{n}": {"allow": f"tcp/{1000 + n % 50}"} for n in range(groups)
         },
@@ -32,9 +38,18 @@ def write_policy(directory, groups):
             for n in range(groups)
         },
     }
-    path = directory / f"policy-{groups}.json"
-    path.write_text(json.dumps(file))
+
+
+def write_json(directory, name, content):
+    path = pathlib.Path(directory, f"{name}.json")
+    path.write_text(json.dumps(content))
     return path
+
+
+def write_policy(directory, groups):
+    """A chain, and a shared segment."""
+    segments = {"external_segments": {"default": SEGMENT | {"shared": True}}}
+    return write_json(directory, f"policy-{groups}", segments | chain(groups))
 
 
 def write_config(directory, name, more="", connection=None):
@@ -58,13 +73,10 @@ def gbp_lite(config, *argv):
 
 def run(argv):
     """The seconds and peak megabytes of a command."""
-    start = time.perf_counter()
-    process = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"{argv} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    timer = [sys.executable, "-S", "-c", _TIMER, *argv]
+    done = subprocess.run(timer, check=True, stdout=subprocess.PIPE)
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1024
 
 
 def timed(call, *args):

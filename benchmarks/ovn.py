@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 
 from benchmarks import common
 from gbp_lite import Plugin, RequestContext
@@ -37,9 +36,7 @@ def _write_shape(directory, groups, targets):
             for n in range(groups)
         },
     }
-    path = directory / f"shape-{groups}-{targets}.json"
-    path.write_text(json.dumps(policy))
-    return path
+    return common.write_json(directory, f"shape-{groups}-{targets}", policy)
 
 
 def _apply_beside_plain(directory, name, policy, central):
@@ -132,11 +129,8 @@ def one_more_target(directory):
 
 
 def _write_target(directory, name):
-    path = directory / f"{name}.json"
-    path.write_text(
-        json.dumps({"policy_targets": {name: {"policy_target_group": "g0"}}})
-    )
-    return path
+    policy = {"policy_targets": {name: {"policy_target_group": "g0"}}}
+    return common.write_json(directory, name, policy)
 
 
 def _adding(stack, config):
