@@ -15,6 +15,7 @@ from oslo_db.sqlalchemy import engines, exc_filters
 
 from gbp_lite import exceptions
 from gbp_lite.db import tables
+from gbp_lite.db.clock import Clock
 
 DEFAULT_CONNECTION = "sqlite:///gbp-lite.db"
 SERVER_OPTIONS = (
@@ -50,8 +51,10 @@ class Transaction:
 
     def __init__(self, database: "Database", connection: sa.Connection) -> None:
         self.connection = connection
-        self._database = database
+        self.database = database
         self.revision = self.last_change = self.trimmed_to = 0
+        #: Whether an agent is on record, alive or not.
+        self.has_agent = False
         self.now = 0.0
 
     def execute(self, statement: sa.Executable, params: Any = None) -> Any:
@@ -59,14 +62,14 @@ class Transaction:
         try:
             return self.connection.execute(statement, params)
         except FAILURES as error:
-            raise self._database.explain(error) from error
+            raise self.database.explain(error) from error
 
     def rows(self, statement: sa.Executable, params: Any = None) -> list[Any]:
         """All rows, in a new list. A failure is raised as a ``DatabaseError``."""
         try:
             return list(self.connection.execute(statement, params).all())
         except FAILURES as error:
-            raise self._database.explain(error) from error
+            raise self.database.explain(error) from error
 
     def scalar(self, statement: sa.Executable, params: Any = None) -> Any:
         """The value of a statement that yields one row of one column."""
@@ -88,8 +91,10 @@ class Transaction:
         self.execute(sa.text("RELEASE SAVEPOINT step"))
 
     def _read_state(self, statement: sa.Executable) -> None:
-        self.revision, self.last_change, self.trimmed_to, now = self.rows(statement)[0]
-        self.now = float(now)
+        *positions, agents, now = self.rows(statement)[0]
+        self.revision, self.last_change, self.trimmed_to = positions
+        self.has_agent = bool(agents)
+        self.now = float(now) + self.database.clock.ahead
 
 
 class Database:
@@ -97,6 +102,7 @@ class Database:
 
     def __init__(self, conf: cfg.ConfigOpts, connection: str | None = None) -> None:
         self._lock_timeout: float = conf.group_policy.lock_timeout
+        self.clock = Clock()
         # Threads queue here, since SQLite makes waiters poll.
         self._writer = threading.Lock()
         self._is_closed = False
@@ -119,8 +125,9 @@ class Database:
             ) from None
         clock = sa.literal_column(_CLOCKS[self.dialect], sa.Double)
         state = tables.STATE.c
+        agents = sa.select(sa.func.count(tables.AGENTS.c.host)).scalar_subquery()
         self._state = sa.select(
-            state.revision, state.last_change, state.trimmed_to, clock
+            state.revision, state.last_change, state.trimmed_to, agents, clock
         )
         self._locked_state = self._state.with_for_update()
 
@@ -228,6 +235,13 @@ class Database:
                 self._commit(transaction)
         finally:
             self._writer.release()
+
+    @contextlib.contextmanager
+    def write_aside(self) -> Iterator[Transaction]:
+        """On a server, write rows that the only writer never touches, beside it."""
+        with self.connect() as transaction:
+            yield transaction
+            self._commit(transaction)
 
     def _commit(self, transaction: Transaction) -> None:
         try:

@@ -11,7 +11,7 @@ from gbp_lite.db import engine, tables
 
 # The latest migration. Migrations are numbered, so that a newer database can
 # be recognised without the slow import of alembic.
-VERSION = "0001"
+VERSION = "0002"
 
 # Not alembic's default name, which the host service may be using.
 VERSIONS = sa.Table(

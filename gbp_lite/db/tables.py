@@ -67,6 +67,10 @@ def _required(name: str, type: Any, *more: Any, index: bool = False) -> sa.Colum
     return sa.Column(name, type, *more, nullable=False, index=index)
 
 
+def _number(name: str, type: Any) -> sa.Column[Any]:
+    return sa.Column(name, type, nullable=False, server_default="0")
+
+
 def _foreign(kind: str, ondelete: str | None = None) -> sa.ForeignKey:
     return sa.ForeignKey(f"{kinds.KINDS[kind].plural}.id", ondelete=ondelete)
 
@@ -182,6 +186,11 @@ CURSORS = _table(
     sa.Column("claim", _ID),
     _required("claim_expires", sa.Double),
     _required("needs_repair", sa.Boolean),
+    # After a repair that failed, when to try the next.
+    _number("repair_at", sa.Double),
+    # [resource id, change id] of the calls that have ended without their claim.
+    sa.Column("late_calls", Json),
+    sa.Column("last_check", Json),
 )
 
 # Changes behind a driver's cursor that it has not taken yet.
@@ -195,7 +204,20 @@ HELD = _table(
     _required("retry_at", sa.Double),
     _required("failed", sa.Boolean),
     _required("message", ExactText(1024)),
+    # The held change that this one waits for.
+    sa.Column("blocked_by", sa.BigInteger, index=True),
     sa.Index(None, "resource_id"),
+    sa.Index(None, "driver", "retry_at"),
+)
+
+# The other resources that a held change bears on, so that none takes a scan to find.
+HELD_LINKS = _table(
+    "held_links",
+    _key("driver", _DRIVER),
+    _key("change_id", sa.BigInteger),
+    _key("role", ExactText(8)),
+    _key("resource_id", _ID),
+    sa.Index(None, "resource_id", "role"),
 )
 
 DRIVER_DATA = _table(
@@ -224,10 +246,18 @@ LEASES = _table(
     sa.Column("held_until", sa.Double),
 )
 
-# How far each host agent has got, for ``apply --wait``.
+# How far the host's agent has got.
 AGENTS = _table(
     "agents",
     _key("host", ExactText(255)),
     _required("position", sa.BigInteger),
     _required("errors", Json),
+    # Requests for a report are numbered: the latest, the latest that wants a full
+    # check first, and the latest that the agent has answered.
+    _number("asked", sa.BigInteger),
+    _number("check_asked", sa.BigInteger),
+    _number("answered", sa.BigInteger),
 )
+
+# Signs of life, written without the write lock. SQLite keeps them in files instead.
+PULSES = _table("pulses", _key("name", ExactText(255)), _required("at", sa.Double))

@@ -19,17 +19,32 @@ class UpgradeTest(host.HostTestCase):
         super().setUp()
 
     def released(self, *argv):
-        return release.command("--config-file", self.fixture.config_file, *argv)
+        return release.command("--config-file", self.config, *argv)
+
+    def run_released(self, *argv):
+        done = subprocess.run(self.released(*argv), capture_output=True, text=True)
+        self.assertEqual(0, done.returncode, done.stderr)
 
     def set_up_agent(self):
+        connection = f"sqlite:///{self.directory}/released.db"
+        self.config = self.write(
+            f"[database]\nconnection = {connection}\n"
+            "[agent]\nexternal_bridges = default:br-ex\n",
+            "released.ini",
+        )
+        self.run_released("db", "upgrade")
         with open(self.agent_log, "w") as log:
             self.agent = subprocess.Popen(self.released("agent"), stderr=log)
         self.addCleanup(self.agent.kill)
-        self.settle()
+        floating = "targets: [b1], network_service_policy: floating"
+        policy = self.write(self.policy.replace("targets: [b1]", floating))
+        self.run_released("apply", policy, "--wait")
         for name, *flags in (["a1"], ["a2", "--dhcp"], ["b1"]):
             subprocess.run(["ip", "netns", "add", name], check=True)
-            argv = self.released("attach", name, "--netns", name, *flags)
-            subprocess.run(argv, check=True, capture_output=True)
+            self.run_released("attach", name, "--netns", name, *flags)
+        self.stop_agent()
+        self.command("--config-file", self.config, "db", "upgrade")
+        self.restart(database={"connection": connection})
 
     def leases(self):
         return [
@@ -38,8 +53,6 @@ class UpgradeTest(host.HostTestCase):
         ]
 
     def test_workloads_leases_and_denials_last_and_the_old_parts_go(self):
-        self.set("group", "b", "network_service_policy=floating")
-        self.stop_agent()
         # Only the old dnsmasq's spool knows of this lease.
         client = Client(self, "a2")
         client.next("bound")

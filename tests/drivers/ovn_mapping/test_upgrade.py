@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 
+from gbp_lite.db import schema
 from gbp_lite.drivers.ovn_mapping import difference
 from tests.drivers.ovn_mapping.case import Meter, OvnTestCase
 from tests.support import release
@@ -108,6 +109,8 @@ class UpgradeTest(OvnTestCase):
 
         # A process of the old release that is still about revokes for good.
         ssh = self.one("policy_classifier", port_range="22")
+        # It checked the format when it started.
+        self.sql(schema.VERSIONS.update().values(version_num="0001"))
         self.released("set", "policy_classifier", ssh["id"], "port_range=23")
         self.assertEqual({("app", "world", 22), ("app", "world", 5432)}, self.passing())
         self.assertNotEqual([], self.plugin.audit())
