@@ -5,7 +5,7 @@ import math
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,7 +14,7 @@ from oslo_db import exception as db_errors
 from oslo_db.sqlalchemy import engines, exc_filters
 
 from gbp_lite import exceptions
-from gbp_lite.db import tables
+from gbp_lite.db import sqlite_file, tables
 from gbp_lite.db.clock import Clock
 
 DEFAULT_CONNECTION = "sqlite:///gbp-lite.db"
@@ -51,6 +51,8 @@ class Transaction:
 
     def __init__(self, database: "Database", connection: sa.Connection) -> None:
         self.connection = connection
+        # What ``Database.identity`` was for the file that this one reads.
+        self.identity: object = connection.info.get(sqlite_file.IDENTITY)
         self.database = database
         self.revision = self.last_change = self.trimmed_to = 0
         #: Whether an agent is on record, alive or not.
@@ -107,6 +109,9 @@ class Database:
         self._writer = threading.Lock()
         self._is_closed = False
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._file: sqlite_file.SqliteFile | None = None
+        self._check_file: Callable[[Transaction], None] | None = None
+        self._checked_file: object = None
         self.url = url = parse_url(
             connection or conf.database.connection or DEFAULT_CONNECTION
         )
@@ -144,6 +149,7 @@ class Database:
             connect_args={"timeout": self._lock_timeout, "isolation_level": None},
         )
         exc_filters.register_engine(engine)
+        self._file = sqlite_file.SqliteFile(str(self.path), engine, self._lock_timeout)
         durability = "OFF" if self._scratch else "FULL"
         _on_connect(
             engine,
@@ -178,6 +184,17 @@ class Database:
         _on_connect(engine, *settings)
         return engine
 
+    def identity(self) -> object:
+        """A value that changes when a SQLite file is replaced or deleted.
+
+        It costs two ``stat`` calls. For a server it never changes.
+        """
+        return self._file.identity() if self._file else None
+
+    def check_new_files(self, check: Callable[[Transaction], None]) -> None:
+        """Use no SQLite file from now on until it has passed ``check``."""
+        self._check_file = check
+
     def explain(self, error: BaseException) -> exceptions.DatabaseError:
         """Say in one line what went wrong, without the statement's values."""
         cause = getattr(error, "inner_exception", None) or error
@@ -207,7 +224,11 @@ class Database:
         except FAILURES as error:
             raise self.explain(error) from error
         try:
-            yield Transaction(self, connection)
+            transaction = Transaction(self, connection)
+            if self._check_file and transaction.identity != self._checked_file:
+                self._check_file(transaction)
+                self._checked_file = transaction.identity
+            yield transaction
         finally:
             # Closing rolls back, which fails again on a lost connection.
             with contextlib.suppress(*FAILURES):
@@ -256,10 +277,17 @@ class Database:
                     "the change was stored before repeating it"
                 )
             raise explained from error
+        if transaction.identity != self.identity():
+            raise exceptions.DatabaseError(
+                f"database {self.label}: the file was replaced or deleted during "
+                "this write, which went to the old one"
+            )
 
     def close(self) -> None:
         """Drop the pool and any throwaway file, and refuse new connections."""
         self._is_closed = True
+        if self._file:
+            self._file.close(self.engine)
         self.engine.dispose()
         if self._scratch:
             self._scratch.cleanup()

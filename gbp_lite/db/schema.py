@@ -1,5 +1,7 @@
 """Creating the schema, upgrading it, and refusing one that we do not know."""
 
+import contextlib
+import functools
 import os
 import pathlib
 import time
@@ -19,6 +21,7 @@ VERSIONS = sa.Table(
     sa.MetaData(),
     sa.Column("version_num", sa.String(32), primary_key=True),
 )
+_USE_WAL = sa.text("PRAGMA journal_mode = WAL")
 
 
 class NoDatabase(exceptions.DatabaseError):
@@ -30,6 +33,25 @@ def require(database: engine.Database, *, create: bool) -> None:
     found = version(database)
     if found is None and create and database.path:
         found = _create_sqlite(database)
+    _require_current(database, found)
+    if database.path:
+        database.check_new_files(functools.partial(_check_file, database))
+
+
+def _check_file(database: engine.Database, transaction: engine.Transaction) -> None:
+    found = _version(database, transaction)
+    if found is None:
+        raise exceptions.DatabaseError(
+            f"database {database.label} has been replaced by a file that is not "
+            "gbp_lite's"
+        )
+    _require_current(database, found)
+    # A backup made by VACUUM INTO has no log. It can be read without one.
+    with contextlib.suppress(exceptions.DatabaseError):
+        transaction.rows(_USE_WAL)
+
+
+def _require_current(database: engine.Database, found: str | None) -> None:
     if found is None:
         remedy = "gbp-lite apply FILE" if database.path else "gbp-lite db upgrade"
         raise NoDatabase(
@@ -92,7 +114,7 @@ def _use_wal(database: engine.Database) -> None:
     for tries_left in reversed(range(100)):
         try:
             with database.connect() as transaction:
-                transaction.rows(sa.text("PRAGMA journal_mode = WAL"))
+                transaction.rows(_USE_WAL)
         except exceptions.DatabaseBusy:
             if not tries_left:
                 raise
