@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.core import request
+from gbp_lite.core import openings, request
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
 from gbp_lite.db import agents, leases, ranges
@@ -37,6 +37,8 @@ def audit(service: Service, repair: bool) -> list[Finding]:
     findings = []
     for check in (_expired_holds, _books, _double_uses, _orphans):
         findings += _run(service, check, repair)
+    for line in service.read(openings.findings):
+        findings.append(Finding("database", line, False))
     return [*findings, *_drivers(service, repair), *service.read(_agent_errors)]
 
 

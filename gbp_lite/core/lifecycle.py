@@ -10,6 +10,7 @@ from oslo_config import cfg
 from gbp_lite import exceptions
 from gbp_lite.core import integrity, precommit
 from gbp_lite.core.chain import Chain
+from gbp_lite.core.consent import Consent
 from gbp_lite.core.contexts import Misuse
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.request import Actor
@@ -43,6 +44,13 @@ class Lifecycle(Work):
         self.drivers = list(chain.drivers)
         self.updated: set[str] = set()
         self.observer: Callable[[changelog.Change], None] | None = None
+        self._consent = Consent(self.store)
+
+    def finish(self) -> None:
+        """Refuse what widens another project's traffic, then write what is buffered."""
+        with self.doomed_by_errors():
+            self._consent.check()
+        super().finish()
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
         """Check, run the precommit hooks, write and log. Returns a copy."""
@@ -159,6 +167,7 @@ class Lifecycle(Work):
                 f"hooks are nested {_DEEPEST} deep, at {draft}; does one set itself "
                 "off?"
             )
+        self._consent.before(draft)
         self.drafts[draft.id] = draft
         try:
             yield
@@ -195,6 +204,7 @@ class Lifecycle(Work):
                 )
 
     def _record(self, draft: Draft) -> None:
+        self._consent.after(draft)
         self._save_data(draft)
         change = changelog.Change(
             self.log.next,

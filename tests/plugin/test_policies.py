@@ -272,9 +272,9 @@ class TenantTest(base.PluginTestCase):
 
     def test_a_change_to_another_projects_router_is_not_listed(self):
         self.plugin.apply(self.tenant, MINE)
-        segment = HUB["external_segments"]["default"] | {
-            "external_routes": [base.ROUTE]
-        }
+        # A member may add only a route that opens the tenant to no new address.
+        route = base.ROUTE | {"destination": "203.0.113.128/25"}
+        segment = HUB["external_segments"]["default"] | {"external_routes": [route]}
         policy = HUB | {"external_segments": {"default": segment}}
         for is_admin, routers in ((True, 2), (False, 1)):
             owner = RequestContext(project_id="hub", is_admin=is_admin)

@@ -10,7 +10,7 @@ from typing import Any
 
 from oslo_config import cfg, types
 
-from gbp_lite import ChangeContext, PolicyDriver, exceptions
+from gbp_lite import ChangeContext, PolicyDriver
 from gbp_lite.drivers.resource_mapping import (
     groups,
     ports,
@@ -35,11 +35,6 @@ def list_opts() -> list[tuple[str, list[Any]]]:
     return [(SECTION, OPTIONS)]
 
 
-def _check_external_policy(context: ChangeContext) -> None:
-    if context.current["shared"]:
-        raise exceptions.InvalidSharedResource("an external policy cannot be shared")
-
-
 # What the mapping is derived from. A later driver's change would be lost.
 _MAPPED_FROM = {
     "external_segment": (
@@ -54,7 +49,6 @@ _MAPPED_FROM = {
     "l2_policy": ("l3_policy_id", "network_id", "inject_default_route", "shared"),
     "policy_target_group": ("l2_policy_id", "subnets", "network_service_policy_id"),
     "policy_target": ("policy_target_group_id", "port_id", "fixed_ips"),
-    "external_policy": ("shared",),
     "network": ("shared",),
     "port": ("fixed_ips",),
     "subnet": ("gateway_ip",),
@@ -85,8 +79,6 @@ class ResourceMappingDriver(PolicyDriver):
             ("create", "policy_target"): targets.create,
             ("update", "policy_target"): targets.update,
             ("delete", "policy_target"): targets.delete,
-            ("create", "external_policy"): _check_external_policy,
-            ("update", "external_policy"): _check_external_policy,
             ("update", "network"): groups.update_network,
             ("update", "port"): ports.update_port,
             ("delete", "port"): ports.delete_port,
