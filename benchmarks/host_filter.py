@@ -19,6 +19,11 @@ PORT, ROUNDS, SECONDS = 5201, 5, 5
 TRACKING = """table inet tracking {
     chain forward { type filter hook forward priority 0; ct state invalid drop; }
 }"""
+# The routing rules close a router that has no ruleset. The agent removes these again.
+OPENING = [
+    "rule add priority 1 lookup local",
+    "rule add priority 2 lookup main",
+]
 
 
 def measure(directory):
@@ -71,6 +76,7 @@ def _inside(directory, shape, groups):
         with system.inside(host.router):
             tables = TRACKING if kind == "tracked" else ""
             system.run("nft", "-f", "-", text=f"flush ruleset\n{tables}\n")
+            system.batch(["rule flush", *OPENING])
         if kind == "filtered":
             host.start()
             host.stop()

@@ -12,6 +12,9 @@ from gbp_lite.agent import system
 # Inside a router's namespace, and on the host.
 BRIDGE, PORT, UPLINK = "b", "p", "x"
 HOST_UPLINK, HOST_PORT, TAP = "gbx", "gbv", "gbt"
+#: A packet's marks on its way in: the bridge table has found it honest, and the
+#: inet table has seen it too. Without the second it is not routed.
+GUARDED, ADMITTED = 1, 2
 
 
 def link(prefix: str, port_id: str) -> str:

@@ -14,6 +14,7 @@ from gbp_lite.agent.router import uplinks
 from gbp_lite.agent.router.connections import Connections
 from gbp_lite.agent.router.interfaces import Interfaces
 from gbp_lite.agent.router.routes import Routes
+from gbp_lite.agent.router.rules import Rules
 from gbp_lite.agent.workloads.ports import Ports
 from gbp_lite.core.agent_service import AgentService
 
@@ -53,6 +54,7 @@ class Rooms:
             self._opened = opened.pop_all()
         self._firewall = Firewall(router, nftables, files, journal)
         self._interfaces = Interfaces(router, namespace, netlink, journal)
+        self._rules = Rules(netlink, journal)
         self._routes = Routes(router, netlink, journal)
         self._connections = Connections(router, namespace, journal)
         self._ports = Ports(router, netlink, journal)
@@ -66,6 +68,7 @@ class Rooms:
     def problems(self) -> list[str]:
         """What is wrong, but has not stopped the rest from being set up."""
         return [
+            *self._firewall.problems,
             *self._uplink_problems,
             *self._ports.problems.values(),
             *self._dhcp.problems.values(),
@@ -95,10 +98,11 @@ class Rooms:
         ports, plugged = self._ports, self._ports.plugged
         self._hear(changes)
         port_ids = ports.survey()
-        # First of all: without its tables, a namespace lets everything pass.
+        # First of all, since the routing rules let nothing pass without it.
         self._firewall.flush(changes, plugged, port_ids)
         self._connections.forget([*ports.departing(), *self._interfaces.departing()])
         self._interfaces.flush_links()
+        self._rules.flush()
         # Before the addresses, so that neighbours hear them announced.
         self._uplink_problems = uplinks.flush(
             self._router, self._host, self._host_bridges, self._journal
@@ -118,6 +122,6 @@ class Rooms:
     def _hear(self, changes: desired.Changes) -> bool:
         self._netlink.mirror.catch_up()
         touched = self._netlink.state.take_touched()
-        for room in (self._interfaces, self._routes, self._ports):
+        for room in (self._interfaces, self._rules, self._routes, self._ports):
             room.note(changes, touched)
         return bool(touched)

@@ -32,6 +32,8 @@ COMMANDS = (
     "ip route replace fd0{m}::/64 dev {link}",
     "ip route append default via 10.{m}.0.9",
     "ip route add blackhole 10.{m}.0.0/24 metric {n}",
+    "ip rule add priority {n} fwmark {m} blackhole",
+    "ip rule delete priority {n}",
     "ip route delete 10.{m}.0.0/24",
     "ip neighbour replace 10.{m}.0.9 lladdr 02:00:00:00:02:0{n} dev {link}",
     "ip neighbour replace fd0{m}::9 lladdr 02:00:00:00:02:0{n} dev {link}",

@@ -76,7 +76,7 @@ class ReconcilingTest(host.HostTestCase):
 
     def state(self):
         """All that the agent keeps in the router, as other programs list it."""
-        tables = ("route", "-6 route", "neighbour show nud permanent")
+        tables = ("route", "-6 route", "rule", "-6 rule", "neigh show nud permanent")
         with system.inside(self.router):
             listed = [system.run("ip", *table.split()) for table in tables]
             listed.append(system.run("bridge", "fdb", "show", "state", "static"))
@@ -113,6 +113,12 @@ class ReconcilingTest(host.HostTestCase):
             f"ip link delete {bridge}",
             "nft insert rule inet gbp gate accept",
             "nft flush ruleset",
+            "nft add table ip other",
+            "ip rule add priority 0 lookup main",
+            "ip rule add priority 30 blackhole",
+            "ip rule add priority 5 not to 10.0.1.2 prohibit",
+            "ip -6 rule delete priority 100",
+            "ip rule flush",
         ):
             with system.inside(self.router):
                 system.run(*drift.split())

@@ -4,12 +4,15 @@ import errno
 import json
 import pathlib
 import socket
+from typing import Any
 
-from pyroute2.netlink import NETLINK_NETFILTER
+from pyroute2.netlink import NETLINK_NETFILTER, NLM_F_DUMP, NLM_F_REQUEST
 from pyroute2.netlink.nfnetlink import NFNLGRP_NFTABLES, nftsocket
 
 from gbp_lite.agent import system
 from gbp_lite.agent.firewall.script import CHAIN, MAP, SET, TABLES, Item
+
+_FAMILIES = {1: "inet", 2: "ip", 3: "arp", 5: "netdev", 7: "bridge", 10: "ip6"}
 
 
 class Nftables:
@@ -36,11 +39,26 @@ class Nftables:
     def generation(self) -> int:
         """The present one. The kernel is asked only after a transaction."""
         if self._has_rung() or self._generation is None:
-            with system.inside(self._namespace), nftsocket.NFTSocket() as asker:
-                request = nftsocket.nft_gen_msg()
-                (answer,) = asker.request_get(request, nftsocket.NFT_MSG_GETGEN, 1)
+            request = nftsocket.nft_gen_msg()
+            (answer,) = self._ask(request, nftsocket.NFT_MSG_GETGEN, NLM_F_REQUEST)
             self._generation = int(answer.get("NFTA_GEN_ID"))
         return self._generation
+
+    def foreign_tables(self) -> list[str]:
+        """Those that are not ours, each as its family and its name."""
+        request, flags = nftsocket.nft_table_msg(), NLM_F_REQUEST | NLM_F_DUMP
+        found = [
+            f"{_FAMILIES.get(table['nfgen_family'])} {table.get('NFTA_TABLE_NAME')}"
+            for table in self._ask(request, nftsocket.NFT_MSG_GETTABLE, flags)
+        ]
+        return [name for name in found if name not in TABLES]
+
+    def _ask(self, request: Any, kind: int, flags: int) -> list[Any]:
+        with (
+            system.inside(self._namespace),
+            nftsocket.NFTSocket(nfgen_family=socket.AF_UNSPEC) as asker,
+        ):
+            return list(asker.request_get(request, kind, flags))
 
     def _has_rung(self) -> bool:
         has_rung = False

@@ -3,7 +3,8 @@
 Every packet is routed, even within a subnet, and is judged by its connection's
 two ends. Their addresses map to numbers: the client's goes in ``ct mark`` and the
 server's in ``meta mark``. There is no shortcut for established connections, so
-revoking a rule cuts them.
+revoking a rule cuts them. Before all that, ``meta mark`` shows the routing rules that
+both tables are there.
 """
 
 from collections.abc import Iterable
@@ -57,6 +58,9 @@ def frame(router: desired.Router, numbers: Numbers) -> Part:
 def _guard() -> Part:
     """Keeps each port to its own MAC and addresses."""
     rules = [
+        f"meta mark set {layout.GUARDED}",
+        # The router answers ARP for a neighbour only if it finds a route there.
+        f"ether type arp meta mark set {layout.ADMITTED}",
         "iifname . ether saddr != @macs drop",
         "ether type { 8021q, 8021ad } drop",
         # Neighbours keep a router's former MAC for a while.
@@ -84,6 +88,10 @@ def _guard() -> Part:
 
 
 def _gates(router: desired.Router) -> Part:
+    arriving = [
+        f"{_INSIDE} meta mark != {layout.GUARDED} drop",
+        f"meta mark set {layout.ADMITTED}",
+    ]
     forward = [
         "ct state invalid drop",
         "meta nfproto ipv4 goto ends4",
@@ -104,6 +112,7 @@ def _gates(router: desired.Router) -> Part:
     ]
     own = ["icmpv6 type nd-redirect drop"]
     return {
+        Item(CHAIN, "admit"): _hooked("filter", "prerouting", -300, arriving),
         Item(CHAIN, "gate"): _denying("forward", 0, forward),
         Item(CHAIN, "local"): _denying("input", 0, local),
         Item(CHAIN, "own"): _hooked("filter", "output", 0, own),

@@ -9,9 +9,9 @@ from gbp_lite.agent.firewall import script
 from gbp_lite.agent.firewall.nftables import Nftables
 from gbp_lite.agent.firewall.ruleset import Ruleset
 from gbp_lite.agent.journal import Journal
+from gbp_lite.model.text import quote
 
-# Those of release 1.0, which gave each IP version a table.
-_FORMER_TABLES = ("ip gbp", "ip6 gbp")
+# That of release 1.0.
 _FORMER_RECEIPT = "ruleset"
 
 
@@ -32,23 +32,40 @@ class Firewall:
         self._receipt = directory / "firewall"
         self._journal = journal
         self._generation: int | None = None
+        self._foreign_tables: list[str] = []
+
+    @property
+    def problems(self) -> list[str]:
+        """A table that belongs to a running program cannot be deleted."""
+        return [
+            f"another program keeps the nftables table {quote(name)} in the router; "
+            "end that program"
+            for name in self._foreign_tables
+        ]
 
     def flush(
         self,
         changes: desired.Changes,
         plugged: Mapping[str, desired.Port],
         port_ids: Collection[str],
-    ) -> None:
-        """See ``Ruleset.update`` for the arguments."""
+    ) -> bool:
+        """Returns whether the kernel may have held something else than it was given.
+
+        See ``Ruleset.update`` for the arguments.
+        """
         difference, labels = self._ruleset.update(changes, plugged, port_ids)
+        is_in_doubt = self._generation != self._nftables.generation()
         if self._generation is None:
             self._adopt()
-        elif self._generation != self._nftables.generation():
+        elif is_in_doubt:
             self._replace("load the filter again, as somebody else has run nft")
         elif difference:
             self._load(difference, self._generation)
             for label in labels:
                 self._journal.add(f"update the filter for {label}")
+        if is_in_doubt or self._foreign_tables:
+            self._foreign_tables = self._nftables.foreign_tables()
+        return is_in_doubt
 
     def _adopt(self) -> None:
         generation = self._nftables.generation()
@@ -70,13 +87,9 @@ class Firewall:
         former.unlink(missing_ok=True)
 
     def _replace(self, deed: str) -> None:
-        """This mends any damage, but can drop an allowed packet or two."""
-        deletions = "".join(
-            f"table {name}\ndelete table {name}\n"
-            for name in (*script.TABLES, *_FORMER_TABLES)
-        )
+        """This mends any damage and deletes others' tables, but can lose a packet."""
         whole = script.difference({}, self._ruleset.whole())
-        self._load(deletions + whole, self._nftables.generation())
+        self._load(f"flush ruleset\n{whole}", self._nftables.generation())
         self._journal.add(deed)
 
     def _load(self, text: str, generation: int) -> None:

@@ -5,7 +5,14 @@ import errno
 import socket
 from typing import Any
 
-from pyroute2.netlink import NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, rtnl
+from pyroute2.netlink import (
+    NLM_F_DUMP,
+    NLM_F_DUMP_INTR,
+    NLM_F_MULTI,
+    NLM_F_REQUEST,
+    rtnl,
+)
+from pyroute2.netlink.rtnl.fibmsg import fibmsg
 from pyroute2.netlink.rtnl.ifaddrmsg import ifaddrmsg
 from pyroute2.netlink.rtnl.ifinfmsg import ifinfmsg
 from pyroute2.netlink.rtnl.marshal import MarshalRtnl
@@ -16,12 +23,15 @@ from gbp_lite.agent.kernel import links
 from gbp_lite.agent.kernel.state import State
 
 _OF_LINKS = (rtnl.RTM_NEWLINK, rtnl.RTM_DELLINK)
+_OF_RULES = (rtnl.RTM_NEWRULE, rtnl.RTM_DELRULE)
+_RULES = (rtnl.RTM_GETRULE, fibmsg, socket.AF_UNSPEC)
 _LINKS = (rtnl.RTM_GETLINK, ifinfmsg, socket.AF_UNSPEC)
 _ROUTES = (rtnl.RTM_GETROUTE, rtmsg, socket.AF_UNSPEC)
 _EVERYTHING = (
     _LINKS,
     (rtnl.RTM_GETADDR, ifaddrmsg, socket.AF_UNSPEC),
     _ROUTES,
+    _RULES,
     (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_UNSPEC),
     (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_BRIDGE),
 )
@@ -32,6 +42,8 @@ _ALL_GROUPS = (
     | rtnl.RTMGRP_IPV6_IFADDR
     | rtnl.RTMGRP_IPV4_ROUTE
     | rtnl.RTMGRP_IPV6_ROUTE
+    | rtnl.RTMGRP_IPV4_RULE
+    | rtnl.RTMGRP_IPV6_RULE
 )
 _SO_RCVBUFFORCE = 33
 _QUEUE_BYTES = 32 << 20
@@ -58,6 +70,7 @@ class Mirror:
         self._marshal = _Marshal()
         self._is_lost = True
         self._stale_links: set[int] = set()
+        self._has_stale_rules = False
         self._socket = socket.socket(
             socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE
         )
@@ -79,12 +92,16 @@ class Mirror:
     def catch_up(self) -> None:
         """Bring ``state`` up to the present."""
         self._read()
-        while self._is_lost or self._stale_links:
+        while self._is_lost or self._stale_links or self._has_stale_rules:
             if self._is_lost:
                 self._is_lost = False
                 self.state.clear()
                 for dump in self._dumps:
                     self._dump(*dump)
+            elif self._has_stale_rules:
+                self._has_stale_rules = False
+                self.state.clear_rules()
+                self._dump(*_RULES)
             else:
                 request = ifinfmsg()
                 request["index"] = self._stale_links.pop()
@@ -130,7 +147,11 @@ class Mirror:
                     self._apply(message)
 
     def _apply(self, message: Any) -> None:
-        if "link" in message and message["family"] == socket.AF_BRIDGE:
+        header = message["header"]
+        if header["type"] in _OF_RULES and not header["flags"] & NLM_F_MULTI:
+            # Rules can be alike, so only a dump tells how many there are.
+            self._has_stale_rules = True
+        elif "link" in message and message["family"] == socket.AF_BRIDGE:
             # A bridge's word on its port is in another form, and only a part.
             self._stale_links.add(message["link"].index)
         else:

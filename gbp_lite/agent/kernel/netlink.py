@@ -13,6 +13,7 @@ from pyroute2.netlink.rtnl import ifaddrmsg, ndmsg, rt_proto, rt_scope
 from gbp_lite.agent import system
 from gbp_lite.agent.kernel.links import SET_FLAGS, Link
 from gbp_lite.agent.kernel.mirror import Mirror
+from gbp_lite.agent.kernel.rules import Rule
 from gbp_lite.agent.kernel.state import Route
 from gbp_lite.model import addresses
 
@@ -122,6 +123,16 @@ class Netlink:
         """Delete a route of any type, scope and origin, if it is still there."""
         with contextlib.suppress(ProcessLookupError):
             self._send("route", "del", scope=rt_scope["nowhere"], **_route(route))
+
+    def add_rule(self, rule: Rule) -> None:
+        """Add a routing rule, after any others of its priority."""
+        place = {"family": rule.family, "priority": rule.priority}
+        self._send("rule", "add", **place, **rule.settings)
+
+    def delete_rules(self, family: int, priority: int) -> None:
+        """Delete all the routing rules of one priority."""
+        for _ in list(self.state.rules.get((family, priority), ())):
+            self._send("rule", "del", family=family, priority=priority)
 
     def put_neighbour(self, index: int, address: str, mac: str) -> None:
         """Fix an address's MAC on a link for good."""

@@ -8,10 +8,12 @@ from pyroute2.netlink import NLM_F_REPLACE, rtnl
 from pyroute2.netlink.rtnl import ndmsg, rt_proto
 
 from gbp_lite.agent.kernel.links import Link
+from gbp_lite.agent.kernel.rules import Rule
 from gbp_lite.model import addresses
 
+MAIN_TABLE, LOCAL_TABLE = 254, 255
+
 _EVERYWHERE = {socket.AF_INET: "0.0.0.0", socket.AF_INET6: "::"}
-_MAIN_TABLE = 254
 _CLONED_ROUTE = 0x200
 
 _Key = TypeVar("_Key")
@@ -41,9 +43,10 @@ class Touched:
     links: set[str] = dataclasses.field(default_factory=set)
     routes: set[str] = dataclasses.field(default_factory=set)
     neighbours: set[str] = dataclasses.field(default_factory=set)
+    rules: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.links or self.routes or self.neighbours)
+        return bool(self.links or self.routes or self.neighbours or self.rules)
 
 
 @dataclasses.dataclass
@@ -64,6 +67,8 @@ class State:
     neighbours: dict[str, set[tuple[int, str]]] = dataclasses.field(
         default_factory=dict
     )
+    #: By address family and priority.
+    rules: dict[tuple[int, int], list[Rule]] = dataclasses.field(default_factory=dict)
     touched: Touched = dataclasses.field(default_factory=Touched, compare=False)
 
     def take_touched(self) -> Touched:
@@ -80,6 +85,12 @@ class State:
         self.mac_ports.clear()
         self.neighbours.clear()
         self.clear_routes()
+        self.clear_rules()
+
+    def clear_rules(self) -> None:
+        """Forget the routing rules, which counts as touching them."""
+        self.touched.rules = True
+        self.rules.clear()
 
     def clear_routes(self) -> None:
         """Forget the routes, which counts as touching them."""
@@ -101,6 +112,9 @@ class State:
             is_forwarding = message["family"] == socket.AF_BRIDGE
             apply = self._apply_mac if is_forwarding else self._apply_neighbour
             apply(message, kind == rtnl.RTM_NEWNEIGH)
+        elif kind == rtnl.RTM_NEWRULE and message["family"] in _EVERYWHERE:
+            rule = Rule.parse(message)
+            self.rules.setdefault((rule.family, rule.priority), []).append(rule)
 
     def _put_link(self, link: Link) -> None:
         before = self.links.pop(self.names.get(link.index, ""), None)
@@ -148,7 +162,7 @@ class State:
     def _apply_route(self, message: Any, is_there: bool) -> None:
         if (
             message["family"] not in _EVERYWHERE
-            or message["table"] != _MAIN_TABLE
+            or message["table"] != MAIN_TABLE
             or message["proto"] == rt_proto["kernel"]
             or message["flags"] & _CLONED_ROUTE
         ):

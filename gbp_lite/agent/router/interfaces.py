@@ -15,6 +15,8 @@ _CHECKED_AT_ONCE = 50
 _OF_NAMESPACE = {
     "ipv4/ip_forward": 1,
     "ipv6/conf/all/forwarding": 1,
+    # Else the check of a packet's source would meet the routing rules unmarked.
+    "ipv4/conf/all/src_valid_mark": 1,
     # Else each workload's port would get an address and routes of its own.
     "ipv6/conf/default/disable_ipv6": 1,
     "bridge/bridge-nf-call-iptables": 0,
