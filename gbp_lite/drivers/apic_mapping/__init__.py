@@ -11,6 +11,8 @@ from oslo_config import cfg
 from gbp_lite import Cause, ChangeContext, ConvergingDriver, DriverContext, exceptions
 from gbp_lite.drivers.apic_mapping import (
     difference,
+    inspection,
+    objects,
     options,
     render,
     tenants,
@@ -28,6 +30,9 @@ _UNMAPPED = (
     "application_policy_group",
     "network_service_policy",
 )
+_CLASSES = sorted({*objects.RELATIVE_NAMES, *inspection.OPENING_CLASSES, "fvRsPathAtt"})
+# With up to so many objects, one read of all is cheaper than a read of each part.
+_SMALL_TENANT = 1000
 
 
 class ApicMappingDriver(ConvergingDriver):
@@ -67,40 +72,42 @@ class ApicMappingDriver(ConvergingDriver):
             projects = None if changes is None else self._projects(context, changes)
             to_render = _all_projects(context) if projects is None else projects
             wanted = [self._render(context, project_id) for project_id in to_render]
-        by_name = {tenant.rn: tenant for tenant in wanted}
         if projects is None:
-            ours = self._client.read(
-                "class/fvTenant",
-                **{
-                    "query-target-filter": f'eq(fvTenant.annotation,"{self._mark}")',
-                    "order-by": "fvTenant.dn",
-                },
-            )
-            by_name = {
-                tenant.rn: Object("fvTenant", tenant.identity())
-                for tenant in ours.values()
-            } | by_name
-        yield from self._converge_tenants(by_name.values(), changes, repair)
-
-    def _converge_tenants(
-        self,
-        wanted: Iterable[Object],
-        changes: Sequence[ChangeContext] | None,
-        repair: bool,
-    ) -> Iterator[str]:
-        """What cannot be mended fails only an audit, or changes in its own tenant."""
-        own = set()
-        if changes is not None:
-            projects = (tenants.project_of(change.current) for change in changes)
-            own = {tenants.tenant_name(self._options.owner, id) for id in projects}
-        stuck = []
+            wanted += self._abandoned(wanted)
+        is_audit = changes is None
+        own = {
+            tenants.tenant_name(self._options.owner, tenants.project_of(change.current))
+            for change in changes or ()
+        }
+        contracts = _contract_names(wanted)
+        # Raised at the end, so that one tenant's trouble holds up no other.
+        failures: list[str] = []
         for tenant in wanted:
-            edits = self._converge_tenant(tenant, repair)
+            actual = self._read(tenant)
+            edits = difference.edits(tenant, actual, self._mark)
             yield from map(str, edits)
-            if changes is None or tenant.attributes["name"] in own:
-                stuck += [edit for edit in edits if edit.attributes is None]
-        if repair and stuck:
-            raise exceptions.Conflict(str(stuck[0]))
+            if repair:
+                failures += self._post(tenant, edits, actual)
+            if is_audit or tenant.attributes["name"] in own:
+                failures += [str(edit) for edit in edits if edit.attributes is None]
+            if is_audit:
+                beyond_us = self._inspect(tenant, actual, contracts)
+                yield from beyond_us
+                failures += beyond_us
+        if repair and failures:
+            raise exceptions.Conflict(failures[0])
+
+    def _abandoned(self, wanted: Sequence[Object]) -> list[Object]:
+        """Our tenants of projects that have nothing left, rendered empty."""
+        marked = self._client.of_class(
+            "fvTenant", f'eq(fvTenant.annotation,"{self._mark}")'
+        )
+        in_use = {tenant.rn for tenant in wanted}
+        return [
+            Object("fvTenant", tenant.identity())
+            for tenant in marked.values()
+            if tenant.rn not in in_use
+        ]
 
     def _projects(
         self, context: DriverContext, changes: Sequence[ChangeContext]
@@ -131,16 +138,50 @@ class ApicMappingDriver(ConvergingDriver):
             wanted, self._options.owner, self._options.domains, self._borders
         )
 
-    def _converge_tenant(self, tenant: Object, repair: bool) -> list[difference.Edit]:
-        dn = f"uni/{tenant.rn}"
-        actual = self._client.read(
-            f"mo/{dn}", **{"query-target": "subtree", "rsp-prop-include": "config-only"}
-        )
-        edits = difference.edits(tenant, actual, self._mark)
-        if repair:
+    def _read(self, tenant: Object) -> dict[str, Object]:
+        root = f"uni/{tenant.rn}"
+        actual = self._client.subtree(root, _CLASSES)
+        left_over = difference.to_look_into(tenant, actual, self._mark)
+        if left_over and len(actual) <= _SMALL_TENANT:
+            left_over = [root]
+        for dn in left_over:
+            actual |= self._client.configuration(dn)
+        return actual
+
+    def _post(
+        self,
+        tenant: Object,
+        edits: Sequence[difference.Edit],
+        actual: dict[str, Object],
+    ) -> list[str]:
+        """Returns the controller's refusal, if there is one."""
+        try:
             for body in difference.bodies(edits, actual | dict(tenant.walk())):
-                self._client.post(dn, body)
-        return edits
+                self._client.post(f"uni/{tenant.rn}", body)
+        except objects.ApicError as error:
+            return [f"uni/{tenant.rn}: {error}"]
+        return []
+
+    def _inspect(
+        self, tenant: Object, actual: dict[str, Object], contracts: set[str]
+    ) -> list[str]:
+        wanted = difference.wanted_in(tenant)
+        raised = self._client.of_class(
+            "faultInst", f'wcard(faultInst.dn,"uni/{tenant.rn}/")'
+        )
+        return [
+            *inspection.openings(wanted, actual, self._mark, contracts),
+            *inspection.faults(wanted, actual, raised),
+        ]
+
+
+def _contract_names(rendered: Iterable[Object]) -> set[str]:
+    return {
+        child.attributes["name"]
+        for tenant in rendered
+        for child in tenant.children
+        if child.apic_class == "vzBrCP"
+    }
 
 
 def _all_projects(context: DriverContext) -> set[str | None]:

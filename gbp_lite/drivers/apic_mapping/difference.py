@@ -11,6 +11,9 @@ from gbp_lite.drivers.apic_mapping.objects import Object
 # A controller takes 1 MB.
 LARGEST_BODY = 200_000
 
+# A revoked one goes, whatever somebody has hung on it.
+_GRANTS = ("vzEntry", "vzRsFiltAtt", "fvRsProv", "fvRsCons", "l3extSubnet")
+
 # Numbers that read back as names.
 _PORTS = {
     "unspecified": 0,
@@ -82,22 +85,46 @@ def _deletions(
         if _is_foreign(found, mark) and found.apic_class != "fvRsPathAtt"
         for above in objects.lineage(dn)
     }
-    stale = {
+    doomed = {
+        dn
+        for dn in _stale(wanted, actual, mark)
+        if dn not in kept or actual[dn].apic_class in _GRANTS
+    }
+    for dn in _topmost(doomed):
+        yield Edit(dn, "is left over", {"status": "deleted"})
+
+
+def _stale(
+    wanted: Mapping[str, Object], actual: Mapping[str, Object], mark: str
+) -> set[str]:
+    deletable = objects.RELATIVE_NAMES.keys() - objects.AUTOMATIC
+    return {
         dn
         for dn, found in actual.items()
         if found.attributes.get("annotation") == mark
-        and found.apic_class in objects.RELATIVE_NAMES.keys() - objects.AUTOMATIC
+        and found.apic_class in deletable
         and dn not in wanted
-        and dn not in kept
     }
-    for dn in sorted(stale):
-        if stale.isdisjoint(objects.lineage(dn)[:-1]):
-            yield Edit(dn, "is left over", {"status": "deleted"})
+
+
+def _topmost(dns: set[str]) -> list[str]:
+    return [dn for dn in sorted(dns) if dns.isdisjoint(objects.lineage(dn)[:-1])]
+
+
+def wanted_in(tenant: Object) -> dict[str, Object]:
+    """A rendered tenant's objects by distinguished name. An empty one is not wanted."""
+    return dict(tenant.walk()) if tenant.children else {}
+
+
+def to_look_into(tenant: Object, actual: Mapping[str, Object], mark: str) -> list[str]:
+    """What is left over, but must stay if it holds a foreign object of any class."""
+    stale = _topmost(_stale(wanted_in(tenant), actual, mark))
+    return [dn for dn in stale if actual[dn].apic_class not in _GRANTS]
 
 
 def edits(tenant: Object, actual: Mapping[str, Object], mark: str) -> list[Edit]:
     """Deletes first, since a POST only merges; then parents before children."""
-    wanted = dict(tenant.walk()) if tenant.children else {}
+    wanted = wanted_in(tenant)
     found_edits = list(_deletions(wanted, actual, mark))
     for dn, rendered in wanted.items():
         found, attributes = actual.get(dn), rendered.attributes | {"annotation": mark}

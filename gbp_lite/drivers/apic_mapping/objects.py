@@ -4,6 +4,8 @@ import dataclasses
 import re
 from collections.abc import Iterator
 
+from gbp_lite import exceptions
+
 # Each class's relative name. What is in braces is its naming attribute.
 RELATIVE_NAMES = {
     "fvTenant": "tn-{name}",
@@ -40,6 +42,10 @@ RELATIVE_NAMES = {
 }
 # These come with their parent, and cannot be deleted.
 AUTOMATIC = ("fvRsCtx", "fvRsBd", "l3extRsEctx")
+
+
+class ApicError(exceptions.GroupPolicyError):
+    """The controller refused, and would again."""
 
 
 @dataclasses.dataclass

@@ -42,7 +42,7 @@ def tenant(
     profile = root.add("fvAp", name=owner) if groups else root
     for group in groups:
         # Unenforced is the grant of membership: everything passes inside an EPG.
-        epg = _named(profile, "fvAEPg", group.id, group.name, pcEnfPref="unenforced")
+        epg = _epg(profile, "fvAEPg", group, pcEnfPref="unenforced")
         epg.add("fvRsBd", tnFvBDName=group.l2_policy_id)
         for domain in domains:
             epg.add("fvRsDomAtt", tDn=domain)
@@ -54,6 +54,15 @@ def _named(
     parent: Object, apic_class: str, id: str, name: str, **attributes: str
 ) -> Object:
     return parent.add(apic_class, name=id, nameAlias=alias(name), **attributes)
+
+
+def _epg(
+    parent: Object, apic_class: str, party: Group | ExternalPolicy, **attributes: str
+) -> Object:
+    """Members of a VRF's preferred group would reach each other without a contract."""
+    return _named(
+        parent, apic_class, party.id, party.name, prefGrMemb="exclude", **attributes
+    )
 
 
 def _contracts(holder: Object, wanted: Tenant, party: Group | ExternalPolicy) -> None:
@@ -86,7 +95,11 @@ def _l3out(root: Object, topology: Topology, uplink: Uplink, border: Border) -> 
         out.add("l3extRsL3DomAtt", tDn=border.domain)
     nodes, pod = out.add("l3extLNodeP", name="border"), f"topology/pod-{border.pod}"
     leaf = nodes.add(
-        "l3extRsNodeL3OutAtt", tDn=f"{pod}/node-{border.leaf}", rtrId=border.router_id
+        "l3extRsNodeL3OutAtt",
+        tDn=f"{pod}/node-{border.leaf}",
+        rtrId=border.router_id,
+        # Static routes need no loopback, and two L3Outs would clash over it.
+        rtrIdLoopBack="no",
     )
     for route in uplink.routes:
         if route.next_hop:
@@ -112,7 +125,7 @@ def _external_epgs(
     for external in topology.external_policies:
         # Prefixes are classified for the whole VRF, so one L3Out holds them all.
         if uplink.segment_id == min(segment_ids.intersection(external.segment_ids)):
-            epg = _named(out, "l3extInstP", external.id, external.name)
+            epg = _epg(out, "l3extInstP", external)
             for cidr in topology.cidrs_of(external.id):
                 epg.add("l3extSubnet", ip=cidr, scope="import-security")
             _contracts(epg, wanted, external)

@@ -2,9 +2,10 @@
 
 import ipaddress
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from gbp_lite import ChangeContext, Resource, exceptions
+from gbp_lite.drivers.apic_mapping.options import Border
 
 _NO_NAT = "the fabric translates no addresses"
 
@@ -13,19 +14,22 @@ def _refuse(reason: str) -> exceptions.BadRequest:
     return exceptions.BadRequest(f"apic_mapping: {reason}")
 
 
-def check(context: ChangeContext, configured: Collection[str]) -> None:
+def check(context: ChangeContext, borders: Mapping[str, Border]) -> None:
     """Raise ``BadRequest`` if the fabric cannot carry out a create or an update.
 
-    ``configured`` has the names in ``[apic_mapping] segments``.
+    ``borders`` has each of ``[apic_mapping] segments`` by its name.
     """
     current = context.current
     if context.kind in ("nat_pool", "floatingip"):
         raise _refuse(f"there are no NAT pools or floating addresses, as {_NO_NAT}")
     if context.kind == "external_segment":
-        _segment(context, configured)
+        _segment(context, borders)
+        for l3_policy in _on_segments(context, "l3_policy", [current["id"]]):
+            _one_router_id(context, l3_policy, borders)
         _no_overlap(context, [current["id"]])
     elif context.kind == "l3_policy":
         _one_for_a_segment(context)
+        _one_router_id(context, current, borders)
         _no_overlap(context, list(current["external_segments"]))
     elif context.kind == "external_policy":
         _no_overlap(context, current["external_segments"])
@@ -93,6 +97,22 @@ def _one_for_a_segment(context: ChangeContext) -> None:
             "a shared L3 policy cannot be on a segment, as its L3Out could not name "
             "private contracts"
         )
+
+
+def _one_router_id(
+    context: ChangeContext, l3_policy: Resource, borders: Mapping[str, Border]
+) -> None:
+    names = [
+        context.get("external_segment", id, ["name"])["name"]
+        for id in l3_policy["external_segments"]
+    ]
+    for first, second in itertools.combinations(sorted(borders.keys() & names), 2):
+        mine, theirs = borders[first], borders[second]
+        if mine.leaf == theirs.leaf and mine.router_id != theirs.router_id:
+            raise _refuse(
+                f"segments {first!r} and {second!r} of one L3 policy are both on leaf "
+                f"{mine.leaf}, so their sections need the same router_id"
+            )
 
 
 def _no_overlap(context: ChangeContext, segment_ids: list[str]) -> None:

@@ -3,6 +3,7 @@
 import copy
 import http.server
 import json
+import random
 import re
 import threading
 import urllib.parse
@@ -14,22 +15,27 @@ import fixtures
 _MODEL = """
 fvTenant tn-{name} polUni
 fvCtx ctx-{name} fvTenant pcEnfPref=enforced
+vzAny any fvCtx
+vzRsAnyToCons rsanyToCons-{tnVzBrCPName} vzAny
 fvBD BD-{name} fvTenant unicastRoute=yes arpFlood=no unkMacUcastAct=proxy
 fvRsCtx rsctx fvBD tnFvCtxName=
 fvRsBDToOut rsBDToOut-{tnL3extOutName} fvBD
 fvSubnet subnet-[{ip}] fvBD scope=private
 fvAp ap-{name} fvTenant
-fvAEPg epg-{name} fvAp pcEnfPref=unenforced
+fvAEPg epg-{name} fvAp pcEnfPref=unenforced prefGrMemb=exclude
 fvRsBd rsbd fvAEPg tnFvBDName=
 fvRsDomAtt rsdomAtt-[{tDn}] fvAEPg
 fvRsPathAtt rspathAtt-[{tDn}] fvAEPg encap=
 fvRsProv rsprov-{tnVzBrCPName} fvAEPg,l3extInstP
 fvRsCons rscons-{tnVzBrCPName} fvAEPg,l3extInstP
+fvRsSecInherited rssecInherited-[{tDn}] fvAEPg
+vzProvLbl provlbl-{name} fvAEPg,fvRsProv
 vzFilter flt-{name} fvTenant
 vzEntry e-{name} vzFilter etherT=unspecified prot=0 dFromPort=0 dToPort=0
 + sFromPort=0 sToPort=0 tcpRules= icmpv4T=unspecified stateful=no
 vzBrCP brc-{name} fvTenant scope=context
 vzSubj subj-{name} vzBrCP revFltPorts=yes
+vzRsSubjFiltAtt rssubjFiltAtt-{tnVzFilterName} vzSubj action=permit
 vzInTerm intmnl vzSubj
 vzOutTerm outtmnl vzSubj
 vzRsFiltAtt rsfiltAtt-{tnVzFilterName} vzInTerm,vzOutTerm action=permit
@@ -43,7 +49,7 @@ ipNexthopP nh-[{nhAddr}] ipRouteP
 l3extLIfP lifp-{name} l3extLNodeP
 l3extRsPathL3OutAtt rspathL3OutAtt-[{tDn}] l3extLIfP addr= ifInstT= encap=unknown
 l3extIp addr-[{addr}] l3extRsPathL3OutAtt
-l3extInstP instP-{name} l3extOut
+l3extInstP instP-{name} l3extOut prefGrMemb=exclude
 l3extSubnet extsubnet-[{ip}] l3extInstP scope=import-security
 """
 CLASSES = {
@@ -134,6 +140,16 @@ def _merge(tree, parent, body):
     return dn
 
 
+def _check_router_ids(tree):
+    router_ids = {}
+    for dn, (name, attributes) in tree.items():
+        if name == "l3extRsNodeL3OutAtt":
+            vrf = tree[dn.partition("/lnodep-")[0] + "/rsectx"][1]["tnFvCtxName"]
+            wanted = attributes["rtrId"]
+            if router_ids.setdefault((vrf, attributes["tDn"]), wanted) != wanted:
+                raise Refusal(100, "Validation failed: a node has two router ids")
+
+
 def _shown(dn, name, attributes):
     def named(key, value):
         return (
@@ -153,7 +169,11 @@ def _shown(dn, name, attributes):
 
 
 class Apic(fixtures.Fixture):
-    """``fault`` may name what goes wrong with the next request."""
+    """``fault`` may name what goes wrong with the next request.
+
+    It may also give an event to wait for, or a ``Refusal`` of writes. ``absent``
+    has the domains and ports that the fabric lacks.
+    """
 
     PASSWORD = "s3cret-word"
 
@@ -166,6 +186,8 @@ class Apic(fixtures.Fixture):
         self.tokens, self.requests, self.posts = set(), [], []
         self.token_seconds = 600
         self.fault = lambda: None
+        self.absent = set()
+        self._random = random.Random(0)
         self._tls, self._lock = tls, threading.Lock()
 
     def _setUp(self):
@@ -185,7 +207,27 @@ class Apic(fixtures.Fixture):
         tree = copy.deepcopy(self.tree)
         if _merge(tree, dn.rpartition("/")[0], body) != dn:
             raise Refusal(104, "the body is not the URL's object")
+        _check_router_ids(tree)
         self.tree = tree
+
+    def add(self, parent, apic_class, **attributes):
+        """Make an object as somebody else would, and return its dn."""
+        return _merge(self.tree, parent, {apic_class: {"attributes": attributes}})
+
+    def faults(self):
+        """A missing domain's is on the relation, and a missing port's on the leaf."""
+        found = {}
+        for dn, (name, attributes) in self.tree.items():
+            if attributes.get("tDn") not in self.absent:
+                continue
+            code, holder = "F0956", dn
+            if name == "l3extRsPathL3OutAtt":
+                out = dn.partition("/lnodep-")[0]
+                code, holder = "F0467", f"topology/pod-1/node-101/rtd-[{out}]/nwissues"
+            about = {"code": code, "severity": "minor", "lc": "raised"}
+            about["descr"] = f"there is no {attributes['tDn']}"
+            found[f"{holder}/fault-{code}"] = "faultInst", about
+        return found
 
     def find(self, name):
         return {
@@ -240,17 +282,27 @@ class Apic(fixtures.Fixture):
             self.post(name, json.loads(raw))
             self.posts.append(raw.decode())
             return []
+        return self._query(kind, name, query)
+
+    def _query(self, kind, name, query):
+        tree = self.faults() if name == "faultInst" else self.tree
         below = f"{name}/" if query.get("query-target") == "subtree" else "\0"
         found = [
             dn
-            for dn, (its, _) in self.tree.items()
+            for dn, (its, _) in sorted(tree.items())
             if (its == name if kind == "class" else dn == name or dn.startswith(below))
         ]
-        for key, value in re.findall(
-            r'eq\(\w+\.(\w+),"(.*?)"\)', query.get("query-target-filter", "")
-        ):
-            found = [dn for dn in found if self.tree[dn][1].get(key) == value]
-        return [_shown(dn, *self.tree[dn]) for dn in sorted(found)]
+        if classes := query.get("target-subtree-class"):
+            found = [dn for dn in found if tree[dn][0] in classes.split(",")]
+        condition = query.get("query-target-filter", "")
+        for key, value in re.findall(r'eq\(\w+\.(\w+),"(.*?)"\)', condition):
+            found = [dn for dn in found if tree[dn][1].get(key) == value]
+        for pattern in re.findall(r'wcard\(\w+\.dn,"(.*?)"\)', condition):
+            found = [dn for dn in found if re.search(pattern, dn)]
+        # An order holds only among objects of the class that it names.
+        if any(f"{tree[dn][0]}.dn" != query.get("order-by") for dn in found):
+            self._random.shuffle(found)
+        return [_shown(dn, *tree[dn]) for dn in found]
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
@@ -260,11 +312,16 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         with self.apic._lock:
             fault = self.apic.fault()
+        if isinstance(fault, threading.Event):
+            fault.wait()
+        with self.apic._lock:
             if fault == "expire":
                 self.apic.tokens.clear()
             elif isinstance(fault, int):
                 return self._send(fault, b"<html>nginx</html>")
             try:
+                if isinstance(fault, Refusal) and raw and "/mo/" in url.path:
+                    raise fault
                 path = (
                     urllib.parse.unquote(url.path)
                     .removeprefix("/api/")
@@ -280,6 +337,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             return None
         size = int(query.get("page-size", len(found)))
         page = found[int(query.get("page", 0)) * size :][:size]
+        if fault == "busy" and not raw:
+            page = []
         return self._send(
             status, json.dumps({"totalCount": str(len(found)), "imdata": page}).encode()
         )

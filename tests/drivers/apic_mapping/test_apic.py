@@ -1,11 +1,14 @@
+import concurrent.futures
 import contextlib
+import functools
 import random
 import ssl
+import threading
 
 from gbp_lite import exceptions, testing
 from gbp_lite.drivers import apic_mapping
 from gbp_lite.drivers.apic_mapping import client, difference
-from tests.drivers.apic_mapping.simulator import Apic
+from tests.drivers.apic_mapping.simulator import Apic, Refusal
 from tests.support import base, policies, programs
 
 load_tests = base.load_tests
@@ -54,6 +57,9 @@ class ApicTestCase(base.PluginTestCase):
         self.apic = self.useFixture(apic)
         chain = {"policy_drivers": "implicit_policy,resource_mapping,apic_mapping"}
         self.start(group_policy=chain, **options_for(apic, **more))
+
+    def first(self, apic_class):
+        return next(iter(self.apic.find(apic_class)))
 
 
 class MappingTest(ApicTestCase):
@@ -148,6 +154,33 @@ class MappingTest(ApicTestCase):
         self.segment(project_id="other")
         self.assertIn("another segment", self.apply(THREE_TIER, status=1).err)
 
+    def test_a_leaf_has_one_router_id_in_a_vrf_and_no_loopback(self):
+        options = options_for(self.apic, segments="default,side,far")
+        options["apic_segment_far"] = {"leaf": 101, "port": "1/4"}
+        options["apic_segment_far"]["router_id"] = "192.0.2.102"
+        self.restart(**options)
+        default, second = self.segment(), self.segment("far", cidr="192.0.2.0/28")
+        both = {"external_segments": {default["id"]: [], second["id"]: []}}
+        error, words = exceptions.BadRequest, "need the same router_id"
+        self.refused(error, words, self.create, "l3_policy", **both)
+        self.update("external_segment", second, name="side")
+        self.create("l3_policy", **both)
+        self.refused(error, words, self.update, "external_segment", second, name="far")
+        leaves = self.apic.find("l3extRsNodeL3OutAtt").values()
+        self.assertEqual(["no", "no"], [leaf["rtrIdLoopBack"] for leaf in leaves])
+
+    def test_a_revoked_contract_goes_whatever_hangs_on_it(self):
+        self.patch(apic_mapping, "_SMALL_TENANT", 0)
+        group = self.group(
+            provided_policy_rule_sets=[self.create("policy_rule_set")["id"]]
+        )
+        self.apic.add(self.first("fvRsProv"), "vzProvLbl", name="theirs")
+        label = self.apic.add(self.first("fvAEPg"), "vzProvLbl", name="theirs")
+        self.update("policy_target_group", group, provided_policy_rule_sets=[])
+        self.assertEqual({}, self.apic.find("fvRsProv"))
+        self.delete("policy_target_group", group)
+        self.assertIn(label, self.apic.tree)
+
     def test_a_delete_covers_the_changes_that_it_supersedes(self):
         rule_set = self.create("policy_rule_set", shared=True)
         self.apic.fault = lambda: 500
@@ -215,7 +248,139 @@ class MappingTest(ApicTestCase):
         )
 
 
+class AuditTest(ApicTestCase):
+    def test_foreign_objects_that_open_traffic_are_reported_and_stay(self):
+        self.apply(THREE_TIER)
+        add, epg, subject = self.apic.add, self.first("fvAEPg"), self.first("vzSubj")
+        contract = self.apic.find("vzBrCP")[self.first("vzBrCP")]["name"]
+        their_epg = add(self.first("fvAp"), "fvAEPg", name="theirs")
+        add(their_epg, "fvRsProv", tnVzBrCPName="theirs")
+        add(epg, "fvRsPathAtt", tDn="topology/pod-1/paths-101/pathep-[eth1/9]")
+        add(subject, "vzRsSubjFiltAtt", tnVzFilterName="closed", action="deny")
+        outside = self.first("l3extInstP")
+        add(outside, "l3extSubnet", ip="10.0.0.0/9", scope="export-rtctrl")
+        self.assertEqual([], self.plugin.audit())
+        opening = [
+            add(epg, "fvRsProv", tnVzBrCPName="default"),
+            add(epg, "fvRsSecInherited", tDn=their_epg),
+            add(their_epg, "fvRsCons", tnVzBrCPName=contract),
+            add(subject, "vzRsSubjFiltAtt", tnVzFilterName="default"),
+            add(self.first("vzFilter"), "vzEntry", name="everything"),
+            add(outside, "l3extSubnet", ip="10.128.0.0/9"),
+            add(add(self.first("fvCtx"), "vzAny"), "vzRsAnyToCons", tnVzBrCPName="all"),
+        ]
+        problem = "opens traffic and is not ours; delete it on the APIC"
+        self.assertEqual(
+            [f"apic_mapping: {dn} {problem}" for dn in sorted(opening)],
+            self.plugin.audit(),
+        )
+        self.apic.tree[epg][1]["prefGrMemb"] = "include"
+        self.assertIn("opens traffic", self.cli("audit", "--repair", status=1).out)
+        self.assertEqual("exclude", self.apic.tree[epg][1]["prefGrMemb"])
+        self.assertEqual("ACTIVE", self.group("new")["status"])
+        for dn in opening:
+            del self.apic.tree[dn]
+        self.assertEqual([], self.plugin.audit())
+
+    def test_faults_on_our_objects_are_reported(self):
+        self.segment()
+        self.group()
+        epg, out = self.first("fvAEPg"), self.first("l3extOut")
+        port = "topology/pod-1/paths-101/pathep-[eth1/2]"
+        self.apic.add(epg, "fvRsPathAtt", tDn="theirs")
+        self.apic.absent = {"uni/phys-lab", port, "theirs"}
+        self.assertEqual(
+            [
+                f"apic_mapping: {epg}/rsdomAtt-[uni/phys-lab] has fault F0956: "
+                "there is no uni/phys-lab",
+                f"apic_mapping: {out} has fault F0467: there is no {port}",
+            ],
+            sorted(self.plugin.audit()),
+        )
+        self.assertIn("has fault", self.cli("audit", "--repair", status=1).out)
+        # Faults linger for a while once their cause has gone.
+        lingering = self.apic.faults()
+        for _, about in lingering.values():
+            about["lc"] = "raised-clearing"
+        self.apic.faults = lambda: lingering
+        self.assertEqual([], self.plugin.audit())
+
+    def test_a_tenant_that_is_refused_keeps_no_other_from_repair(self):
+        for project_id in "pq":
+            self.group(project_id=project_id)
+        for found in self.apic.find("fvCtx").values():
+            found["pcEnfPref"] = "unenforced"
+        post, refusals = self.apic.post, [Refusal(100, "Validation failed")]
+
+        def refuse_once(*request):
+            if refusals:
+                raise refusals.pop()
+            post(*request)
+
+        self.apic.post = refuse_once
+        self.assertIn("Validation failed", self.cli("audit", "--repair", status=1).out)
+        found = self.apic.find("fvCtx").values()
+        self.assertEqual(
+            {"enforced", "unenforced"}, {vrf["pcEnfPref"] for vrf in found}
+        )
+
+
 class ClientTest(ApicTestCase):
+    def rule_set(self, ports):
+        allow = [f"tcp/{port}" for port in ports]
+        return {"policy_rule_sets": {"many": {"allow": allow}}}
+
+    def test_a_busy_controllers_empty_answer_is_no_empty_tenant(self):
+        self.apply(self.rule_set([22]))
+        self.apic.fault = lambda: "busy"
+        rule = self.update("policy_rule", self.one("policy_rule"), enabled=False)
+        self.assertEqual("BUILD", rule["status"])
+        self.assertRegex(rule["status_details"], r"counted \d+ objects, but sent 0")
+        self.apic.fault = lambda: None
+        programs.eventually(self.plugin.sync, "delivery")
+        self.assertEqual({}, self.apic.find("vzEntry"))
+
+    def test_a_tenant_of_many_pages_is_read_whole(self):
+        self.patch(client, "PAGE_SIZE", 7)
+        self.apply(self.rule_set(range(1000, 1040, 2)))
+        self.assertEqual([], self.plugin.audit())
+        self.apply(self.rule_set(range(1000, 1040, 4)))
+        self.assertEqual(2 * 10, len(self.apic.find("vzEntry")))
+
+    def test_codes_1_and_100_last_unless_their_text_says_otherwise(self):
+        rule_set = self.create("policy_rule_set")
+        for code, text, status in (
+            (1, "Invalid Configuration", "ERROR"),
+            (100, "Validation failed: overlapping interfaces", "ERROR"),
+            (1, "the system is not ready, try again later", "BUILD"),
+        ):
+            self.apic.fault = functools.partial(Refusal, code, text)
+            shown = self.update("policy_rule_set", rule_set, name=f"{status}{code}")
+            self.assertEqual(status, shown["status"])
+            self.assertIn(text, shown["status_details"])
+            self.apic.fault = lambda: None
+            programs.eventually(self.plugin.sync, "delivery")
+
+    def test_a_call_that_hangs_holds_up_no_other(self):
+        self.use(Apic(), timeout=600)
+        (driver,) = [
+            loaded.instance
+            for loaded in self.service.chain.drivers
+            if loaded.name == "apic_mapping"
+        ]
+        release = threading.Event()
+        hangs = [release]
+        self.apic.fault = lambda: hangs.pop() if hangs else None
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            try:
+                hung = pool.submit(driver._client.subtree, "uni/tn-common", ["fvCtx"])
+                programs.eventually(lambda: not hangs, "the call that hangs")
+                self.assertEqual("ACTIVE", pool.submit(self.group).result(60)["status"])
+                self.assertEqual([], pool.submit(self.plugin.audit, True).result(60))
+                self.assertFalse(hung.done())
+            finally:
+                release.set()
+
     def test_the_token_is_reused_refreshed_and_replaced(self):
         def logins_and_refreshes():
             self.group()
@@ -273,7 +438,7 @@ class RandomChangesTest(ApicTestCase):
     def test_faults_and_history_leave_no_trace(self):
         rng, faults = random.Random(self.seed), random.Random(self.seed)
         self.apic.fault = lambda: faults.choice(
-            [*[None] * 8, "expire", "lose the answer", 503, 429, 500, 200]
+            [*[None] * 8, "expire", "lose the answer", "busy", 503, 429, 500, 200]
         )
         for _ in range(5):
             file = policies.generate(rng.random(), dual_stack=True)
