@@ -9,6 +9,7 @@ from gbp_lite import Reach, RequestContext
 from gbp_lite import exceptions as errors
 from gbp_lite.core import consent
 from gbp_lite.model import traffic
+from tests.rest import test_app
 from tests.support import base
 
 load_tests = base.load_tests
@@ -192,6 +193,16 @@ class StoredPolicyTest(ConsentTestCase, base.EveryDatabase):
         self.change("external_policy", "world", **{CONSUMED: []})
         self.assertFalse(self.is_open())
         self.delete("external_policy", self.one("external_policy"), by=ALICE)
+
+
+class RestTest(ConsentTestCase, test_app.ApiTestCase):
+    def test_the_refusal_is_a_403(self):
+        self.plugin.apply(BOB, PROVIDER)
+        path = f"{test_app.POLICY}/external_policies"
+        body = {"external_policy": {CONSUMED: self.ssh}}
+        error = self.ask("mia", "POST", path, 403, json=body)["NeutronError"]
+        self.assertIn("would open another project's group", error["message"])
+        self.ask("root", "POST", path, 201, json=body)
 
 
 class SharedRulesTest(ConsentTestCase):
