@@ -14,7 +14,7 @@ from oslo_db import exception as db_errors
 from oslo_db.sqlalchemy import engines, exc_filters
 
 from gbp_lite import exceptions
-from gbp_lite.db import sqlite_file, tables
+from gbp_lite.db import sqlite_file, tables, watchdog
 from gbp_lite.db.clock import Clock
 
 DEFAULT_CONNECTION = "sqlite:///gbp-lite.db"
@@ -27,7 +27,8 @@ SERVER_OPTIONS = (
 )
 FAILURES = (db_errors.DBError, sa.exc.SQLAlchemyError)
 
-_CONNECT_SECONDS = "5"
+_NOTHING = contextlib.nullcontext()
+_GREETING_TIMEOUTS = ("timeout expired", "(timed out)")
 _LOCK_TIMEOUTS = ("database is locked", "lock timeout", "Lock wait timeout")
 # Claims and holds are timed by the database, as hosts' clocks may differ.
 _CLOCKS = {
@@ -37,19 +38,28 @@ _CLOCKS = {
 }
 
 
-class Interrupted(exceptions.DatabaseError):
-    """The transaction was rolled back by a deadlock or a lost connection."""
-
+class _InternalError(exceptions.DatabaseError):
     @property
     def type(self) -> str:
         """Callers see it as a plain ``DatabaseError``."""
         return exceptions.DatabaseError.__name__
 
 
+class Interrupted(_InternalError):
+    """The transaction was rolled back by a deadlock or a lost connection."""
+
+
+class NoAnswer(_InternalError):
+    """The server is frozen or out of reach. To try again would be to wait again."""
+
+
 class Transaction:
     """One connection's view of the database, with the state row as it began."""
 
-    def __init__(self, database: "Database", connection: sa.Connection) -> None:
+    def __init__(
+        self, database: "Database", connection: sa.Connection, line: watchdog.Line
+    ) -> None:
+        self._line = line
         self.connection = connection
         # What ``Database.identity`` was for the file that this one reads.
         self.identity: object = connection.info.get(sqlite_file.IDENTITY)
@@ -59,24 +69,40 @@ class Transaction:
         self.has_agent = False
         self.now = 0.0
 
+    @contextlib.contextmanager
+    def calling(self, seconds: float | None = None) -> Iterator[sa.Connection]:
+        """The connection, for direct use. A failure is raised as a ``DatabaseError``.
+
+        A server has ``seconds`` for the block, or else the usual time.
+        """
+        try:
+            with self._line.call(seconds):
+                yield self.connection
+        except FAILURES as error:
+            raise self.database.explain(error, self._line) from error
+
     def execute(self, statement: sa.Executable, params: Any = None) -> Any:
         """SQLAlchemy's result. A failure is raised as a ``DatabaseError``."""
-        try:
-            return self.connection.execute(statement, params)
-        except FAILURES as error:
-            raise self.database.explain(error) from error
+        with self.calling() as connection:
+            return connection.execute(statement, params)
 
     def rows(self, statement: sa.Executable, params: Any = None) -> list[Any]:
         """All rows, in a new list. A failure is raised as a ``DatabaseError``."""
-        try:
-            return list(self.connection.execute(statement, params).all())
-        except FAILURES as error:
-            raise self.database.explain(error) from error
+        with self.calling() as connection:
+            return list(connection.execute(statement, params).all())
 
     def scalar(self, statement: sa.Executable, params: Any = None) -> Any:
         """The value of a statement that yields one row of one column."""
         [(value,)] = self.rows(statement, params)
         return value
+
+    def table_names(self) -> set[str]:
+        """The names of all tables and views, ours or not."""
+        with self.calling() as connection:
+            inspector = sa.inspect(connection)
+            names = {*inspector.get_table_names(), *inspector.get_view_names()}
+        # To SQLite, Ports and ports are one name.
+        return {name.lower() for name in names} if self.database.path else names
 
     @contextlib.contextmanager
     def savepoint(self) -> Iterator[None]:
@@ -112,6 +138,7 @@ class Database:
         self._file: sqlite_file.SqliteFile | None = None
         self._check_file: Callable[[Transaction], None] | None = None
         self._checked_file: object = None
+        self._watchdog: watchdog.Watchdog | None = None
         self.url = url = parse_url(
             connection or conf.database.connection or DEFAULT_CONNECTION
         )
@@ -160,7 +187,7 @@ class Database:
         return engine
 
     def _server(self, conf: cfg.ConfigOpts) -> sa.Engine:
-        query = {"connect_timeout": _CONNECT_SECONDS}
+        query = {"connect_timeout": str(watchdog.GREETING_SECONDS)}
         if self.dialect == "mysql":
             query["charset"] = "utf8mb4"
             seconds = math.ceil(self._lock_timeout)
@@ -181,7 +208,8 @@ class Database:
             mysql_sql_mode="TRADITIONAL",
             **{name: conf.database[name] for name in SERVER_OPTIONS},
         )
-        _on_connect(engine, *settings)
+        _on_connect(engine, *settings, *watchdog.session_settings(self.dialect))
+        self._watchdog = watchdog.Watchdog(engine)
         return engine
 
     def identity(self) -> object:
@@ -195,7 +223,9 @@ class Database:
         """Use no SQLite file from now on until it has passed ``check``."""
         self._check_file = check
 
-    def explain(self, error: BaseException) -> exceptions.DatabaseError:
+    def explain(
+        self, error: BaseException, line: watchdog.Line | None = None
+    ) -> exceptions.DatabaseError:
         """Say in one line what went wrong, without the statement's values."""
         cause = getattr(error, "inner_exception", None) or error
         cause = getattr(cause, "orig", None) or cause
@@ -203,6 +233,9 @@ class Database:
         reason = lines[0] if lines else type(cause).__name__
         if any(sign in reason for sign in _LOCK_TIMEOUTS):
             return self._busy()
+        is_overdue = line is not None and line.timed_out
+        if is_overdue or any(sign in reason for sign in _GREETING_TIMEOUTS):
+            return NoAnswer(f"database {self.label}: the server does not answer")
         message = f"database {self.label}: {reason}"
         if isinstance(error, db_errors.DBDeadlock | db_errors.DBConnectionError):
             return Interrupted(message)
@@ -219,20 +252,41 @@ class Database:
         """A bare connection: no lock, no state row read, and no commit at the end."""
         if self._is_closed:
             raise exceptions.DatabaseError("the plugin has been closed")
+        line = self._new_line()
+        with self._watchdog.watching(line) if self._watchdog else _NOTHING:
+            connection = line.connection = self._check_out(line)
+            try:
+                transaction = Transaction(self, connection, line)
+                if self._check_file and transaction.identity != self._checked_file:
+                    self._check_file(transaction)
+                    self._checked_file = transaction.identity
+                yield transaction
+            finally:
+                # Closing rolls back, which fails again on a lost connection.
+                with line.call(), contextlib.suppress(*FAILURES):
+                    line.connection = None
+                    connection.close()
+
+    @contextlib.contextmanager
+    def time_limit(self, driver_connection: Any) -> Iterator[None]:
+        """Make a call on a driver's own connection fail if no answer comes."""
+        if not self._watchdog:
+            yield
+            return
+        line = self._new_line()
+        with self._watchdog.watching(line):
+            line.attach(driver_connection)
+            yield
+
+    def _new_line(self) -> watchdog.Line:
+        return watchdog.Line(self._lock_timeout + watchdog.ANSWER_SECONDS)
+
+    def _check_out(self, line: watchdog.Line) -> sa.Connection:
         try:
-            connection = self.engine.connect()
+            with self._watchdog.opening(line) if self._watchdog else _NOTHING:
+                return self.engine.connect()
         except FAILURES as error:
             raise self.explain(error) from error
-        try:
-            transaction = Transaction(self, connection)
-            if self._check_file and transaction.identity != self._checked_file:
-                self._check_file(transaction)
-                self._checked_file = transaction.identity
-            yield transaction
-        finally:
-            # Closing rolls back, which fails again on a lost connection.
-            with contextlib.suppress(*FAILURES):
-                connection.close()
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -266,17 +320,17 @@ class Database:
 
     def _commit(self, transaction: Transaction) -> None:
         try:
-            transaction.connection.commit()
-        except FAILURES as error:
+            with transaction.calling() as connection:
+                connection.commit()
+        except exceptions.DatabaseError as error:
             transaction.connection.invalidate()
-            explained = self.explain(error)
-            if isinstance(explained, Interrupted):
+            if isinstance(error, Interrupted | NoAnswer):
                 # It may have committed, so it must not look safe to repeat.
-                explained = exceptions.DatabaseError(
-                    f"{explained}; this was during COMMIT, so check whether "
+                raise exceptions.DatabaseError(
+                    f"{error}; this was during COMMIT, so check whether "
                     "the change was stored before repeating it"
-                )
-            raise explained from error
+                ) from error
+            raise
         if transaction.identity != self.identity():
             raise exceptions.DatabaseError(
                 f"database {self.label}: the file was replaced or deleted during "

@@ -3,24 +3,18 @@
 import contextlib
 import functools
 import os
-import pathlib
 import time
 
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
 from gbp_lite.db import engine, tables
+from gbp_lite.db.bookkeeping import VERSIONS
 
 # The latest migration. Migrations are numbered, so that a newer database can
 # be recognised without the slow import of alembic.
 VERSION = "0002"
 
-# Not alembic's default name, which the host service may be using.
-VERSIONS = sa.Table(
-    "gbp_lite_version",
-    sa.MetaData(),
-    sa.Column("version_num", sa.String(32), primary_key=True),
-)
 _USE_WAL = sa.text("PRAGMA journal_mode = WAL")
 
 
@@ -73,11 +67,9 @@ def version(database: engine.Database) -> str | None:
 
 
 def _version(database: engine.Database, transaction: engine.Transaction) -> str | None:
-    try:
-        if not sa.inspect(transaction.connection).has_table(VERSIONS.name):
+    with transaction.calling() as connection:
+        if not sa.inspect(connection).has_table(VERSIONS.name):
             return None
-    except engine.FAILURES as error:
-        raise database.explain(error) from error
     found: str | None = transaction.execute(sa.select(VERSIONS)).scalar()
     if found and found > VERSION:
         raise exceptions.DatabaseError(
@@ -89,23 +81,25 @@ def _version(database: engine.Database, transaction: engine.Transaction) -> str 
 
 def _create_sqlite(database: engine.Database) -> str:
     """Make the current schema directly, in one transaction."""
+    with database.connect() as transaction:
+        present = transaction.table_names()
+    if VERSIONS.name not in present:
+        _refuse(database, present & tables.METADATA.tables.keys())
     _use_wal(database)
     with database.connect() as transaction:
         transaction.execute(engine.BEGIN_IMMEDIATE)
         if found := _version(database, transaction):
             return found
-        try:
-            tables.METADATA.create_all(transaction.connection, checkfirst=False)
-            VERSIONS.create(transaction.connection)
-            transaction.execute(VERSIONS.insert().values(version_num=VERSION))
-            transaction.execute(
+        with transaction.calling() as connection:
+            tables.METADATA.create_all(connection, checkfirst=False)
+            VERSIONS.create(connection)
+            connection.execute(VERSIONS.insert().values(version_num=VERSION))
+            connection.execute(
                 tables.STATE.insert().values(
                     id=1, revision=0, last_change=0, trimmed_to=0
                 )
             )
-            transaction.connection.commit()
-        except engine.FAILURES as error:
-            raise database.explain(error) from error
+            connection.commit()
     return VERSION
 
 
@@ -124,24 +118,30 @@ def _use_wal(database: engine.Database) -> None:
 
 
 def upgrade(database: engine.Database) -> str | None:
-    """Run the migrations that are due, and return the format found before."""
-    found = version(database)
-    if found == VERSION:
-        return found
+    """Run the migrations that are due, and return the format found before.
 
-    from alembic import command, config
+    It waits for another upgrade that is running, and finishes one that was cut off.
+    """
+    if version(database) == VERSION and database.dialect != "mysql":
+        return VERSION  # On MariaDB, a journal may be left to remove.
 
-    settings = config.Config()
-    scripts = pathlib.Path(__file__).with_name("migrations")
-    settings.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    # Not sooner, since alembic is slow to import.
+    from gbp_lite.db import migrator
+
+    with database.connect() as transaction, migrator.alone(transaction):
+        found = _version(database, transaction)
+        if found != VERSION:
+            _refuse(database, migrator.foreign_tables(transaction, found))
+        migrator.run(transaction, found)
     if database.path:
         _use_wal(database)
-    with database.connect() as transaction:
-        transaction.execute(engine.BEGIN_IMMEDIATE if database.path else sa.select(1))
-        settings.attributes["connection"] = transaction.connection
-        try:
-            command.upgrade(settings, "head")
-            transaction.connection.commit()
-        except engine.FAILURES as error:
-            raise database.explain(error) from error
     return found
+
+
+def _refuse(database: engine.Database, foreign_tables: set[str]) -> None:
+    if foreign_tables:
+        raise exceptions.DatabaseError(
+            f"database {database.label} has tables that are not gbp_lite's, with "
+            f"names that it needs: {', '.join(sorted(foreign_tables))}. Nothing was "
+            "changed; give gbp_lite a database of its own"
+        )

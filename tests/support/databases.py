@@ -8,6 +8,7 @@ import atexit
 import contextlib
 import functools
 import os
+import pathlib
 import shutil
 import signal
 import subprocess
@@ -21,11 +22,16 @@ from gbp_lite.db import engine, schema, tables
 from tests.support import programs
 
 SCENARIOS = [(name, {"database": name}) for name in ("sqlite", "mariadb", "postgresql")]
+SERVER_SCENARIOS = SCENARIOS[1:]
 
 
 class Server:
-    def __init__(self, *, durable=False):
-        """Unless ``durable``, data does not survive a crash of the machine."""
+    def __init__(self, *, durable=False, address="127.0.0.1"):
+        """Unless ``durable``, data does not survive a crash of the machine.
+
+        It trusts every client, so give another ``address`` only in a sandbox.
+        """
+        self.address = address
         self.durable = durable
         self.port = programs.free_port()
         self.directory = tempfile.mkdtemp(prefix="gbp-lite-db-")
@@ -58,6 +64,21 @@ class Server:
         self.process.send_signal(self.abrupt_signal)
         self.process.wait()
 
+    @contextlib.contextmanager
+    def frozen(self):
+        """SIGSTOP to the server and its children, for as long as the block lasts."""
+        pid = self.process.pid
+        os.kill(pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, pid, os.WSTOPPED)
+        children = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        try:
+            for child in children:
+                os.kill(int(child), signal.SIGSTOP)
+            yield
+        finally:
+            for process in (*children, pid):
+                os.kill(int(process), signal.SIGCONT)
+
     def destroy(self):
         if self.process and self.process.poll() is None:
             self.crash()
@@ -73,7 +94,7 @@ class MariaDB(Server):
 
     @property
     def url(self):
-        return f"mysql+pymysql://root@127.0.0.1:{self.port}/mysql"
+        return f"mysql+pymysql://root@{self.address}:{self.port}/mysql"
 
     def initialise(self):
         program = programs.require("mariadb-install-db")
@@ -96,7 +117,8 @@ class MariaDB(Server):
             f"--socket={self.directory}/socket",
             f"--port={self.port}",
             f"--innodb-flush-log-at-trx-commit={1 if self.durable else 2}",
-            "--bind-address=127.0.0.1",
+            f"--bind-address={self.address}",
+            *([] if self.address == "127.0.0.1" else ["--skip-grant-tables"]),
             *self._OPTIONS,
         ]
 
@@ -106,7 +128,7 @@ class PostgreSQL(Server):
 
     @property
     def url(self):
-        return f"postgresql+psycopg2://test@127.0.0.1:{self.port}/postgres"
+        return f"postgresql+psycopg2://test@{self.address}:{self.port}/postgres"
 
     def initialise(self):
         return [
@@ -122,12 +144,15 @@ class PostgreSQL(Server):
         ]
 
     def command(self):
+        pathlib.Path(self.directory, "pg_hba.conf").write_text(
+            "local all all trust\nhost all all samenet trust\n"
+        )
         place = ["-D", self.directory, "-k", self.directory]
         return [
             programs.require("postgres"),
             f"--fsync={self.durable}",
             "-h",
-            "127.0.0.1",
+            self.address,
             "-p",
             str(self.port),
             *place,
@@ -145,8 +170,13 @@ def connection(url):
 
 
 @functools.cache
+def own_server(name):
+    """This process's server, which a test may freeze for a while."""
+    return SERVERS[name]()
+
+
 def _server_url(name):
-    return os.environ.get(f"GBP_LITE_TEST_{name.upper()}") or SERVERS[name]().url
+    return os.environ.get(f"GBP_LITE_TEST_{name.upper()}") or own_server(name).url
 
 
 def blank(name, server_url=None):

@@ -1,13 +1,13 @@
-"""Runs migrations on the connection that ``schema.upgrade`` has opened."""
+"""Runs migrations on the connection that ``migrator.migrate`` was given."""
 
 from alembic import context
 
-from gbp_lite.db import schema, tables
+from gbp_lite.db import bookkeeping, tables
 
 context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=tables.METADATA,
-    version_table=schema.VERSIONS.name,
+    version_table=bookkeeping.VERSIONS.name,
 )
 with context.begin_transaction():
     context.run_migrations()
