@@ -18,6 +18,7 @@ from gbp_lite.model.text import printable
 from gbp_lite.plugin import InternalPlugin
 from gbp_lite.rest import authorisation, identity, options, routes
 from gbp_lite.rest.call import Api, Call
+from gbp_lite.rest.health import Health
 from gbp_lite.rest.route import Route
 
 LOG = log.getLogger(__name__)
@@ -29,14 +30,15 @@ _MOST_PARAMETERS = 1000
 class Application:
     """Build one in each process, after any ``fork``."""
 
-    def __init__(self, conf: cfg.ConfigOpts) -> None:
+    def __init__(self, conf: cfg.ConfigOpts, *, create: bool = True) -> None:
         options.register(conf)
         with contextlib.ExitStack() as stack:
-            plugin = stack.enter_context(contextlib.closing(InternalPlugin(conf)))
-            api = Api(plugin, identity.strategy(conf), authorisation.Authoriser(conf))
+            plugin = InternalPlugin(conf, create=create)
+            stack.callback(plugin.close)
+            health = stack.enter_context(contextlib.closing(Health(plugin.ping)))
+            authoriser = authorisation.Authoriser(conf)
+            api = Api(plugin, identity.strategy(conf), authoriser, health)
             self._wsgi: WSGIApplication = _falcon_app(api)
-            if conf.api.auth_strategy == "keystone":
-                self._wsgi = _behind_keystone(self._wsgi, conf)
             self._cleanup = stack.pop_all()
         self._closed = threading.Event()
         threading.Thread(target=self._deliver, args=[plugin], daemon=True).start()
@@ -56,22 +58,6 @@ class Application:
         """Tells the delivery thread to stop, and closes the plugin."""
         self._closed.set()
         self._cleanup.close()
-
-
-def _behind_keystone(app: WSGIApplication, conf: cfg.ConfigOpts) -> WSGIApplication:
-    try:
-        from keystonemiddleware import auth_token
-    except ImportError:
-        raise exceptions.ConfigurationError(
-            "auth_strategy = keystone needs the keystone extra"
-        ) from None
-    # Routes that need no token must still be reached.
-    settings = {"oslo_config_config": conf, "delay_auth_decision": "true"}
-    try:
-        wrapped: WSGIApplication = auth_token.AuthProtocol(app, settings)
-    except Exception as error:
-        raise exceptions.ConfigurationError(f"[keystone_authtoken]: {error}") from error
-    return wrapped
 
 
 class _Endpoint:

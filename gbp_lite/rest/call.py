@@ -11,6 +11,7 @@ import falcon
 from gbp_lite import RequestContext, exceptions
 from gbp_lite.plugin import InternalPlugin
 from gbp_lite.rest import authorisation
+from gbp_lite.rest.health import Health
 from gbp_lite.rest.identity import Identity, Strategy
 
 DEEPEST_BODY = 12
@@ -23,6 +24,7 @@ class Api:
     plugin: InternalPlugin
     strategy: Strategy
     authoriser: authorisation.Authoriser
+    health: Health
 
 
 @dataclasses.dataclass

@@ -122,6 +122,6 @@ def security_groups(call: Call) -> dict[str, Any]:
 
 
 def health(call: Call) -> dict[str, Any]:
-    """Raises ``DatabaseError`` unless the database answers."""
-    call.api.plugin.ping()
+    """Raises ``DatabaseError`` unless the database answers soon."""
+    call.api.health.check()
     return {"status": "ok"}

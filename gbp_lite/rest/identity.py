@@ -10,6 +10,7 @@ import falcon
 import jwt
 from oslo_config import cfg
 
+from gbp_lite import exceptions
 from gbp_lite.rest import users
 from gbp_lite.rest.throttle import Throttle
 
@@ -124,14 +125,21 @@ class NoAuth(Strategy):
 
 
 class Keystone(Strategy):
-    """Reads what keystonemiddleware has set. It first removes a client's own."""
+    """Has keystonemiddleware check a token, only when a route needs one."""
+
+    def __init__(self, conf: cfg.ConfigOpts) -> None:
+        try:
+            from gbp_lite.rest import keystone
+        except ImportError:
+            raise exceptions.ConfigurationError(
+                "auth_strategy = keystone needs the keystone extra"
+            ) from None
+        self._checker = keystone.Checker(conf)
 
     def identify(self, request: falcon.Request) -> Identity:
-        project_id = request.get_header("X-Project-Id")
-        if request.get_header("X-Identity-Status") != "Confirmed" or not project_id:
-            raise _refused("a Keystone token that is scoped to a project is needed")
-        roles = (request.get_header("X-Roles") or "").split(",")
-        return Identity(request.get_header("X-User-Name") or "", project_id, roles)
+        headers = self._checker.confirmed_headers(request)
+        roles = headers.get("X-Roles", "").split(",")
+        return Identity(headers.get("X-User-Name", ""), headers["X-Project-Id"], roles)
 
 
 def strategy(conf: cfg.ConfigOpts) -> Strategy:
@@ -141,4 +149,4 @@ def strategy(conf: cfg.ConfigOpts) -> Strategy:
         return Local(conf)
     if name == "noauth":
         return NoAuth()
-    return Keystone()
+    return Keystone(conf)

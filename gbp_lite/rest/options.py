@@ -8,7 +8,10 @@ _API = [
         "port", default=9696, help="Where `serve` listens. 0 takes a free port."
     ),
     cfg.IntOpt(
-        "workers", default=2, min=1, help="Processes of `serve`, of 8 threads each."
+        "workers",
+        default=2,
+        min=1,
+        help="Processes of `serve`. Each runs 8 requests at once.",
     ),
     cfg.StrOpt("tls_cert_file", help="With tls_key_file, makes `serve` speak HTTPS."),
     cfg.StrOpt("tls_key_file", help="The key of tls_cert_file."),

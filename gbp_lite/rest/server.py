@@ -9,10 +9,8 @@ from gunicorn.app import base
 from oslo_config import cfg
 
 from gbp_lite import exceptions
-from gbp_lite.rest import identity
+from gbp_lite.rest import identity, worker
 from gbp_lite.rest.app import Application
-
-_THREADS = 8
 
 
 def listen(conf: cfg.ConfigOpts) -> tuple[socket.socket, str]:
@@ -61,6 +59,7 @@ class Server(base.BaseApplication):  # type: ignore[misc]
     ) -> None:
         self._ready = ready
         self._conf = conf
+        self.max_body_bytes: int = conf.api.max_body_bytes
         self._descriptor = listener.detach()
         self._application: Application | None = None
         super().__init__()
@@ -71,8 +70,10 @@ class Server(base.BaseApplication):  # type: ignore[misc]
         settings = {
             "bind": f"fd://{self._descriptor}",
             "workers": api.workers,
-            "worker_class": "gthread",
-            "threads": _THREADS,
+            "worker_class": worker.Worker,
+            # Threads are started as they are needed.
+            "threads": worker.MOST_THREADS,
+            "worker_connections": worker.MOST_CONNECTIONS,
             "certfile": api.tls_cert_file,
             "keyfile": api.tls_key_file,
             # The longest that a request can wait.
@@ -85,15 +86,14 @@ class Server(base.BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
         }
         for name, value in settings.items():
-            # Older releases have no control socket.
-            if name in self.cfg.settings:
-                self.cfg.set(name, value)
+            self.cfg.set(name, value)
 
     def load(self) -> Application:
         """Called by gunicorn in each worker, after the fork."""
-        self._application = Application(self._conf)
+        # A worker that replaces another must not make a deleted database anew.
+        self._application = Application(self._conf, create=False)
         return self._application
 
-    def _worker_exit(self, server: Any, worker: Any) -> None:
+    def _worker_exit(self, server: Any, ended: Any) -> None:
         if self._application:
             self._application.close()

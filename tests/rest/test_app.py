@@ -335,12 +335,8 @@ class AccessTest(ApiTestCase):
     def test_keystone(self):
         class Keystone(http.server.BaseHTTPRequestHandler):
             def do_GET(handler):
-                is_check = "tokens" in handler.path
-                handler.answer(
-                    404
-                    if is_check and handler.headers["X-Subject-Token"] != "good"
-                    else 200
-                )
+                statuses = {"bad": 404, "broken": 500}
+                handler.answer(statuses.get(handler.headers["X-Subject-Token"], 200))
 
             def do_POST(handler):
                 handler.rfile.read(int(handler.headers["Content-Length"]))
@@ -396,12 +392,14 @@ class AccessTest(ApiTestCase):
             url = f"http://127.0.0.1:{server.server_port}/v3"
             threading.Thread(target=server.serve_forever).start()
             stack.callback(server.shutdown)
-            self.serve(
+            settings = (
                 "auth_strategy = "
                 "keystone\n[keystone_authtoken]\nwww_authenticate_uri = "
                 f"{url}\nauth_type = v3password\n"
                 f"auth_url = {url}\nuser_id = gbp\npassword = x\nproject_id = service"
+                "\nhttp_request_max_retries = 0"
             )
+            self.serve(settings)
             forged = {
                 "X-Project-Id": "test",
                 "X-Roles": "admin",
@@ -422,6 +420,16 @@ class AccessTest(ApiTestCase):
             for token in (None, "bad"):
                 self.ask(token, "GET", "/v2.0/routers", 401, forged)
             self.ask(None, "GET", "/healthcheck", 200)
+            self.ask("broken", "GET", "/v2.0/routers", 503)
+            server.shutdown()
+            # It still listens, as a frozen one does.
+            self.serve(f"{settings}\nhttp_connect_timeout = 1")
+            self.ask("good", "GET", "/v2.0/routers", 503)
+        self.serve(settings)
+        self.ask("good", "GET", "/v2.0/routers", 503)
+        self.ask(None, "GET", "/v2.0/routers", 401)
+        for path in ("/", "/healthcheck"):
+            self.ask("good", "GET", path, 200)
 
 
 class WireTest(ApiTestCase):

@@ -20,13 +20,12 @@ def client(name):
 
 
 class Served:
-    def __init__(self, test, config_file, *flags):
+    def __init__(self, test, config_file, *flags, program=("-m", "gbp_lite")):
         self._test = test
         self.log = test.directory / "serve.log"
         argv = [
             sys.executable,
-            "-m",
-            "gbp_lite",
+            *program,
             "--config-file",
             config_file,
             "serve",
