@@ -15,6 +15,8 @@ HOST_UPLINK, HOST_PORT, TAP = "gbx", "gbv", "gbt"
 #: A packet's marks on its way in: the bridge table has found it honest, and the
 #: inet table has seen it too. Without the second it is not routed.
 GUARDED, ADMITTED = 1, 2
+#: The mark of a connection whose last packet was denied.
+DENIED = 0xFFFFFFFF
 
 
 def link(prefix: str, port_id: str) -> str:

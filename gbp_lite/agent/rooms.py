@@ -79,7 +79,7 @@ class Rooms:
         """When they want a flush, even if no descriptor calls for one."""
         if self._has_heard or self._netlink.state.touched:
             return 0
-        return self._dhcp.due_at
+        return min(self._dhcp.due_at, self._connections.due_at)
 
     def retry(self) -> None:
         """Have the next flush try what has failed again."""
@@ -87,6 +87,7 @@ class Rooms:
 
     def check(self) -> Iterator[None]:
         """Mend what sends no events, in short steps. Flush between them."""
+        self._connections.check()
         yield from self._interfaces.check()
         yield from self._dhcp.check()
 
@@ -99,10 +100,10 @@ class Rooms:
         self._hear(changes)
         port_ids = ports.survey()
         # First of all, since the routing rules let nothing pass without it.
-        self._firewall.flush(changes, plugged, port_ids)
+        is_in_doubt = self._firewall.flush(changes, plugged, port_ids)
         self._connections.forget([*ports.departing(), *self._interfaces.departing()])
         self._interfaces.flush_links()
-        self._rules.flush()
+        is_in_doubt |= self._rules.flush()
         # Before the addresses, so that neighbours hear them announced.
         self._uplink_problems = uplinks.flush(
             self._router, self._host, self._host_bridges, self._journal
@@ -110,9 +111,9 @@ class Rooms:
         self._interfaces.flush_addresses()
         # Those steps can make the kernel drop routes and neighbours.
         self._has_heard = self._hear(desired.Changes())
-        self._routes.flush()
+        is_in_doubt |= self._routes.flush()
         ports.prepare()
-        self._connections.flush(changes)
+        self._connections.flush(changes, is_in_doubt=is_in_doubt)
         self._dhcp.flush(changes, plugged, port_ids)
         ports.flush()
         self._netlink.rest()

@@ -18,7 +18,6 @@ _PACKAGES = {
     "ip": "iproute2",
     "tc": "iproute2",
     "nft": "nftables",
-    "conntrack": "conntrack",
     "dnsmasq": "dnsmasq-base",
     "unshare": "util-linux",
     "setpriv": "util-linux",
@@ -32,7 +31,7 @@ _PACKAGES = {
     **dict.fromkeys(("ovn-nbctl", "ovn-northd"), "ovn-central"),
     "ovn-controller": "ovn-host",
 }
-AGENT_PROGRAMS = ("ip", "nft", "conntrack", "dnsmasq")
+AGENT_PROGRAMS = ("ip", "nft", "dnsmasq")
 
 _CAPABILITIES = {"CAP_NET_ADMIN": 12, "CAP_SYS_ADMIN": 21}
 _LONGEST_RUN_SECONDS = 60

@@ -14,7 +14,9 @@ class UpgradeTest(host.HostTestCase):
 
     def setUp(self):
         if not sandbox.is_inside():
-            programs.require("dhcp_release")  # Only the old agent runs it.
+            # Only the old agent runs these.
+            programs.require("conntrack")
+            programs.require("dhcp_release")
             release.install()
         super().setUp()
 

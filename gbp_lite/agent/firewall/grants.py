@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gbp_lite.agent import desired
+from gbp_lite.agent import desired, layout
 from gbp_lite.agent.firewall.script import CHAIN, ELEMENT, MAP, SET, Item, Part
 from gbp_lite.core.agent_service import RuleSet
 from gbp_lite.model import addresses, values
@@ -34,7 +34,7 @@ class Numbers:
     """
 
     def __init__(self, topology: Topology) -> None:
-        self._taken: set[int] = set()
+        self._taken = {layout.DENIED}
         self.groups = {group.id: self._take(group.id) for group in topology.groups}
         self.outside: list[tuple[OutsideRange, int]] = []
         self._of_party = {id: [number] for id, number in self.groups.items()}
@@ -143,7 +143,7 @@ def joins(router: desired.Router, numbers: Numbers) -> Part:
     for key, rules in broad.items():
         part[Item(ELEMENT, "broad", key)] = _gather(part, rules)
     judge += _name_servers(part, router.topology, numbers)
-    return part | {Item(CHAIN, "judge"): "\n".join([*judge, "drop"])}
+    return part | {Item(CHAIN, "judge"): "\n".join([*judge, "goto deny"])}
 
 
 def _gather(part: Part, rules: list[str]) -> str:

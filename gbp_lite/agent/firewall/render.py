@@ -97,8 +97,12 @@ def _gates(router: desired.Router) -> Part:
         "meta nfproto ipv4 goto ends4",
         "meta nfproto ipv6 goto ends6",
     ]
+    # The agent forgets marked flows. If it forgot a TCP connection, the server's next
+    # packet might be taken for a new one, and be allowed.
+    deny = [f"ct protocol != tcp ct mark set {layout.DENIED}", "drop"]
     local = [
-        "ct state established,related accept",
+        "ct direction reply accept",
+        "ct state related accept",
         'iifname "lo" accept',
         f"{_INSIDE} udp dport 67 accept",
         *(
@@ -114,6 +118,7 @@ def _gates(router: desired.Router) -> Part:
     return {
         Item(CHAIN, "admit"): _hooked("filter", "prerouting", -300, arriving),
         Item(CHAIN, "gate"): _denying("forward", 0, forward),
+        Item(CHAIN, "deny"): "\n".join(deny),
         Item(CHAIN, "local"): _denying("input", 0, local),
         Item(CHAIN, "own"): _hooked("filter", "output", 0, own),
     }
@@ -131,7 +136,7 @@ def _ends(router: desired.Router, numbers: Numbers, version: int) -> Part:
         f"meta mark 0 meta mark set ct reply {ip} saddr map @{outer}",
         f"ct mark set ct original {ip} saddr map @{inner} goto judge",
         f"ct mark set ct original {ip} saddr map @{outer} goto judge",
-        "drop",
+        "goto deny",
     ]
     outside = [
         f"{cidr} : {number}"

@@ -6,12 +6,12 @@ numbers in ``linux/if_link.h``.
 """
 
 import dataclasses
-import os
 import struct
-import sys
 from typing import Any, Self
 
 from pyroute2.netlink.rtnl import ifinfmsg
+
+from gbp_lite.agent.kernel import attributes
 
 UP: int = ifinfmsg.IFF_UP
 PROMISCUOUS: int = ifinfmsg.IFF_PROMISC
@@ -21,8 +21,6 @@ SET_FLAGS = UP | PROMISCUOUS | NO_ARP
 
 # The message's type and flags, and the link's family, index and flags.
 _HEADER = struct.Struct("=4xHH8xB3xiI4x")
-_ATTRIBUTE = struct.Struct("=HH")
-_TYPE_MASK = 0x3FFF
 _ADDRESS, _NAME, _MTU, _MASTER, _INFO, _ALIAS = 1, 3, 4, 10, 18, 20
 _KIND, _MASTER_KIND, _PORT_OPTIONS = 1, 4, 5
 _LEARNING, _UNICAST_FLOOD, _ISOLATED = 8, 9, 33
@@ -47,23 +45,24 @@ class Link:
     def parse(cls, message: bytes) -> Self:
         """The link that an RTM_NEWLINK or RTM_DELLINK message describes."""
         _, _, _, index, flags = _HEADER.unpack_from(message)
-        found = _attributes(message[_HEADER.size :])
-        info = _attributes(found.get(_INFO, b""))
-        is_port = _text(info, _MASTER_KIND) == "bridge"
-        options = _attributes(info.get(_PORT_OPTIONS, b"") if is_port else b"")
+        found = attributes.split(message[_HEADER.size :])
+        info = attributes.split(found.get(_INFO, b""))
+        is_port = attributes.text(info, _MASTER_KIND) == "bridge"
+        options = attributes.split(info.get(_PORT_OPTIONS, b"") if is_port else b"")
         is_silent = not (
-            _number(options, _LEARNING) or _number(options, _UNICAST_FLOOD)
+            attributes.number(options, _LEARNING)
+            or attributes.number(options, _UNICAST_FLOOD)
         )
         return cls(
             index=index,
-            name=_text(found, _NAME),
-            kind=_text(info, _KIND),
+            name=attributes.text(found, _NAME),
+            kind=attributes.text(info, _KIND),
             mac=found.get(_ADDRESS, b"").hex(":"),
-            mtu=_number(found, _MTU),
+            mtu=attributes.number(found, _MTU),
             flags=flags & SET_FLAGS,
-            master=_number(found, _MASTER),
-            alias=_text(found, _ALIAS),
-            is_isolated=is_silent and bool(_number(options, _ISOLATED)),
+            master=attributes.number(found, _MASTER),
+            alias=attributes.text(found, _ALIAS),
+            is_isolated=is_silent and bool(attributes.number(options, _ISOLATED)),
         )
 
     @property
@@ -78,21 +77,3 @@ def parse_message(data: bytes, offset: int, length: int) -> dict[str, Any]:
     kind, flags, family, _, _ = _HEADER.unpack_from(message)
     header = {"type": kind, "flags": flags}
     return {"header": header, "family": family, "link": Link.parse(message)}
-
-
-def _attributes(data: bytes) -> dict[int, bytes]:
-    found, offset = {}, 0
-    while offset < len(data):
-        length, kind = _ATTRIBUTE.unpack_from(data, offset)
-        found[kind & _TYPE_MASK] = data[offset + _ATTRIBUTE.size : offset + length]
-        # Each is padded to four bytes.
-        offset += (length + 3) & ~3
-    return found
-
-
-def _text(attributes: dict[int, bytes], kind: int) -> str:
-    return os.fsdecode(attributes.get(kind, b"").rstrip(b"\0"))
-
-
-def _number(attributes: dict[int, bytes], kind: int) -> int:
-    return int.from_bytes(attributes.get(kind, b""), sys.byteorder)
