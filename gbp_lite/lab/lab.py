@@ -81,6 +81,7 @@ def built(
             hosts += world.build_outside(service, routers, bridges)
             if backend == "ovn":
                 ovn.finish(hosts)
+                settings |= ovn.physical_networks(bridges)
             environment = {
                 f"OS_{section}__{name}".upper(): value
                 for (section, name), value in settings.items()

@@ -21,6 +21,7 @@ PROGRAMS = (
     "ethtool",
     "ovsdb-tool",
     "ovsdb-server",
+    "ovs-ofctl",
     "ovs-vsctl",
     "ovs-vswitchd",
     "ovn-nbctl",
@@ -84,6 +85,12 @@ def prepare(conf: cfg.ConfigOpts) -> dict[tuple[str, str], str]:
         (chassis.DRIVER, "nb_connection"): _NORTH,
         (chassis.DRIVER, "gateway_chassis"): _CHASSIS[0],
     }
+
+
+def physical_networks(bridges: dict[str, str]) -> dict[tuple[str, str], str]:
+    """The option that puts each segment, given by id, on its bridge."""
+    pairs = ",".join(f"{id}:{bridge}" for id, bridge in bridges.items())
+    return {(chassis.DRIVER, "physical_networks"): pairs}
 
 
 def _chassis(number: int, name: str, bridges: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Plugs workloads into the local Open vSwitch, when OVN is the backend."""
 
 import math
+import posixpath
 
 from gbp_lite.agent import layout, system
 from gbp_lite.agent.kernel.netlink import find_link
@@ -18,28 +19,38 @@ def without_offload(interface: str) -> None:
 
 
 class ChassisPlug(Plug):
-    """``database`` is the switch's, if it is not where ``ovs-vsctl`` looks."""
+    """``database`` is the switch's ``unix:`` socket, if it is in an unusual place."""
 
     def __init__(
         self, service: AgentService, target_id: str, database: str | None = None
     ) -> None:
         super().__init__(service, target_id)
         self.mtu = min(self.mtu, service.conf[DRIVER].mtu)
+        self._database = database
         self._veth = layout.link(layout.HOST_PORT, self.target.port_id)
         seconds = max(math.ceil(service.conf.agent.wait_seconds), 1)
-        self._options = [
-            f"--timeout={seconds}",
-            *([f"--db={database}"] if database else []),
-        ]
+        self._timeout = f"--timeout={seconds}"
 
     def _vsctl(self, *arguments: str) -> str:
-        return system.run("ovs-vsctl", *self._options, *arguments)
+        database = [f"--db={self._database}"] if self._database else []
+        return system.run("ovs-vsctl", self._timeout, *database, *arguments)
+
+    def _match_ports_of_fragments(self) -> None:
+        """By default the userspace datapath hides them, so no ACL allows any."""
+        bridge = _BRIDGE
+        if self._database:
+            bridge = f"{posixpath.dirname(self._database)}/{_BRIDGE}.mgmt"
+        # The one version that a bridge of OVN's is sure to speak.
+        options = [self._timeout, "--protocols=OpenFlow15"]
+        system.run("ovs-ofctl", *options, "set-frags", bridge, "nx-match")
 
     def attach(self, workload: Workload) -> None:
         self._check(workload)
         in_userspace = (
             self._vsctl("get", "bridge", _BRIDGE, "datapath_type").strip() == "netdev"
         )
+        if in_userspace:
+            self._match_ports_of_fragments()
         self._unplug()
         name = self._veth if workload.namespace else self.tap
         try:

@@ -1,7 +1,7 @@
 """Keeps OVN's northbound database in step with the policy."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from oslo_config import cfg
@@ -44,7 +44,7 @@ class OvnMappingDriver(ConvergingDriver):
         context: DriverContext,
         changes: Sequence[ChangeContext] | None,
         repair: bool,
-    ) -> list[str]:
+    ) -> Iterable[str]:
         return self._synchronizer.converge(context, changes, repair)
 
 

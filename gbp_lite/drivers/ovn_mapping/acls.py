@@ -9,7 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gbp_lite import Traffic
-from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, Scope, port_group, switch
+from gbp_lite.drivers.ovn_mapping.rows import (
+    Ref,
+    Row,
+    Scope,
+    port_group,
+    switch,
+    uplink_name,
+)
 from gbp_lite.topology import Grant, Uplink
 
 DENY_GROUP = port_group("deny")
@@ -57,7 +64,7 @@ def of_family(addresses: Iterable[str], family: int) -> list[str]:
     return [address for address in addresses if version(address) == family]
 
 
-def _traffic(entries: Iterable[Traffic], family: int) -> str:
+def _traffic(entries: Sequence[Traffic], family: int) -> str:
     """Nothing for any, else a condition to append."""
     terms = []
     for entry in entries:
@@ -72,6 +79,10 @@ def _traffic(entries: Iterable[Traffic], family: int) -> str:
             terms.append(f"icmp{family}")
         else:
             terms.append(entry.protocol)
+    if any(entry.ports and entry.protocol == "udp" for entry in entries):
+        # The userspace datapath judges each fragment, and only the first has ports.
+        # Its tracker passes on none of a datagram's fragments unless all get by.
+        terms.append("ip.later_frag")
     return f" && ({' || '.join(terms)})"
 
 
@@ -131,6 +142,7 @@ class Maker:
                 "priority": priority,
                 "match": match,
                 "action": action,
+                "options": {},
             },
             (holder, "acls"),
             needs=tuple(needs),
@@ -141,7 +153,7 @@ class Maker:
     ) -> Row:
         """An ACL on what a segment sends to the router."""
         id, segment = uplink.port.id, switch(uplink.port.network_id)
-        match = f'outport == "{id}" && {match}'
+        match = f'outport == "{uplink_name(uplink.port)}" && {match}'
         return self.acl(segment, TO, f"{id} {purpose}", match, verdict)
 
 

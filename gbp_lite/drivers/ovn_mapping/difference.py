@@ -36,6 +36,9 @@ class Edit:
     #: The rows that must exist once it is made.
     needs: list[Key] = dataclasses.field(default_factory=list)
     is_new: bool = False
+    is_removal: bool = False
+    #: The columns of an existing row that it replaces.
+    replaces: Collection[str] = ()
     #: Whether all that the database held before is still there after it.
     only_adds: bool = True
 
@@ -125,6 +128,7 @@ def correction(
         _change_members(edit, members, wrong.pop(members), stored[members])
     if wrong:
         edit.operations.append(operations.update(edit.key, wrong))
+        edit.replaces = tuple(wrong)
         edit.only_adds = False
     return edit
 
@@ -144,11 +148,20 @@ def _change_members(edit: Edit, column: str, wanted: list[Any], stored: Any) -> 
 def removal(key: Key, stored: Stored) -> Edit:
     """Delete a row of ours that is no longer rendered."""
     finding = f"{key.table} {key.uuid} is left over"
-    edit = Edit(key, finding, [operations.delete(key)], only_adds=False)
+    edit = Edit(
+        key, finding, [operations.delete(key)], is_removal=True, only_adds=False
+    )
+    if parent := stored_parent(stored):
+        edit.leaves.append(parent)
+    return edit
+
+
+def stored_parent(stored: Stored) -> Place | None:
+    """Where a stored row of ours was put, unless it stands alone."""
     if parent := operations.decode_map(stored["external_ids"]).get(PARENT):
         table, uuid, column = parent.split()
-        edit.leaves.append(Place(Key(table, uuid), column))
-    return edit
+        return Place(Key(table, uuid), column)
+    return None
 
 
 def transactions(edits: Sequence[Edit]) -> Iterator[list[Operation]]:

@@ -6,13 +6,18 @@ from typing import Any
 
 from gbp_lite import exceptions
 from gbp_lite.drivers.ovn_mapping import acls, operations, ovsdb
-from gbp_lite.drivers.ovn_mapping.operations import Operation
+from gbp_lite.drivers.ovn_mapping.operations import Key, Operation
 from gbp_lite.drivers.ovn_mapping.rows import OWNER, Ref, locate
 
 _OVERTAKEN = "another writer has overtaken this one in OVN"
 _TOKEN = "gbp:token"
 # The release with ACLs for each pair of groups drops this mark whenever it writes.
 _LAYOUT, _CURRENT_LAYOUT = "gbp:layout", "2"
+
+
+def key_of(owner: str) -> Key:
+    """Where the token is kept."""
+    return locate(owner, Ref("Address_Set", "fence"))
 
 
 class Fence:
@@ -25,7 +30,7 @@ class Fence:
     def __init__(self, session: ovsdb.Session, owner: str) -> None:
         self._session = session
         self._owner = owner
-        self.key = locate(owner, Ref("Address_Set", "fence"))
+        self._key = key_of(owner)
         self._token = {_TOKEN: str(uuid.uuid4())}
         marks, has_rows = self._take()
         #: Whether we have no rows yet. Every release writes the deny group first.
@@ -37,7 +42,7 @@ class Fence:
 
     def _take(self) -> tuple[dict[str, str] | None, bool]:
         """The fence's marks if it exists, and whether the deny group does."""
-        key, deny = self.key, locate(self._owner, acls.DENY_GROUP)
+        key, deny = self._key, locate(self._owner, acls.DENY_GROUP)
         _, fences, deny_groups = self._session.transact(
             [
                 self._marking(self._token),
@@ -58,21 +63,21 @@ class Fence:
             marks[_LAYOUT] = _CURRENT_LAYOUT
         columns = {"name": f"{self._owner}_fence", "external_ids": marks}
         try:
-            self._session.transact([operations.insert(self.key, columns)])
+            self._session.transact([operations.insert(self._key, columns)])
         except ovsdb.DuplicateRow as failure:
             raise exceptions.RetryLater(_OVERTAKEN) from failure
         return marks
 
     def _marking(self, marks: dict[str, str]) -> Operation:
         return operations.mutate(
-            self.key,
+            self._key,
             [("external_ids", "delete", set(marks)), ("external_ids", "insert", marks)],
         )
 
     def transact(self, staged: Sequence[Operation]) -> list[dict[str, Any]]:
         """The result of each operation, or ``RetryLater`` once overtaken."""
         holds_token = operations.includes("external_ids", self._token)
-        guard = operations.require(self.key, holds_token)
+        guard = operations.require(self._key, holds_token)
         try:
             return self._session.transact([guard, *staged])[1:]
         except ovsdb.ConditionFailed as failure:

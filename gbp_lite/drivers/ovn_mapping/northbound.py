@@ -4,11 +4,18 @@ import collections
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from gbp_lite.drivers.ovn_mapping import difference, operations
+from gbp_lite.drivers.ovn_mapping import difference, fence, operations
 from gbp_lite.drivers.ovn_mapping.difference import Edit, Place, Stored
-from gbp_lite.drivers.ovn_mapping.fence import Fence
-from gbp_lite.drivers.ovn_mapping.operations import Condition, Key, Operation
-from gbp_lite.drivers.ovn_mapping.rows import OWNER, PART, Row, Scope, Search, locate
+from gbp_lite.drivers.ovn_mapping.operations import Condition, Key, Operation, Transact
+from gbp_lite.drivers.ovn_mapping.rows import (
+    OWNER,
+    PART,
+    Ref,
+    Row,
+    Scope,
+    Search,
+    locate,
+)
 
 _Label = TypeVar("_Label")
 
@@ -47,17 +54,17 @@ def _holding(place: Place, keys: list[Key]) -> Operation:
 
 
 class Northbound:
-    """One owner's rows, for as long as the fence holds."""
+    """One owner's rows. To write them, ``transact`` must be a fence's."""
 
-    def __init__(self, fence: Fence, owner: str) -> None:
-        self._fence = fence
+    def __init__(self, transact: Transact, owner: str) -> None:
+        self._transact = transact
         self._owner = owner
 
     def parts_that_differ(self, l3_policy_id: str, sets: Iterable[Row]) -> set[str]:
         """The parts of an L3 policy whose stored address sets are other than these."""
         where = [self._is_ours(Scope(l3_policy_id))]
         select = operations.select("Address_Set", where, _ADDRESS_SET)
-        (result,) = self._fence.transact([select])
+        (result,) = self._transact([select])
         stored = {
             (
                 operations.decode_map(row["external_ids"]).get(PART),
@@ -81,7 +88,7 @@ class Northbound:
             then needs a search for the groups that it is in.
         """
         wanted = {locate(self._owner, row.ref): row for row in rows}
-        stored = self._fetch(
+        stored = self.fetch(
             {key: [*row.columns, "external_ids"] for key, row in wanted.items()}
         )
         present = {key: wanted[key] for key in stored}
@@ -107,28 +114,14 @@ class Northbound:
         """Whether the edits need a row that neither they nor the database have."""
         needs = {key for edit in edits for key in edit.needs}
         needs -= {edit.key for edit in edits}
-        return len(self._fetch(dict.fromkeys(needs, _UUID))) < len(needs)
+        return len(self.fetch(dict.fromkeys(needs, _UUID))) < len(needs)
 
     def write(self, edits: Sequence[Edit]) -> None:
         """Make the edits. After an error, some or all may have been made."""
         for transaction in difference.transactions(edits):
-            self._fence.transact(transaction)
+            self._transact(transaction)
 
-    def _is_ours(self, scope: Scope | None = None) -> Condition:
-        marks = scope.marks if scope else {}
-        return operations.includes("external_ids", {OWNER: self._owner, **marks})
-
-    def _ask(self, selects: Mapping[_Label, Operation]) -> dict[_Label, list[Any]]:
-        """The rows that each select finds, under the same label."""
-        staged, results = list(selects.values()), []
-        for start in range(0, len(staged), _READS_AT_ONCE):
-            results += self._fence.transact(staged[start : start + _READS_AT_ONCE])
-        return {
-            label: result["rows"]
-            for label, result in zip(selects, results, strict=True)
-        }
-
-    def _fetch(self, columns: Mapping[Key, Iterable[str]]) -> dict[Key, Stored]:
+    def fetch(self, columns: Mapping[Key, Iterable[str]]) -> dict[Key, Stored]:
         """These columns of those of these rows that exist."""
         found = self._ask(
             {
@@ -138,10 +131,39 @@ class Northbound:
         )
         return {key: rows[0] for key, rows in found.items() if rows}
 
+    def column(self, refs: Iterable[Ref], name: str) -> dict[Ref, Any]:
+        """One column of those of these rows of ours that exist."""
+        keys = {locate(self._owner, ref): ref for ref in refs}
+        stored = self.fetch(dict.fromkeys(keys, (name,)))
+        return {keys[key]: row[name] for key, row in stored.items()}
+
+    def foreign(
+        self, table: str, columns: Iterable[str], *where: Condition
+    ) -> dict[Key, Stored]:
+        """These columns of the rows that are not ours and meet the conditions."""
+        not_ours = operations.excludes("external_ids", {OWNER: self._owner})
+        select = operations.select(table, [not_ours, *where], [*_UUID, *columns])
+        (result,) = self._transact([select])
+        return {_key(table, row): row for row in result["rows"]}
+
+    def _is_ours(self, scope: Scope | None = None) -> Condition:
+        marks = scope.marks if scope else {}
+        return operations.includes("external_ids", {OWNER: self._owner, **marks})
+
+    def _ask(self, selects: Mapping[_Label, Operation]) -> dict[_Label, list[Any]]:
+        """The rows that each select finds, under the same label."""
+        staged, results = list(selects.values()), []
+        for start in range(0, len(staged), _READS_AT_ONCE):
+            results += self._transact(staged[start : start + _READS_AT_ONCE])
+        return {
+            label: result["rows"]
+            for label, result in zip(selects, results, strict=True)
+        }
+
     def _search(self, searches: Sequence[Search], wanted: Collection[Key]) -> set[Key]:
         """What the searches find, apart from the rows that are wanted."""
         holders = (search.holder for search in searches if search.holder)
-        held = self._fetch({locate(self._owner, ref): ["acls"] for ref in holders})
+        held = self.fetch({locate(self._owner, ref): ["acls"] for ref in holders})
         selects: dict[tuple[Search, Key | None], Operation] = {}
         for search in searches:
             candidates = self._candidates(search, held)
@@ -158,7 +180,8 @@ class Northbound:
             for (search, _), rows in self._ask(selects).items()
             for row in rows
         }
-        return {key for key in found if key not in wanted and key != self._fence.key}
+        found.discard(fence.key_of(self._owner))
+        return {key for key in found if key not in wanted}
 
     def _candidates(
         self, search: Search, held: Mapping[Key, Stored]
@@ -204,11 +227,11 @@ class Northbound:
 
     def _removals(self, stale: set[Key]) -> list[Edit]:
         """A row stays if deleting it would take somebody else's rows along."""
-        stored = self._fetch(
+        stored = self.fetch(
             {key: ["external_ids", *_CHILDREN.get(key.table, ())] for key in stale}
         )
         children = {key: _children(key, row) - stale for key, row in stored.items()}
-        others = self._fetch(
+        others = self.fetch(
             {child: ["external_ids"] for keys in children.values() for child in keys}
         )
         foreign = {

@@ -1,10 +1,14 @@
 """OVSDB's notation for values, conditions and operations (RFC 7047, section 5)."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 Operation = dict[str, Any]
 Condition = tuple[str, str, Any]
+#: Runs one transaction, and returns the result of each operation.
+Transact = Callable[[Sequence[Operation]], list[dict[str, Any]]]
+
+_EMPTY: tuple[object, ...] = ([], {})
 
 
 class Key(NamedTuple):
@@ -36,8 +40,8 @@ def decode_map(value: Any) -> dict[str, str]:
 
 def decode_set(value: Any) -> set[Any]:
     """A set, with references as bare UUIDs. A set of one is sent as its element."""
-    is_set = isinstance(value, list) and value[0] == "set"
-    atoms = value[1] if is_set else [value]
+    is_wrapped = isinstance(value, list) and value[0] == "set"
+    atoms = value[1] if is_wrapped else [value]
     return {atom[1] if isinstance(atom, list) else atom for atom in atoms}
 
 
@@ -51,14 +55,26 @@ def includes(column: str, value: Any) -> Condition:
     return column, "includes", encode(value)
 
 
+def excludes(column: str, value: Any) -> Condition:
+    """A set or map has none of these elements."""
+    return column, "excludes", encode(value)
+
+
+def is_set(column: str) -> Condition:
+    """An optional column has a value, or a set has an element."""
+    return column, "!=", encode([])
+
+
 def select(table: str, where: list[Condition], columns: Iterable[str]) -> Operation:
     """Read these columns of the rows that meet all the conditions."""
     return {"op": "select", "table": table, "where": where, "columns": tuple(columns)}
 
 
 def insert(key: Key, columns: Mapping[str, Any]) -> Operation:
-    """Create a row under a UUID of our choice. A set is empty unless given."""
-    row = {name: encode(value) for name, value in columns.items() if value != []}
+    """Create a row under a UUID of our choice. What is empty need not be sent."""
+    row = {
+        name: encode(value) for name, value in columns.items() if value not in _EMPTY
+    }
     return {"op": "insert", "table": key.table, "uuid": key.uuid, "row": row}
 
 

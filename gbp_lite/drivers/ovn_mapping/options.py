@@ -47,6 +47,24 @@ OPTIONS = [
     cfg.IntOpt(
         "mtu", default=1442, min=1280, help="The largest packet that fits in a tunnel."
     ),
+    cfg.BoolOpt(
+        "stateless_floating_addresses",
+        default=True,
+        help=(
+            "Translate floating addresses without tracking connections, so that "
+            "running flows follow each change. OVN then cannot translate ICMP errors "
+            "for them. If false it can, but a flow keeps its first translation."
+        ),
+    ),
+    cfg.FloatOpt(
+        "catch_up_timeout",
+        default=10,
+        min=0.1,
+        help=(
+            "Seconds for which an audit waits for ovn-northd and every chassis to "
+            "put the northbound database in force."
+        ),
+    ),
     cfg.StrOpt(
         "owner",
         default="gbp_lite",

@@ -1,6 +1,7 @@
 """Loads what a selection needs, and renders it as northbound rows."""
 
 import collections
+import itertools
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ from gbp_lite.drivers.ovn_mapping.selection import (
     Selection,
     find,
 )
-from gbp_lite.topology import Topology
+from gbp_lite.topology import RouterPort, Topology
 
 _DEFAULT_NETWORK = "physnet1"
 
@@ -108,11 +109,23 @@ class Renderer:
             if l2_policy.network_id and l2_policy.network_id in parts.networks:
                 yield wiring.switch(topology.id, l2_policy.network_id)
         yield from self._filters(parts, topology, filters)
-        for port in topology.interfaces:
-            if port.id in parts.interfaces:
-                yield from wiring.interface(topology.id, port, self._options.mtu)
+        ports = [port for port in topology.interfaces if port.id in parts.interfaces]
+        yield from self._interfaces(topology.id, ports)
         if parts.edge:
-            yield from wiring.uplinks(topology, self._options.gateway_chassis)
+            yield from wiring.uplinks(topology, self._options)
+
+    def _interfaces(self, l3_policy_id: str, ports: list[RouterPort]) -> Iterator[Row]:
+        """Only OVN knows which MAC address each had before its present one."""
+        refs = {
+            port.id: [rows.router_port(port.id), rows.router_port(rows.former(port.id))]
+            for port in ports
+        }
+        stored = self._northbound.column(itertools.chain(*refs.values()), "mac")
+        for port in ports:
+            yield from wiring.interface(l3_policy_id, port, self._options.mtu)
+            known = [stored[ref] for ref in refs[port.id] if ref in stored]
+            if earlier := [mac for mac in known if mac != port.mac_address]:
+                yield from wiring.former_interface(l3_policy_id, port, earlier[0])
 
     def _filters(
         self, parts: Parts, topology: Topology, filters: Filters
@@ -215,5 +228,6 @@ def _searches_in(l3_policy_id: str, parts: Parts) -> Iterator[Search]:
     for id in parts.interfaces:
         scope = Scope(l3_policy_id, id)
         yield Search("DHCP_Options", scope)
-        for ref in (rows.router_port(id), rows.switch_port(id)):
-            yield Search(ref.table, scope, ref)
+        for port_id in (id, rows.former(id)):
+            for ref in (rows.router_port(port_id), rows.switch_port(port_id)):
+                yield Search(ref.table, scope, ref)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from gbp_lite.drivers.ovn_mapping.operations import Key
+from gbp_lite.topology import RouterPort
 
 #: Our marks in ``external_ids``. The parent is where a row was put, so that it can
 #: be taken out without a search.
@@ -111,6 +112,19 @@ def switch_port(port_id: str) -> Ref:
 def router_port(port_id: str) -> Ref:
     """The router's end of an interface or an uplink."""
     return Ref("Logical_Router_Port", port_id)
+
+
+def former(port_id: str) -> str:
+    """The id of the port that keeps a router interface's last MAC address in use."""
+    return f"{port_id}-former"
+
+
+def uplink_name(port: RouterPort) -> str:
+    """The name of the switch's end of an uplink.
+
+    OVN announces a port's addresses on the segment only when its name is new.
+    """
+    return f"{port.id}-{port.mac_address.replace(':', '')}"
 
 
 def nat(uplink_port_id: str, kind: str, inner: str) -> Ref:

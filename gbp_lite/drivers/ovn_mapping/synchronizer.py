@@ -1,16 +1,18 @@
 """One pass over the northbound database: fence, render, compare, write."""
 
 import contextlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from gbp_lite import ChangeContext, DriverContext, exceptions
-from gbp_lite.drivers.ovn_mapping import ovsdb
+from gbp_lite.drivers.ovn_mapping import ovsdb, tracking
 from gbp_lite.drivers.ovn_mapping.difference import Edit
 from gbp_lite.drivers.ovn_mapping.fence import Fence
 from gbp_lite.drivers.ovn_mapping.northbound import Northbound
+from gbp_lite.drivers.ovn_mapping.progress import Progress
 from gbp_lite.drivers.ovn_mapping.render import Renderer
 from gbp_lite.drivers.ovn_mapping.selection import Selection
+from gbp_lite.drivers.ovn_mapping.strangers import Strangers
 
 
 class Synchronizer:
@@ -25,53 +27,87 @@ class Synchronizer:
         context: DriverContext,
         changes: Sequence[ChangeContext] | None,
         repair: bool,
-    ) -> list[str]:
+    ) -> Iterable[str]:
         """As the driver's. Raises ``RetryLater`` while OVN cannot be used."""
         with contextlib.closing(ovsdb.Session(self._servers)) as session:
-            fence = Fence(session, self._options.owner)
-            northbound = Northbound(fence, self._options.owner)
+            run = _Pass(self._options, context, session, repair)
             if changes is None:
-                edits = self._compare_all(context, northbound)
+                edits, lasting = run.audit()
             else:
-                edits = self._compare(context, northbound, changes, fence)
-            if repair:
-                northbound.write(edits)
-                if fence.is_outdated:
-                    fence.mark_current()
-        return [edit.finding for edit in edits]
+                edits, lasting = run.deliver(changes), []
+        return _report(edits, lasting, repair)
 
-    def _compare_all(
-        self, context: DriverContext, northbound: Northbound
-    ) -> list[Edit]:
-        with context.snapshot():
-            rows, searches = Renderer(context, self._options, northbound).everything()
-        return northbound.compare(rows, searches, is_all=True)
+
+class _Pass:
+    """One call of ``converge``. Make it before the policy is read."""
+
+    def __init__(
+        self, options: Any, context: DriverContext, session: ovsdb.Session, repair: bool
+    ) -> None:
+        self._options = options
+        self._context = context
+        # One that only looks takes no fence, which would stop a delivery beside it.
+        self._fence = Fence(session, options.owner) if repair else None
+        self._northbound = Northbound((self._fence or session).transact, options.owner)
+        self._progress = Progress(session.transact, options.catch_up_timeout)
+
+    def audit(self) -> tuple[list[Edit], list[str]]:
+        """The edits for everything, and the findings that no edit mends."""
+        with self._context.snapshot():
+            rows, searches = self._renderer().everything()
+        edits = self._northbound.compare(rows, searches, is_all=True)
+        self._write(edits)
+        strangers = Strangers(self._northbound, self._options.owner, rows).find()
+        return edits, strangers + self._progress.delays(self._attached())
+
+    def deliver(self, changes: Sequence[ChangeContext]) -> list[Edit]:
+        """The edits for what these changes bear on."""
+        edits, l3_policy_ids = self._compare(changes, whole=())
+        if self._northbound.lacks_needs(edits):
+            # Rows are rendered as they are now, so a later batch may have their needs.
+            edits, _ = self._compare(changes, whole=l3_policy_ids)
+            if self._northbound.lacks_needs(edits):
+                raise exceptions.RetryLater("the policy changed while it was rendered")
+        self._write(edits)
+        return edits
+
+    def _renderer(self) -> Renderer:
+        return Renderer(self._context, self._options, self._northbound)
 
     def _compare(
-        self,
-        context: DriverContext,
-        northbound: Northbound,
-        changes: Sequence[ChangeContext],
-        fence: Fence,
-    ) -> list[Edit]:
-        def attempt(whole: Collection[str]) -> tuple[list[Edit], set[str]]:
-            renderer = Renderer(context, self._options, northbound)
-            with context.snapshot():
-                selection = Selection.of(context, changes)
-                selection.base = fence.is_empty
-                if fence.is_outdated:
-                    # Another release's ACLs are in no part, so none would be deleted.
-                    selection.add_policy(context)
-                for id in whole:
-                    selection.l3_policies[id].whole = True
-                rows, searches = renderer.selected(selection)
-            return northbound.compare(rows, searches), renderer.l3_policy_ids
+        self, changes: Sequence[ChangeContext], whole: Collection[str]
+    ) -> tuple[list[Edit], set[str]]:
+        """The edits, and the L3 policies that they lie in."""
+        renderer, fence = self._renderer(), self._fence
+        with self._context.snapshot():
+            selection = Selection.of(self._context, changes)
+            if fence and fence.is_empty:
+                selection.base = True
+            if fence and fence.is_outdated:
+                # Another release's ACLs are in no part, so none would be deleted.
+                selection.add_policy(self._context)
+            for id in whole:
+                selection.l3_policies[id].whole = True
+            rows, searches = renderer.selected(selection)
+        return self._northbound.compare(rows, searches), renderer.l3_policy_ids
 
-        edits, l3_policy_ids = attempt(whole=())
-        if not northbound.lacks_needs(edits):
-            return edits
-        # Rows are rendered as they are now, and what they need may be in a later batch.
-        edits, _ = attempt(whole=l3_policy_ids)
-        if northbound.lacks_needs(edits):
-            raise exceptions.RetryLater("the policy changed while it was rendered")
-        return edits
+    def _write(self, edits: Sequence[Edit]) -> None:
+        if self._fence is None:
+            return
+        tracking.write(self._northbound, self._progress, edits)
+        if self._fence.is_outdated:
+            self._fence.mark_current()
+
+    def _attached(self) -> set[str]:
+        """The ids of the enabled ports that have a workload."""
+        filters = {"plugged": [True], "admin_state_up": [True]}
+        return {port["id"] for port in self._context.list("port", filters, ["id"])}
+
+
+def _report(edits: list[Edit], lasting: list[str], repair: bool) -> Iterator[str]:
+    """``lasting`` are the findings that no edit mends."""
+    yield from (edit.finding for edit in edits)
+    yield from lasting
+    if lasting and repair:
+        more = f" (and {len(lasting) - 1} more)" if len(lasting) > 1 else ""
+        raise exceptions.RetryLater(f"not mended: {lasting[0]}{more}")

@@ -1,5 +1,6 @@
 """Renders switches, routers and their ports. Pure."""
 
+import ipaddress
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, Scope
 from gbp_lite.topology import Address, RouterPort, Subnet, Target, Topology, Uplink
 
 _LEASE_SECONDS = 3600
+# A router port must have an address. This one is reserved for discarding (RFC 6666).
+_NO_NETWORK = "100::/128"
 
 
 def _has_dhcp(subnet: Subnet) -> bool:
@@ -76,20 +79,66 @@ def switch(l3_policy_id: str, network_id: str) -> Row:
 def interface(l3_policy_id: str, port: RouterPort, tunnel_mtu: int) -> Iterator[Row]:
     """The router's port on a group's subnets, and DHCP for those."""
     scope = Scope(l3_policy_id, port.id)
-    yield from _router_port(scope, port, {})
+    yield _router_end(scope, port, min(port.mtu, tunnel_mtu))
+    yield _switch_end(scope, port)
     for gateway in port.addresses:
         if _has_dhcp(gateway.subnet):
             yield _dhcp(scope, port, gateway, tunnel_mtu)
 
 
-def uplinks(topology: Topology, chassis: Sequence[str]) -> Iterator[Row]:
+def former_interface(
+    l3_policy_id: str, port: RouterPort, mac_address: str
+) -> Iterator[Row]:
+    """A way into the router for targets that remember its last MAC address.
+
+    OVN cannot tell them of the new one. The switch sends it the frames for addresses
+    that no port has, so another port is free to take this one.
+    """
+    scope, id = Scope(l3_policy_id, port.id), rows.former(port.id)
+    columns = {"name": f"lrp-{id}", "mac": mac_address, "networks": [_NO_NETWORK]}
+    yield Row(rows.router_port(id), scope, columns, (rows.router(scope.id), "ports"))
+    yield _switch_port(
+        id,
+        scope,
+        port.network_id,
+        type="router",
+        addresses=["unknown"],
+        options={"router-port": f"lrp-{id}"},
+    )
+
+
+def uplinks(topology: Topology, options: Any) -> Iterator[Row]:
     """The router's ports on segments, with their routes and NAT."""
     scope = Scope(topology.id, rows.EDGE)
     for uplink in topology.uplinks:
-        yield from _router_port(scope, uplink.port, {"nat-addresses": "router"})
-        yield from _gateway_chassis(scope, uplink.port.id, chassis)
+        port = uplink.port
+        yield _router_end(scope, port, min(options.mtu, _uplink_mtu(topology, uplink)))
+        yield _switch_end(scope, port, is_uplink=True)
+        yield from _gateway_chassis(scope, port.id, options.gateway_chassis)
         yield from _routes(scope, uplink)
-        yield from _translations(scope, topology.pools, uplink)
+        yield from _source_nat(scope, topology.pools, uplink)
+        yield from _floating_nat(scope, uplink, options.stateless_floating_addresses)
+
+
+def _uplink_mtu(topology: Topology, uplink: Uplink) -> int:
+    """The least of its own, and of the networks that its floating addresses lead to.
+
+    Past the translation, OVN's ICMP error would quote an address that the sender
+    did not dial.
+    """
+    smaller = [
+        (ipaddress.ip_network(address.subnet.cidr), port.mtu)
+        for port in topology.interfaces
+        if port.mtu < uplink.port.mtu
+        for address in port.addresses
+    ]
+    behind = (
+        mtu
+        for network, mtu in smaller
+        for floating in uplink.floating_addresses
+        if ipaddress.ip_address(floating.fixed_ip_address) in network
+    )
+    return min(behind, default=uplink.port.mtu)
 
 
 def _gateway_chassis(
@@ -128,26 +177,32 @@ def _dhcp(scope: Scope, port: RouterPort, address: Address, tunnel_mtu: int) -> 
     return Row(Ref("DHCP_Options", subnet.id), scope, columns)
 
 
-def _router_port(
-    scope: Scope, port: RouterPort, options: dict[str, str]
-) -> Iterator[Row]:
-    """The router's end, and the switch's with these ``options``."""
-    name = f"lrp-{port.id}"
+def _router_end(scope: Scope, port: RouterPort, mtu: int) -> Row:
     columns = {
-        "name": name,
+        "name": f"lrp-{port.id}",
         "mac": port.mac_address,
         "networks": [address.with_prefix for address in port.addresses],
         "enabled": [],
+        "peer": [],
+        "options": {"gateway_mtu": str(mtu)},
     }
     parent = rows.router(scope.id), "ports"
-    yield Row(rows.router_port(port.id), scope, columns, parent)
-    yield _switch_port(
+    return Row(rows.router_port(port.id), scope, columns, parent)
+
+
+def _switch_end(scope: Scope, port: RouterPort, *, is_uplink: bool = False) -> Row:
+    name, options = port.id, {"router-port": f"lrp-{port.id}"}
+    if is_uplink:
+        name = rows.uplink_name(port)
+        options["nat-addresses"] = "router"
+    return _switch_port(
         port.id,
         scope,
         port.network_id,
+        name=name,
         type="router",
         addresses=["router"],
-        options={"router-port": name} | options,
+        options=options,
     )
 
 
@@ -156,30 +211,44 @@ def _routes(scope: Scope, uplink: Uplink) -> Iterator[Row]:
         to, via = route.destination, route.next_hop or ""
         ref = Ref("Logical_Router_Static_Route", f"{scope.id} {to} {via}")
         output = [f"lrp-{uplink.port.id}"]
-        columns = {"ip_prefix": to, "nexthop": via, "output_port": output, "policy": []}
+        columns = {
+            "ip_prefix": to,
+            "nexthop": via,
+            "output_port": output,
+            "policy": [],
+            "route_table": "",
+        }
         yield Row(ref, scope, columns, (rows.router(scope.id), "static_routes"))
 
 
-def _translations(scope: Scope, pools: Iterable[str], uplink: Uplink) -> Iterator[Row]:
-    def nat(kind: str, outer: str, inner: str, only_to: list[Ref]) -> Row:
-        columns = {
-            "type": kind,
-            "external_ip": outer,
-            "logical_ip": inner,
-            "gateway_port": [rows.router_port(uplink.port.id)],
-            "allowed_ext_ips": only_to,
-        }
-        ref = rows.nat(uplink.port.id, kind, inner)
-        return Row(ref, scope, columns, (rows.router(scope.id), "nat"))
+def _nat(
+    scope: Scope, uplink: Uplink, kind: str, outer: str, inner: str, **more: Any
+) -> Row:
+    columns = {
+        "type": kind,
+        "external_ip": outer,
+        "logical_ip": inner,
+        "gateway_port": [rows.router_port(uplink.port.id)],
+        "allowed_ext_ips": [],
+        "exempted_ext_ips": [],
+    }
+    ref = rows.nat(uplink.port.id, kind, inner)
+    return Row(ref, scope, columns | more, (rows.router(scope.id), "nat"))
 
+
+def _source_nat(scope: Scope, pools: Iterable[str], uplink: Uplink) -> Iterator[Row]:
     family, own = uplink.subnet.ip_version, uplink.port.addresses[0].ip_address
-    for cidr in pools:
-        if version(cidr) != family:
-            continue
+    for cidr in acls.of_family(pools, family):
         if uplink.source_nat:
-            yield nat("snat", uplink.source_nat, cidr, [])
+            yield _nat(scope, uplink, "snat", uplink.source_nat, cidr)
         elif uplink.floating_addresses:
             # Else a reply to a sender inside would bypass the translation.
-            yield nat("snat", own, cidr, [acls.floating_set(scope.id, family)])
+            only_to = [acls.floating_set(scope.id, family)]
+            yield _nat(scope, uplink, "snat", own, cidr, allowed_ext_ips=only_to)
+
+
+def _floating_nat(scope: Scope, uplink: Uplink, is_stateless: bool) -> Iterator[Row]:
+    options = {"stateless": "true"} if is_stateless else {}
     for floating in uplink.floating_addresses:
-        yield nat("dnat_and_snat", floating.ip_address, floating.fixed_ip_address, [])
+        outer, inner = floating.ip_address, floating.fixed_ip_address
+        yield _nat(scope, uplink, "dnat_and_snat", outer, inner, options=options)

@@ -32,8 +32,8 @@ class Central(fixtures.Fixture):
             self.start_northd()
 
     def start_northd(self):
-        self._serve("sb")
-        self._spawn("ovn-northd")
+        self.southbound = self._serve("sb")
+        self.northd = self._spawn("ovn-northd")
 
     @property
     def options(self):

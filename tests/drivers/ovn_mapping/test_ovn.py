@@ -137,7 +137,7 @@ class DriverTest(OvnTestCase):
         self.cli("apply", base.THREE_TIER)
         nbctl, port = self.central.nbctl, self.one("port", name="pt_db-1")
         gateway = self.one("port", name="gw_default")
-        nbctl("ls-add", "theirs", "--", "lsp-add", port["network_id"], "guest")
+        nbctl("ls-add", "theirs", "--", "lsp-add", gateway["network_id"], "guest")
         group = next(
             name
             for name in self.central.column("Port_Group", "name")
@@ -146,22 +146,31 @@ class DriverTest(OvnTestCase):
         uuid = nbctl("get", "Logical_Switch_Port", port["id"], "_uuid").strip()
         moved = ["add", "Logical_Switch", "theirs", "ports", uuid, "--"]
         moved += ["remove", "Logical_Switch", port["network_id"], "ports", uuid]
+        acl, nat = (self.central.column(name, "_uuid")[0][1] for name in ("ACL", "NAT"))
+        fence = "gbp_lite_fence"
+        addresses = max(set(self.central.column("Address_Set", "name")) - {fence})
         for damage, words in (
             (["lsp-set-port-security", port["id"]], "wrong port_security"),
             (["lrp-set-enabled", f"lrp-{gateway['id']}", "disabled"], "wrong enabled"),
             (["pg-del", "gbp_lite_deny"], "is missing"),
             (["pg-set-ports", group, "guest"], "wrong ports"),
-            (moved, "wrong place"),
+            (["add", "Address_Set", addresses, "addresses", "1.2.3.4"], "addresses"),
+            (["set", "ACL", acl, "options:apply-after-lb=true"], "wrong options"),
+            (["set", "NAT", nat, "external_ip=203.0.113.77"], "wrong external_ip"),
             (["lr-del", self.one("l3_policy")["id"]], "Logical_Router"),
         ):
             nbctl(*damage)
             self.assertIn(words, self.cli("audit", status=1).out)
             self.cli("audit", "--repair")
             self.assertInStep()
+        nbctl(*moved)
+        self.assertIn("wrong place", self.cli("audit", status=1).out)
+        self.assertIn("holds our", self.cli("audit", "--repair", status=1).out)
         nbctl("remove", "Logical_Switch", "theirs", "ports", uuid)
+        self.assertInStep()
         self.apply("project: shop", "--prune")
         self.assertCountEqual(
-            ["theirs", port["network_id"]],
+            ["theirs", gateway["network_id"]],
             self.central.column("Logical_Switch", "name"),
         )
         self.assertEqual(
