@@ -34,6 +34,7 @@ class Verdict(enum.Enum):
     NOT_OUTSIDE = 1003, "drop"
     ALLOW = 1004, "allow-related"
     ALLOW_STATELESS = 1004, "allow"
+    ALLOW_UNTRACKED = 1005, "allow-stateless"
 
 
 class End(NamedTuple):

@@ -21,7 +21,7 @@ from gbp_lite.drivers.ovn_mapping.acls import (
     version,
 )
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, Scope, port_group
-from gbp_lite.topology import Cause, Grant, Group, Topology
+from gbp_lite.topology import Cause, FloatingAddress, Grant, Group, Topology
 
 #: The ports of each group's targets.
 Members = Mapping[str, Sequence[Ref]]
@@ -151,6 +151,23 @@ class Filters:
             for id, addresses in self._floating.items():
                 if id and of_family(addresses, family):
                     yield make.acl(port_group(id), TO, purpose, match, Verdict.ALLOW)
+        for uplink in uplinks:
+            for address in uplink.floating_addresses:
+                yield from self._to_itself(make, address)
+
+    def _to_itself(self, make: Maker, floating: FloatingAddress) -> Iterator[Row]:
+        """Lets a target dial its own floating address.
+
+        The userspace tracker would take the packet that comes back for the one that
+        left, and then drop the answer.
+        """
+        if floating.group_id is None:
+            return
+        holder, ip = port_group(floating.group_id), f"ip{version(floating.ip_address)}"
+        inner, outer = floating.fixed_ip_address, floating.ip_address
+        for direction, source, to in ((FROM, inner, outer), (TO, outer, inner)):
+            match = f"{ip}.src == {source} && {ip}.dst == {to}"
+            yield make.acl(holder, direction, outer, match, Verdict.ALLOW_UNTRACKED)
 
     def address_sets(self) -> Iterator[Row]:
         """Those of every group and rule set: all that they take from the edge."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import select
+import socket
 
 import fixtures
 
@@ -55,8 +56,11 @@ class LabTestCase(host.SandboxTestCase):
 
 def received(listener, seconds=SILENCE):
     """The next datagram, or None."""
-    is_ready, _, _ = select.select([listener], [], [], seconds)
-    return listener.recv(1 << 16) if is_ready else None
+    select.select([listener], [], [], seconds)
+    try:
+        return listener.recv(1 << 16, socket.MSG_DONTWAIT)
+    except BlockingIOError:
+        return None
 
 
 def crosses(sender, listener, data=b"x", to=None, seconds=SILENCE):
