@@ -25,6 +25,18 @@ class GroupPolicyDriverError(GroupPolicyError):
     """A driver's hook failed."""
 
 
+class ResourcesFailed(GroupPolicyDriverError):
+    """Raised by ``flush``, ``audit`` or ``converge``, once all the rest is done.
+
+    ``reasons`` says what is wrong with each resource that failed, by its id. Only
+    those show ``ERROR`` and are delivered again, whether or not they were in the batch.
+    """
+
+    def __init__(self, reasons: typing.Mapping[str, object]) -> None:
+        self.reasons = {id: str(reason) for id, reason in reasons.items()}
+        super().__init__("; ".join(f"{id}: {why}" for id, why in self.reasons.items()))
+
+
 class RetryLater(GroupPolicyError):
     """Raised by a postcommit hook whose backend cannot be used just now.
 

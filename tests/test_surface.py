@@ -122,8 +122,12 @@ class OldDatabaseTest(base.PluginTestCase):
             self.assertEqual(
                 ["create_router_postcommit"], self.fixture.drivers["recorder"].hooks()
             )
-            self.assertEqual([], self.plugin.audit())
-            self.restart({}, database=database)
+            (finding,) = self.plugin.audit()
+            self.assertIn("the agent on host is not running", finding)
+            self.restart(
+                {}, database=database, agent={"state_dir": self.directory / "x"}
+            )
+            self.cli("agent", "--retire")
             self.assertIn("no changes", self.cli("apply", base.EXPLICIT, "--prune").out)
             self.assertEqual(
                 "leased", self.cli("leases", "-f", "json").json[0]["state"]

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -11,11 +10,12 @@ from collections.abc import Iterator
 from oslo_log import log
 
 from gbp_lite import exceptions
-from gbp_lite.agent import layout, system
+from gbp_lite.agent import layout, liveness, system
 from gbp_lite.agent.dhcp import spool
 from gbp_lite.agent.events import Events
 from gbp_lite.agent.keeper import Keeper
 from gbp_lite.agent.kernel.netlink import Netlink
+from gbp_lite.agent.reporter import Reporter
 from gbp_lite.agent.workloads import taps
 from gbp_lite.backoff import BackOff
 from gbp_lite.core.agent_service import AgentService
@@ -24,6 +24,8 @@ LOG = log.getLogger(__name__)
 
 # A database sends no events, so it is asked this often.
 _POLL_SECONDS = 0.025
+_TEND_SECONDS = 1.0
+_LONGEST_PAUSE_SECONDS = 4.0
 _HOST = "the host"
 
 
@@ -41,23 +43,57 @@ def run(service: AgentService, stop: threading.Event) -> None:
     It leaves everything as it is when it ends, so that traffic goes on.
     """
     place = layout.Layout(service.conf.agent.state_dir)
-    outage = BackOff()
-    with place.locked(), contextlib.closing(_Agent(service, place)) as agent:
+    outage, systemd = BackOff(), liveness.Systemd()
+    with (
+        place.locked(),
+        liveness.Heartbeat(service) as heartbeat,
+        contextlib.closing(_Agent(service, place, heartbeat)) as agent,
+    ):
         LOG.info("Agent started; its namespaces are named %s-*", place.mark)
         while not stop.is_set():
+            systemd.feed_watchdog()
             try:
                 agent.step()
             except exceptions.DatabaseError as error:
                 LOG.warning("Leaving the host as it is: %s", error)
+                heartbeat.pause()
                 agent.start_over()
                 outage.fail()
-                stop.wait(outage.due_at - time.monotonic())
+                stop.wait(min(outage.due_at - time.monotonic(), _LONGEST_PAUSE_SECONDS))
             else:
                 outage.reset()
+                systemd.ready()
+
+
+def clear_host(service: AgentService) -> int:
+    """Remove all that a stopped agent has left here. Returns how many routers."""
+    place = layout.Layout(service.conf.agent.state_dir)
+    if not place.directory.exists():
+        return 0
+    system.require_privileges()
+    with (
+        place.locked(),
+        contextlib.closing(Netlink(None)) as host,
+        contextlib.closing(Events()) as events,
+    ):
+        ids = place.present()
+        for id in sorted(ids):
+            # A keeper that has heard of no L3 policy removes what it finds.
+            keeper = Keeper(service, host, events, id)
+            keeper.flush()
+            if keeper.error:
+                raise system.HostError(f"{keeper.router.label}: {keeper.error}")
+        host.mirror.catch_up()
+        taps.remove_idle(host.state.links, set(host.state.links), place.mark)
+    return len(ids)
 
 
 class _Agent:
-    def __init__(self, service: AgentService, place: layout.Layout) -> None:
+    def __init__(
+        self, service: AgentService, place: layout.Layout, heartbeat: liveness.Heartbeat
+    ) -> None:
+        self._heartbeat = heartbeat
+        self._reporter = Reporter(service)
         self._service = service
         self._layout = place
         self._watch = service.watch()
@@ -69,9 +105,9 @@ class _Agent:
         self._due: dict[str, float] = {}
         self._position: int | None = None
         self._errors: dict[str, str] = {}
-        self._reported: object = None
         self._full_pass: Iterator[str] | None = None
         self._full_pass_at = 0.0
+        self._tend_at = 0.0
 
     def close(self) -> None:
         for keeper in self._keepers.values():
@@ -82,7 +118,8 @@ class _Agent:
 
     def start_over(self) -> None:
         """Load and compare everything, since something may be half done."""
-        self._position = None
+        self._position = self._full_pass = None
+        self._full_pass_at = 0
         for keeper in self._keepers.values():
             keeper.close()
 
@@ -91,7 +128,10 @@ class _Agent:
         due_at = min(self._due.values(), default=math.inf)
         is_busy = self._full_pass or due_at <= time.monotonic()
         woken = self._events.wait(0 if is_busy else _POLL_SECONDS)
-        if self._position is None or not self._watch.is_quiet(self._position):
+        if self._position is None:
+            self._reporter.begin()
+            self._heartbeat.progress()
+        if self._position is None or not self._is_quiet(self._position):
             woken |= self._follow_log()
         if _HOST in woken:
             self._hear_host()
@@ -100,7 +140,14 @@ class _Agent:
         woken.update(id for id, at in self._due.items() if at <= now)
         if woken:
             self._flush(sorted(woken & self._keepers.keys()))
-        self._report()
+        self._reporter.report(self._position or 0, self._errors)
+        self._heartbeat.progress()
+        if now >= self._tend_at:
+            self._tend_at = now + _TEND_SECONDS
+            self._service.tend_drivers()
+
+    def _is_quiet(self, position: int) -> bool:
+        return self._watch.is_quiet(position, self._reporter.asked)
 
     def _keeper(self, id: str) -> Keeper:
         if id not in self._keepers:
@@ -111,9 +158,16 @@ class _Agent:
         """Returns the routers that have work to do."""
         known = {id: keeper.router.group_ids for id, keeper in self._keepers.items()}
         news = self._service.news(self._position, known)
+        if self._reporter.is_replaced(news):
+            LOG.warning("The database has been replaced; loading all of it again")
+            self.start_over()
+            self._reporter.begin()
+            news = self._service.news(None, known)
         self._position = news.position
-        if news.is_asked:
-            self._reported = None
+        is_asked = self._reporter.hear(news)
+        if is_asked and self._reporter.owes_check:
+            # One that is under way may have passed the damage already.
+            self._full_pass, self._full_pass_at = None, 0
         for id in news.topologies:
             self._keeper(id)
         if news.is_whole:
@@ -122,7 +176,7 @@ class _Agent:
         for id, keeper in self._keepers.items():
             keeper.router.take(news)
             # Whoever asks may be about to attach a workload.
-            if keeper.router.changes or (news.is_asked and not keeper.is_listening):
+            if keeper.router.changes or (is_asked and not keeper.is_listening):
                 woken.add(id)
         return woken
 
@@ -151,6 +205,7 @@ class _Agent:
         for id in ids:
             keeper = self._keepers[id]
             keeper.flush()
+            self._heartbeat.progress()
             self._due.pop(id, None)
             self._errors.pop(id, None)
             if keeper.due_at < math.inf:
@@ -161,12 +216,6 @@ class _Agent:
                 del self._keepers[id]
         self._host.rest()
         self._hear_host()
-
-    def _report(self) -> None:
-        report = self._position or 0, dict(self._errors)
-        if report != self._reported:
-            self._service.report(socket.gethostname(), *report)
-            self._reported = report
 
     def _continue_full_pass(self) -> set[str]:
         """Returns the router that it has come to, if it is under way."""
@@ -189,3 +238,4 @@ class _Agent:
             keeper.begin_check()
             while keeper.is_checking:
                 yield id
+        self._reporter.end_check()

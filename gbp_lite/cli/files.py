@@ -38,10 +38,7 @@ def apply_command(args: argparse.Namespace) -> int:
                 outcomes.print_applied(
                     display.Display(plugin, context), document, outcome
                 )
-        status = session.report(plugin.undelivered(context))
-        if args.wait:
-            status |= session.report(plugin.unenforced(context))
-    return status
+        return session.await_backends(plugin, context, wait=args.wait)
 
 
 def _to_standard_error(line: str) -> None:

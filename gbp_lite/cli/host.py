@@ -4,6 +4,7 @@ import argparse
 import os
 import pathlib
 import resource
+import socket
 
 from gbp_lite import exceptions
 from gbp_lite.agent import loop, system
@@ -12,11 +13,14 @@ from gbp_lite.agent.workloads.plug import Plug, Workload
 from gbp_lite.agent.workloads.router_plug import RouterPlug
 from gbp_lite.cli import output, session
 from gbp_lite.model import kinds
+from gbp_lite.model.text import counted
 from gbp_lite.plugin import InternalPlugin
 
 
 def agent_command(args: argparse.Namespace) -> int:
     """Runs the agent until SIGTERM or Ctrl-C. Refuses to run with ``ovn_mapping``."""
+    if args.retire:
+        return _retire(args)
     loop.check_host()
     stop = session.stop_signal()
     with session.opened(args, daemon=True) as plugin:
@@ -32,6 +36,27 @@ def agent_command(args: argparse.Namespace) -> int:
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         loop.run(service, stop)
+    return 0
+
+
+def _retire(args: argparse.Namespace) -> int:
+    with session.opened(args) as plugin:
+        service = plugin.agent_service
+        report = service.last_report()
+        if report and report.is_alive:
+            raise exceptions.Conflict(
+                f"the agent on {report.host} is running, or was a moment ago; stop it "
+                "first"
+            )
+        removed = loop.clear_host(service)
+        service.retire()
+    done = f"Retired the agent on {report.host}" if report else "No agent is on record"
+    output.paragraph(f"{done}; removed {counted(removed, 'router')} from this host.")
+    if report and report.host != socket.gethostname():
+        session.warn(
+            f"routers on {report.host} go on with the policy that they had, until it "
+            "is rebooted or this command is run there"
+        )
     return 0
 
 

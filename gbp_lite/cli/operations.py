@@ -75,11 +75,11 @@ def sync_command(args: argparse.Namespace) -> int:
     with session.opened(args, daemon=args.watch) as plugin:
         if args.watch:
             stop = session.stop_signal()
-            plugin.wake(cancel_back_off=True)
+            plugin.tend(cancel_back_off=True)
             while not stop.wait(_WATCH_SECONDS):
-                plugin.wake()
+                plugin.tend()
             return 0
-        behind = plugin.catch_up()
+        behind = plugin.catch_up(session.Progress())
     problems = []
     for status in behind:
         problems += status.problems(_MOST_PROBLEMS)

@@ -189,6 +189,11 @@ def _question_commands(commands: _Commands) -> None:
 
 def _operation_commands(commands: _Commands) -> None:
     commands.add(
+        "status",
+        "status",
+        "show what each backend enforces; exit 1 unless all have caught up",
+    )
+    commands.add(
         "drivers",
         "operations",
         "show the driver chain, with each backlog and last error",
@@ -213,7 +218,9 @@ def _operation_commands(commands: _Commands) -> None:
         "sync", "operations", "deliver what is pending to the drivers", formats=()
     )
     sync.add_argument(
-        "--watch", action="store_true", help="keep delivering until stopped"
+        "--watch",
+        action="store_true",
+        help="keep delivering and checking until stopped",
     )
     audit = commands.add(
         "audit", "operations", "find leaks and backend drift; exit 1 on a finding"
@@ -226,11 +233,16 @@ def _operation_commands(commands: _Commands) -> None:
 
 
 def _host_commands(commands: _Commands) -> None:
-    commands.add(
+    agent = commands.add(
         "agent",
         "host",
         "keep this Linux host's routers, filters and DHCP in step",
         formats=(),
+    )
+    agent.add_argument(
+        "--retire",
+        action="store_true",
+        help="instead, remove a stopped agent's routers and expect it no more",
     )
     attach = commands.add(
         "attach",

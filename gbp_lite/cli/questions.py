@@ -22,6 +22,7 @@ def why_command(args: argparse.Namespace) -> int:
         session.warn(str(error))
         return 2
     with session.in_project(args) as (plugin, context):
+        plugin.await_sign_of_life()
         answer = plugin.why(context, args.source, args.destination, traffic)
     if args.format == "json":
         output.print_json(answer)
@@ -30,6 +31,8 @@ def why_command(args: argparse.Namespace) -> int:
         output.paragraph(f"{verdict}: {args.source} -> {args.destination} {traffic}")
         for line in (*answer["reasons"], *answer["remarks"]):
             output.paragraph(line, indent="  ")
+    for warning in answer.get("warnings", ()):
+        session.warn(f"{warning}; see `gbp-lite status`")
     return 0 if answer["allowed"] else 1
 
 

@@ -57,20 +57,20 @@ def show_command(args: argparse.Namespace) -> int:
 
 
 def set_command(args: argparse.Namespace) -> int:
-    """Changes one resource, waits for the drivers, and shows it."""
+    """Changes one resource, waits for the backends, and shows it."""
     kind = session.kind_named(args.kind)
     with session.in_project(args) as (plugin, context):
         id = plugin.update_named(context, kind, args.name, args.assignments)
-        status = session.report(plugin.undelivered(context))
+        status = session.await_backends(plugin, context)
         _show(args, plugin, kind, id)
     return status
 
 
 def delete_command(args: argparse.Namespace) -> int:
-    """Deletes one resource, and waits for the drivers."""
+    """Deletes one resource, and waits for the backends."""
     kind = session.kind_named(args.kind)
     with session.in_project(args) as (plugin, context):
         deleted, others = plugin.delete_named(context, kind, args.name)
         more = f", with {others} more changes that follow from it" if others > 1 else ""
         output.paragraph(f"Deleted {kind.describe(deleted)}{more}.")
-        return session.report(plugin.undelivered(context))
+        return session.await_backends(plugin, context)

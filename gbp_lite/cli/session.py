@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 
 from oslo_config import cfg
@@ -18,10 +19,11 @@ from gbp_lite.agent import options as agent_options
 from gbp_lite.core import config, option_checks
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind
-from gbp_lite.model.text import printable, quote, suggest
-from gbp_lite.plugin import InternalPlugin
+from gbp_lite.model.text import counted, printable, quote, suggest
+from gbp_lite.plugin import DriverStatus, InternalPlugin
 from gbp_lite.rest import options as rest_options
 
+_PROGRESS_SECONDS = 5
 _KIND_WORDS = {
     word.lower().replace(" ", "_"): kind
     for kind in kinds.KINDS.values()
@@ -115,6 +117,31 @@ def warn(message: object) -> None:
     """Prints a line on standard error, after flushing standard output."""
     sys.stdout.flush()
     print(printable(f"gbp-lite: {message}"), file=sys.stderr)
+
+
+class Progress:
+    """Says every few seconds which drivers a command is waiting for."""
+
+    def __init__(self) -> None:
+        self._began = self._said_at = time.monotonic()
+
+    def __call__(self, pending: Sequence[DriverStatus]) -> None:
+        now = time.monotonic()
+        if now - self._said_at < _PROGRESS_SECONDS:
+            return
+        self._said_at = now
+        for status in pending:
+            warn(
+                f"waiting for driver {status.driver!r} ({now - self._began:.0f} s): "
+                f"{counted(status.untried, 'change')} to go"
+            )
+
+
+def await_backends(
+    plugin: InternalPlugin, context: RequestContext, *, wait: bool = False
+) -> int:
+    """Warn of what they have not put in force, and return the exit status."""
+    return report(plugin.unenforced(context, Progress(), wait=wait))
 
 
 def report(problems: Sequence[str]) -> int:

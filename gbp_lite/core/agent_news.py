@@ -33,8 +33,10 @@ class News:
     """The present state of whatever has changed, as of one moment."""
 
     position: int
-    #: Whether somebody is waiting for the agent to report again.
-    is_asked: bool
+    #: What the database holds of the agent's last report, and who wants the next.
+    report: agents.Report | None
+    #: Differs from earlier news once a SQLite file has been replaced.
+    file: object = None
     #: Whether this is all that there is, so that what it leaves out is gone.
     is_whole: bool = False
     #: By L3 policy. That of a deleted one is empty.
@@ -94,7 +96,9 @@ def read(
 ) -> News:
     """See ``AgentService.news``."""
     transaction = store.transaction
-    news = News(transaction.last_change, agents.is_asked(transaction))
+    news = News(
+        transaction.last_change, agents.latest(transaction), transaction.identity
+    )
     oldest = max(transaction.trimmed_to, news.position - _MOST_CHANGES)
     if position is None or not oldest <= position <= news.position:
         news.is_whole = True

@@ -1,23 +1,20 @@
 """All that the Linux agent, ``attach`` and ``detach`` ask of the core."""
 
-import time
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from gbp_lite import exceptions
-from gbp_lite.core import agent_news, audit, request
+from gbp_lite.core import agent_news, agent_reports, audit, request
 from gbp_lite.core.agent_news import News, RuleSet
 from gbp_lite.core.service import Service
 from gbp_lite.db import agents, leases
-from gbp_lite.db.agents import Watch
+from gbp_lite.db.agents import STARTING, Report, Watch
 from gbp_lite.db.leases import Lease
 from gbp_lite.model import kinds
 from gbp_lite.topology import Target, Topology, wiring
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology.topology import assemble
 
-__all__ = ["AgentService", "Lease", "News", "RuleSet", "Watch"]
-
-_POLL_SECONDS = 0.01
+__all__ = ["STARTING", "AgentService", "Lease", "News", "Report", "RuleSet", "Watch"]
 
 
 class AgentService:
@@ -84,47 +81,52 @@ class AgentService:
             leases.sync(transaction, ended, begun)
 
     def tidy(self) -> list[str]:
-        """Free expired holds, saying which, and deliver what others left pending."""
-        freed = [finding.message for finding in audit.reap(self._service)]
-        self._service.delivery.wake()
-        return freed
+        """Free expired holds, saying which."""
+        return [finding.message for finding in audit.reap(self._service)]
 
-    def report(self, host: str, position: int, errors: dict[str, str]) -> None:
-        """Record how far the agent has got, and what failed, by L3 policy."""
+    def tend_drivers(self) -> None:
+        """Deliver what others have left pending, and check the drivers on a timer."""
+        self._service.delivery.tend()
+
+    def report(
+        self, host: str, position: int, errors: dict[str, str], answered: int
+    ) -> None:
+        """Record how far the agent has got, and what failed, by L3 policy.
+
+        :param answered: the number of the last request that this report satisfies.
+        """
         with self._service.database.write() as transaction:
-            agents.report(transaction, host, position, errors)
+            agents.report(transaction, host, position, errors, answered)
+
+    def last_report(self) -> Report | None:
+        """None if there is no agent on record."""
+        return self._service.read(lambda store: agents.latest(store.transaction))
 
     def reported_errors(self) -> dict[str, str]:
         """The errors of the latest report, by L3 policy."""
-        report = self._service.read(lambda store: agents.latest(store.transaction))
-        return dict(report.errors) if report else {}
+        report = self.last_report()
+        return report.errors if report else {}
+
+    def beat(self) -> None:
+        """Give a sign of life. It takes no lock."""
+        agents.beat(self._service.database)
+
+    def stop_beating(self) -> None:
+        """Count as not running from now on."""
+        agents.stop_beating(self._service.database)
+
+    def note_check(self) -> None:
+        """Record that a full pass has just ended. It takes no lock."""
+        agents.note_check(self._service.database)
+
+    def retire(self) -> None:
+        """Forget the agent, so that nobody expects it any more."""
+        agents.retire(self._service.database)
 
     def wait_for_agent(self, project_id: str | None = None) -> list[str]:
         """The agent's errors, or one project's, once it has seen all stored so far."""
         seconds = self.conf.agent.wait_seconds
-        deadline = time.monotonic() + seconds
-        with self._service.database.write() as transaction:
-            goal = transaction.last_change
-            # The report may be from an agent that has stopped since.
-            agents.ask_again(transaction)
-        filters = {"project_id": [project_id]} if project_id else {}
-        while True:
-            with self._service.snapshot() as store:
-                report = agents.latest(store.transaction)
-                if report and report.position >= goal:
-                    filters["id"] = list(report.errors)
-                    return [
-                        f"the agent on {report.host} failed on "
-                        f"{kinds.L3_POLICY.describe(failing)}: "
-                        f"{report.errors[failing['id']]}"
-                        for failing in store.list("l3_policy", filters, ["id", "name"])
-                    ]
-            if time.monotonic() > deadline:
-                return [
-                    f"no agent has caught up within {seconds:g} s; is `gbp-lite agent` "
-                    "running?"
-                ]
-            time.sleep(_POLL_SECONDS)
+        return agent_reports.await_answer(self._service, seconds, project_id)
 
 
 def _actor() -> request.Actor:

@@ -5,10 +5,10 @@ import dataclasses
 from collections.abc import Callable, Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.core import openings, request
+from gbp_lite.core import agent_reports, openings, request
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
-from gbp_lite.db import agents, leases, ranges
+from gbp_lite.db import leases, ranges
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds
 from gbp_lite.model.addresses import Span
@@ -33,28 +33,15 @@ class Finding:
 
 
 def audit(service: Service, repair: bool) -> list[Finding]:
-    """Check database, drivers and agent. ``repair`` mends the first two."""
+    """Check database, drivers and agent. The agent mends even without ``repair``."""
     findings = []
     for check in (_expired_holds, _books, _double_uses, _orphans):
         findings += _run(service, check, repair)
     for line in service.read(openings.findings):
         findings.append(Finding("database", line, False))
-    return [*findings, *_drivers(service, repair), *service.read(_agent_errors)]
-
-
-def _agent_errors(store: Store) -> list[Finding]:
-    report = agents.latest(store.transaction)
-    if not report:
-        return []
-    failing = store.list("l3_policy", {"id": list(report.errors)}, ["id", "name"])
-    return [
-        Finding(
-            "agent",
-            f"{kinds.L3_POLICY.describe(policy)}: {report.errors[policy['id']]}",
-            False,
-        )
-        for policy in failing
-    ]
+    findings += _drivers(service, repair)
+    agent = agent_reports.check(service)
+    return findings + [Finding("agent", message, False) for message in agent]
 
 
 def reap(service: Service) -> list[Finding]:
@@ -87,12 +74,16 @@ def _drivers(service: Service, repair: bool) -> Iterator[Finding]:
             message = f"{counted(status.backlog, 'change')} not delivered{cause}"
             yield Finding(status.driver, message, False)
     for driver in service.chain.drivers:
+        if not driver.defines("audit"):
+            continue
         try:
-            found = delivery.audit(driver, repair) if driver.defines("audit") else []
-        except (exceptions.GroupPolicyDriverError, exceptions.RetryLater) as error:
+            check = delivery.audit(driver, repair)
+        except exceptions.RetryLater as error:
             yield Finding(driver.name, str(error), False)
-        else:
-            yield from (Finding(driver.name, message, repair) for message in found)
+            continue
+        for message in check.findings:
+            yield Finding(driver.name, message, check.is_repaired)
+        yield from (Finding(driver.name, message, False) for message in check.failures)
 
 
 def _actor() -> request.Actor:

@@ -41,8 +41,28 @@ _GROUP_POLICY = [
         default=20,
         min=0.1,
         max=30,
-        help="Seconds after which a deliverer that has died, or hangs in a "
-        "postcommit hook, is replaced. A hook that takes longer may be repeated.",
+        help="Seconds after which a deliverer that has died or frozen is replaced. "
+        "A live one renews its claim, however slow the driver is.",
+    ),
+    cfg.FloatOpt(
+        "delivery_timeout",
+        default=300,
+        min=0.1,
+        help="Seconds after which a driver is taken to hang in a batch of postcommit "
+        "calls or in its audit. Delivery then goes on without that call.",
+    ),
+    cfg.FloatOpt(
+        "audit_interval",
+        default=300,
+        min=0,
+        help="Seconds between the full checks of each driver's backend that `serve`, "
+        "`sync --watch` and `agent` make. 0: never.",
+    ),
+    cfg.BoolOpt(
+        "audit_repair",
+        default=True,
+        help="Whether those checks mend what they find. If not, it is logged, and "
+        "shows in `gbp-lite status`.",
     ),
     cfg.FloatOpt(
         "lock_timeout",

@@ -28,7 +28,7 @@ class Responses:
 
         def read(store: Store) -> Resource:
             found = store.get(kind, id, _with_id(wanted), actor.viewer)
-            return self._finish(store, declared, [found], wanted)[0]
+            return _finish(self._backends(store), declared, [found], wanted)[0]
 
         return self._service.read(read)
 
@@ -45,24 +45,16 @@ class Responses:
         wanted = _wanted(declared, fields)
 
         def read(store: Store) -> Resources:
+            backends = self._backends(store)
             found = store.list(
-                kind, filters, _with_id(wanted), actor.viewer, page, self._drivers
+                kind, filters, _with_id(wanted), actor.viewer, page, backends
             )
-            return self._finish(store, declared, found, wanted)
+            return _finish(backends, declared, found, wanted)
 
         return self._service.read(read)
 
-    def _finish(
-        self, store: Store, kind: Kind, found: Resources, wanted: Collection[str]
-    ) -> Resources:
-        pending: dict[str, tuple[str, str | None]] = {}
-        if self._drivers and ("status" in wanted or "status_details" in wanted):
-            for ids in chunks([resource["id"] for resource in found]):
-                pending |= status.of(store.transaction, kind, ids, self._drivers)
-        for resource in found:
-            state = pending.get(resource["id"], (status.ACTIVE, None))
-            resource["status"], resource["status_details"] = state
-        return [{name: resource[name] for name in wanted} for resource in found]
+    def _backends(self, store: Store) -> status.Backends:
+        return status.Backends(store.transaction, self._drivers)
 
     def after_write(self, actor: Actor, kind: str, written: Resource) -> Resource:
         """What was written, read again only where that could differ."""
@@ -71,7 +63,8 @@ class Responses:
             written[name] for name in declared.referrers
         )
         sees_all = actor.is_admin or (is_new and declared is not kinds.POLICY_RULE_SET)
-        if self._drivers or not sees_all:
+        has_backends = bool(self._drivers) or self._service.has_agent
+        if has_backends or not sees_all:
             # The write is stored, whatever has happened since.
             with contextlib.suppress(
                 exceptions.GbpResourceNotFound, exceptions.DatabaseError
@@ -81,8 +74,21 @@ class Responses:
                 name: declared.attributes[name].initial(written)
                 for name in declared.referrers
             }
-        written["status"] = status.BUILD if self._drivers else status.ACTIVE
+        written["status"] = status.BUILD if has_backends else status.ACTIVE
         return {name: written[name] for name in declared.public}
+
+
+def _finish(
+    backends: status.Backends, kind: Kind, found: Resources, wanted: Collection[str]
+) -> Resources:
+    troubled: dict[str, tuple[str, str | None]] = {}
+    if "status" in wanted or "status_details" in wanted:
+        for ids in chunks([resource["id"] for resource in found]):
+            troubled |= backends.troubled(kind, ids)
+    for resource in found:
+        state = troubled.get(resource["id"], (status.ACTIVE, None))
+        resource["status"], resource["status_details"] = state
+    return [{name: resource[name] for name in wanted} for resource in found]
 
 
 def _wanted(kind: Kind, fields: Collection[str] | None) -> Collection[str]:

@@ -13,12 +13,14 @@ from oslo_log import log
 from gbp_lite import backoff, exceptions
 from gbp_lite.core import allocation, option_checks, options
 from gbp_lite.core.chain import Chain
-from gbp_lite.core.delivery.dispatcher import Dispatcher, Refusal
+from gbp_lite.core.delivery.claim import Setting
+from gbp_lite.core.delivery.dispatcher import Dispatcher
+from gbp_lite.core.delivery.statuses import Refusal
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.core.lifecycle import Lifecycle, Limits
 from gbp_lite.core.request import Actor
 from gbp_lite.core.view import View
-from gbp_lite.db import changelog, cursors, driver_data, engine, schema
+from gbp_lite.db import changelog, driver_data, engine, held, schema
 from gbp_lite.db.store import Resources, Store
 from gbp_lite.model.schema import Filters, Resource
 
@@ -56,6 +58,8 @@ class Service:
         options.register(conf)
         option_checks.check_values(conf)
         self.conf = conf
+        #: Whether an agent was on record at the latest write.
+        self.has_agent = False
         self._limits = Limits(conf)
         self._bound = _Bound()
         with contextlib.ExitStack() as stack:
@@ -66,7 +70,8 @@ class Service:
             self.database = engine.Database(conf, connection)
             stack.callback(self.database.close)
             schema.require(self.database, create=create)
-            self.delivery = Dispatcher(conf, self.chain, self.database, self)
+            setting = Setting(conf.group_policy, self.database, self)
+            self.delivery = Dispatcher(self.chain, setting)
             stack.callback(self.delivery.close)
             self._cleanup = stack.pop_all()
 
@@ -111,6 +116,7 @@ class Service:
         if not dry_run:
             self.delivery.join()
         with contextlib.suppress(Rollback), self.database.write() as transaction:
+            self.has_agent = transaction.has_agent
             work = self._bound.work = Lifecycle(transaction, self.chain, self._limits)
             try:
                 yield work
@@ -207,7 +213,7 @@ class Service:
                 contextlib.suppress(exceptions.DatabaseError),
                 self.database.write() as transaction,
             ):
-                cursors.mark_failed(transaction, refusal.driver, id, refusal.message)
+                held.mark_failed(transaction, refusal.driver, id, refusal.message)
             return f"{id} stays, in ERROR, as it could not be deleted again: {error}"
         self.delivery.wait(changes, deadline)
         return "the create has been undone"

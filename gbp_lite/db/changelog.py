@@ -122,6 +122,15 @@ def read(transaction: Transaction, after: int, limit: int) -> list[Change]:
     return [Change.from_row(row) for row in transaction.rows(select.limit(limit))]
 
 
+def revision_at(transaction: Transaction, position: int) -> int:
+    """The last revision that is whole at a position, or 0 if the log cannot tell."""
+    if position >= transaction.last_change:
+        return transaction.revision
+    select = sa.select(_CHANGES.revision).where(_CHANGES.id == position + 1)
+    rows = transaction.rows(select)
+    return int(rows[0].revision) - 1 if rows else 0
+
+
 def count(transaction: Transaction, after: int, project_id: str) -> int:
     """How many changes a project has had after a position."""
     select = sa.select(sa.func.count()).where(

@@ -119,15 +119,14 @@ class Store:
         fields: Collection[str] | None = None,
         viewer: str | None = None,
         page: queries.Page | None = None,
-        drivers: Sequence[str] = (),
+        backends: status.Backends | None = None,
     ) -> Resources:
-        """``drivers`` are those whose backlog decides a filter on status."""
+        """``backends`` decide a filter on status, or an order by it."""
         declared = kinds.named(kind)
         if not isinstance(filters, Mapping | None):
             raise exceptions.HTTPBadRequest("filters: expected {attribute: [values]}")
-        listing = queries.Listing(
-            declared, viewer is not None, status.column(declared, drivers)
-        )
+        state = backends.column(declared) if backends else status.always_active()
+        listing = queries.Listing(declared, viewer is not None, state)
         rows = self._rows(declared, listing, filters or {}, viewer, page)
         wanted = declared.attributes if fields is None else fields
         ids = [row["id"] for row in rows]
@@ -179,8 +178,14 @@ class Store:
     def count(self, kind: Kind, filters: Filters) -> int:
         """How many resources match, in all projects."""
         select = sa.select(sa.func.count()).select_from(tables.RESOURCES[kind.name])
-        listing = queries.Listing(kind, False, status.column(kind, ()))
+        listing = queries.Listing(kind, False, status.always_active())
         return int(self.transaction.scalar(listing.matching(select, filters)))
+
+    def last_change(self, kind: Kind, id: str) -> int:
+        """The id of a stored resource's latest change."""
+        table = tables.RESOURCES[kind.name]
+        select = sa.select(table.c.last_change).where(table.c.id == id)
+        return int(self.transaction.scalar(select))
 
     def has_mac(self, network_id: str, mac: str) -> bool:
         """Whether a port on the network has this MAC address."""

@@ -3,6 +3,7 @@
 Beside the two classes, these are the types of what their methods return.
 """
 
+from gbp_lite.core.delivery.statuses import DriverStatus
 from gbp_lite.plugin.internal import InternalPlugin
 from gbp_lite.plugin.public import Plugin
 from gbp_lite.policyfile.check import Report
@@ -16,6 +17,7 @@ __all__ = [
     "Access",
     "Difference",
     "Document",
+    "DriverStatus",
     "InternalPlugin",
     "Matrix",
     "Mistakes",

@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gbp_lite import exceptions
+from gbp_lite.core import agent_reports
 from gbp_lite.core.agent_service import AgentService
 from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.contexts import ChangeContext
+from gbp_lite.core.delivery.dispatcher import Waiting
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
@@ -101,11 +103,35 @@ def apply(
     return outcome
 
 
-def undelivered(service: Service, actor: Actor) -> list[str]:
-    """Wait while the drivers make progress, and say what they are left with."""
+def unenforced(
+    service: Service,
+    actor: Actor,
+    project_id: str,
+    *,
+    wait: bool,
+    waiting: Waiting | None = None,
+) -> list[str]:
+    """Wait for the backends, and say what they have not put in force.
+
+    :param wait: for the agent to have done its work, and not just to be alive.
+    """
+    lines = _undelivered(service, actor, waiting)
+    if wait and _expects_agent(service):
+        errors = AgentService(service).wait_for_agent(project_id)
+        return lines + [f"the policy is stored, but {error}" for error in errors]
+    report = agent_reports.await_sign_of_life(service)
+    if report and not report.is_alive:
+        lines.append(
+            f"the policy is stored but not enforced, as {report.absence}; "
+            f"{agent_reports.RETIRING}"
+        )
+    return lines
+
+
+def _undelivered(service: Service, actor: Actor, waiting: Waiting | None) -> list[str]:
     if not service.delivery.drivers:
         return []
-    statuses = service.delivery.settle()
+    statuses = service.delivery.settle(waiting=waiting)
     if actor.viewer is not None and any(status.backlog for status in statuses):
         statuses = service.delivery.statuses_in(actor.viewer)
     lines = []
@@ -119,7 +145,10 @@ def undelivered(service: Service, actor: Actor) -> list[str]:
     return lines
 
 
-def unenforced(service: Service, project_id: str) -> list[str]:
-    """Wait for the agent, and say what it has not put in force for the project."""
-    errors = AgentService(service).wait_for_agent(project_id)
-    return [f"the policy is stored, but {error}" for error in errors]
+def _expects_agent(service: Service) -> bool:
+    """With no other backend, one that has never run may be starting just now."""
+    has_other_backend = any(
+        not isinstance(driver.instance, tracing.TraceDriver)
+        for driver in service.chain.postcommit
+    )
+    return not has_other_backend or AgentService(service).last_report() is not None

@@ -8,9 +8,10 @@ from oslo_config import cfg
 from oslo_context.context import RequestContext
 
 from gbp_lite import exceptions
-from gbp_lite.core import audit, chain, names, option_checks
+from gbp_lite.core import agent_reports, audit, chain, names, option_checks
 from gbp_lite.core.agent_service import AgentService
-from gbp_lite.core.delivery.dispatcher import DriverStatus
+from gbp_lite.core.delivery.dispatcher import Waiting
+from gbp_lite.core.delivery.statuses import DriverStatus
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
 from gbp_lite.db import engine, schema
@@ -199,7 +200,7 @@ class InternalPlugin(Plugin):
         trace: files.Trace | None,
         advance: Advance,
     ) -> run.Outcome:
-        """``apply`` up to the commit. ``undelivered`` and ``unenforced`` go on."""
+        """``apply`` up to the commit. ``unenforced`` goes on from there."""
         return files.apply(
             self._service,
             caller(context),
@@ -210,13 +211,22 @@ class InternalPlugin(Plugin):
             advance=advance,
         )
 
-    def undelivered(self, context: RequestContext) -> Lines:
-        """Wait while the drivers make progress, and say what they are left with."""
-        return files.undelivered(self._service, caller(context))
+    def unenforced(
+        self, context: RequestContext, waiting: Waiting, *, wait: bool = False
+    ) -> Lines:
+        """Wait for the backends, and say what they have not put in force."""
+        actor = caller(context)
+        return files.unenforced(
+            self._service,
+            actor,
+            questions.project_of(actor),
+            wait=wait,
+            waiting=waiting,
+        )
 
-    def unenforced(self, context: RequestContext) -> Lines:
-        """Wait for the agent, and say what it has not put in force."""
-        return files.unenforced(self._service, questions.project_of(caller(context)))
+    def await_sign_of_life(self) -> None:
+        """If the agent is behind, wait until it is known whether it is alive."""
+        agent_reports.await_sign_of_life(self._service)
 
     # Operations
 
@@ -231,7 +241,7 @@ class InternalPlugin(Plugin):
         }
         rows = []
         for driver in self._service.chain.drivers:
-            status = statuses.get(driver.name, DriverStatus(driver.name, 0, 0, []))
+            status = statuses.get(driver.name, DriverStatus(driver.name))
             rows.append(
                 {
                     "name": driver.name,
@@ -249,15 +259,18 @@ class InternalPlugin(Plugin):
         """The names that ``policy_drivers`` could list."""
         return chain.installed()
 
-    def wake(self, *, cancel_back_off: bool = False) -> None:
-        """Start delivering whatever is due, even from other processes."""
+    def tend(self, *, cancel_back_off: bool = False) -> None:
+        """For a long-running process to call every second or so: start delivering
+        whatever is due, even from other processes, and check the backends on a timer.
+        """
         if cancel_back_off:
             self._service.delivery.cancel_back_off()
-        self._service.delivery.wake()
+        self._service.delivery.tend()
 
-    def catch_up(self) -> Statuses:
+    def catch_up(self, waiting: Waiting) -> Statuses:
         """``sync``, and trim the log. Returns the drivers that are still behind."""
-        behind = [status for status in self._service.delivery.sync() if status.backlog]
+        statuses = self._service.delivery.sync(waiting)
+        behind = [status for status in statuses if status.backlog]
         with (
             contextlib.suppress(exceptions.DatabaseBusy),
             self._service.database.write() as transaction,

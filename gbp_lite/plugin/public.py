@@ -22,7 +22,7 @@ from gbp_lite.db.store import Resources
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Filters, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.plugin import arguments, files, history, questions, spellings
+from gbp_lite.plugin import arguments, files, history, questions, spellings, status
 from gbp_lite.policyfile import run
 
 LOG = log.getLogger(__name__)
@@ -169,12 +169,11 @@ class Plugin:
         """Whether traffic such as ``"tcp/80"`` passes between two ends, and why.
 
         An end is a group, target or external policy by name or id, or an address.
-        The answer has ``allowed``, ``verdict``, ``reasons`` and ``remarks``.
+        The answer has ``allowed``, ``verdict``, ``reasons`` and ``remarks``. While
+        a backend may enforce something else, it also has ``warnings``.
         """
         actor = caller(context)
-        return questions.why(
-            self._service, actor, source, destination, traffic
-        ).as_json()
+        return questions.why(self._service, actor, source, destination, traffic)
 
     @_dooming
     def matrix(self, context: RequestContext, *, group: str | None = None) -> Rows:
@@ -216,7 +215,8 @@ class Plugin:
         :param policy: a path, a mapping with a file's keys, or a list of those.
         :param prune: delete what an earlier apply made and the policy no longer has.
         :param if_revision: refuse unless the database is at this revision.
-        :param wait: wait for the Linux agent too.
+        :param wait: wait for the Linux agent to have done its work, and not just to be
+            alive.
         :param trace: is called with a line for each hook call that a last driver
             would get.
         """
@@ -230,9 +230,7 @@ class Plugin:
         outcome = files.apply(
             service, actor, document, prune=prune, if_revision=if_revision, trace=trace
         )
-        problems = files.undelivered(service, actor)
-        if wait:
-            problems += files.unenforced(service, document.project)
+        problems = files.unenforced(service, actor, document.project, wait=wait)
         if problems:
             raise exceptions.PolicyNotEnforced("\n".join(problems), outcome.as_json())
         return outcome.as_json()
@@ -274,7 +272,17 @@ class Plugin:
     def sync(self) -> bool:
         """Try now to deliver all that is pending. True if nothing is left."""
         self._outside_transaction("sync")
-        return not any(status.backlog for status in self._service.delivery.sync())
+        return not any(driver.backlog for driver in self._service.delivery.sync())
+
+    @_dooming
+    def status(self) -> dict[str, Any]:
+        """The stored ``revision``, and how each of the ``backends`` stands with it.
+
+        ``caught_up`` is true only if all of them enforce it. It covers all projects,
+        so show it only to admins.
+        """
+        self._outside_transaction("status")
+        return status.status(self._service)
 
     @_dooming
     def audit(self, repair: bool = False) -> Lines:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gbp_lite import exceptions
+from gbp_lite.core import backends
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.db.store import Store
@@ -12,7 +13,6 @@ from gbp_lite.policyfile import export as exports
 from gbp_lite.reach import ends
 from gbp_lite.reach import why as whys
 from gbp_lite.reach.matrix import Matrix
-from gbp_lite.reach.verdicts import Answer
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology.policy import Policy
@@ -40,16 +40,21 @@ def why(
     source: str,
     destination: str,
     traffic: str | Traffic,
-) -> Answer:
+) -> dict[str, Any]:
     """Whether the traffic passes on the backends that are in the chain."""
     require_text(source=source, destination=destination)
     project_id, viewer = project_of(actor), Viewer(actor.viewer)
     asked = Traffic.parse(str(traffic))
 
-    def ask(store: Store) -> Answer:
+    def ask(store: Store) -> dict[str, Any]:
         both = ends.both(store, project_id, source, destination, viewer)
         without = service.chain.unsupported_grants
-        return whys.why(store, *both, asked, viewer=viewer, without=without)
+        answer = whys.why(store, *both, asked, viewer=viewer, without=without).as_json()
+        if doubts := backends.doubts(store.transaction, service.delivery.drivers):
+            answer["warnings"] = [
+                f"{doubt}, so this answer may not be enforced" for doubt in doubts
+            ]
+        return answer
 
     return service.read(ask)
 

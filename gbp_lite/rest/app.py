@@ -44,9 +44,9 @@ class Application:
         threading.Thread(target=self._deliver, args=[plugin], daemon=True).start()
 
     def _deliver(self, plugin: InternalPlugin) -> None:
-        """Takes up what other processes have left pending."""
+        """Takes up what other processes have left pending, and checks the backends."""
         while not self._closed.wait(_DELIVERY_SECONDS):
-            plugin.wake()
+            plugin.tend()
 
     def __call__(
         self, environ: WSGIEnvironment, start_response: StartResponse

@@ -32,6 +32,7 @@ def _defaults() -> Iterator[tuple[str, str, str]]:
     )
     for question in ("why", "matrix"):
         yield f"get_{question}", "rule:reader", f"Ask `{question}`."
+    yield "get_status", f"rule:{IS_ADMIN}", "See how each backend stands."
     for kind in kinds.KINDS.values():
         yield f"get_{kind.name}", "rule:reader", f"Show and list {kind.plural}."
         for verb in ("create", "update", "delete"):

@@ -1,4 +1,4 @@
-"""The ``why`` and ``matrix`` routes."""
+"""The ``why``, ``matrix`` and ``status`` routes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,3 +35,13 @@ def tabulate(call: Call) -> Iterator[str]:
     context, _ = _parameters(call)
     matrix = call.api.plugin.tabulate(context)
     return json_stream.chunks({"matrix": matrix.as_json()})
+
+
+def status(call: Call) -> dict[str, Any]:
+    """Say how each backend stands. Its errors may name any project's resources."""
+    call.authorise("get_status")
+    if not call.context.is_admin:
+        raise exceptions.PolicyNotAuthorized("only an admin may see the status")
+    if call.query():
+        raise exceptions.HTTPBadRequest("the status takes no query parameters")
+    return {"status": call.api.plugin.status()}

@@ -86,5 +86,6 @@ ROUTES = [
         "List who may reach whom",
         openapi.question(),
     ),
+    Route("GET", f"{_POLICY}/status", questions.status, "Show how each backend stands"),
     *(route for kind in kinds.KINDS.values() for route in _collection(kind)),
 ]

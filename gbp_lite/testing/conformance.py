@@ -10,37 +10,88 @@ import fixtures
 import testtools
 
 from gbp_lite import exceptions
-from gbp_lite.core.contexts import ChangeContext
+from gbp_lite.core.contexts import DriverContext
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.testing import story
 from gbp_lite.testing.fixture import Options, PluginFixture
 
 _NAME = "under_test"
 
+_PATIENCE_SECONDS = 60
+
 Around = Callable[[Callable[[], None]], None]
+Alteration = Callable[[type[PolicyDriver]], type[PolicyDriver]]
 
 
 class _Abandon(Exception):
     pass
 
 
-def _wrapped(driver: type[PolicyDriver], around: Around) -> type[PolicyDriver]:
-    """The driver, with each postcommit call made through ``around``."""
+def _postcommit_hooks(driver: type[PolicyDriver]) -> list[str]:
+    """The names of those that it defines."""
+    return [
+        name
+        for name in dir(driver)
+        if name.endswith("postcommit")
+        and not name.startswith("_")
+        and getattr(driver, name) is not PolicyDriver.postcommit
+    ]
 
-    def wrap(name: str) -> Callable[[PolicyDriver, ChangeContext], None]:
-        def hook(self: Any, context: ChangeContext) -> None:
-            around(lambda: getattr(super(subclass, self), name)(context))
+
+def _with_hooks(
+    driver: type[PolicyDriver],
+    names: Iterable[str],
+    call: Callable[[Callable[[Any], None], Any], None],
+) -> type[PolicyDriver]:
+    """The driver, with ``call(hook, context)`` in place of each of these hooks."""
+
+    def wrap(name: str) -> Callable[[PolicyDriver, DriverContext], None]:
+        def hook(self: Any, context: DriverContext) -> None:
+            call(getattr(super(subclass, self), name), context)
 
         return hook
 
-    hooks = {
-        name: wrap(name)
-        for name in dir(driver)
-        if name.endswith("postcommit") and not name.startswith("_")
-    }
-    subclass: Any = type(driver.__name__, (driver,), hooks)
+    subclass: Any = type(
+        driver.__name__, (driver,), {name: wrap(name) for name in names}
+    )
     wrapped: type[PolicyDriver] = subclass
     return wrapped
+
+
+def _around_each_call(around: Around) -> Alteration:
+    def alter(driver: type[PolicyDriver]) -> type[PolicyDriver]:
+        names = {"postcommit", *_postcommit_hooks(driver)}
+        return _with_hooks(
+            driver, names, lambda hook, context: around(lambda: hook(context))
+        )
+
+    return alter
+
+
+class _Stall:
+    """Holds a driver's first call up between reading the policy and writing."""
+
+    def __init__(self, time_out: Callable[[], None]) -> None:
+        self.thread: threading.Thread | None = None
+        self.release = threading.Event()
+        self._time_out = time_out
+
+    def applied_to(self, driver: type[PolicyDriver]) -> type[PolicyDriver]:
+        """In its ``flush`` if it has one, and else in whichever hook is called."""
+        if driver.flush is not PolicyDriver.flush:
+            return _with_hooks(driver, ["flush"], self._call)
+        return _with_hooks(driver, _postcommit_hooks(driver), self._call)
+
+    def _call(self, hook: Callable[[Any], None], context: DriverContext) -> None:
+        if self.thread:
+            hook(context)
+            return
+        self.thread = threading.current_thread()
+        # Whenever the driver reads, it gets the policy as it is now.
+        with context.snapshot():
+            self._time_out()
+            self.release.wait()
+            hook(context)
 
 
 class DriverConformance(testtools.TestCase):
@@ -68,7 +119,7 @@ class DriverConformance(testtools.TestCase):
         """Assert that the backend matches the stored policy."""
 
     def _begin(
-        self, around: Around | None = None, *, joined: bool = True
+        self, alter: Alteration | None = None, *, joined: bool = True
     ) -> story.Story:
         if self.driver is None:
             if type(self) is DriverConformance:
@@ -79,9 +130,7 @@ class DriverConformance(testtools.TestCase):
         )
         # The log is shown with a failure, and only then.
         self.useFixture(fixtures.FakeLogger(level=logging.WARNING))
-        self._drivers = {
-            _NAME: _wrapped(self.driver, around) if around else self.driver
-        }
+        self._drivers = {_NAME: alter(self.driver) if alter else self.driver}
         self._options = self.options()
         self.fixture = self.useFixture(
             PluginFixture(self._drivers if joined else {}, self._options)
@@ -106,7 +155,7 @@ class DriverConformance(testtools.TestCase):
             call()
             call()
 
-        self._follow(self._begin(twice).whole())
+        self._follow(self._begin(_around_each_call(twice)).whole())
 
     def test_joining_late(self) -> None:
         tale = self._begin(joined=False)
@@ -137,11 +186,29 @@ class DriverConformance(testtools.TestCase):
                 raise exceptions.RetryLater("the conformance suite plays an outage")
             call()
 
-        tale = self._begin(unless_down)
+        tale = self._begin(_around_each_call(unless_down))
         down.set()
         list(tale.whole())
         down.clear()
         self._settled("an outage during which everything came and went")
+
+    def test_a_write_that_lands_after_later_ones(self) -> None:
+        def time_out() -> None:
+            service = self.fixture.plugin._service
+            service.database.clock.advance(service.conf.group_policy.delivery_timeout)
+
+        stall = _Stall(time_out)
+        tale = self._begin(stall.applied_to)
+        self.addCleanup(stall.release.set)
+        with self.fixture.plugin.transaction(self.fixture.context):
+            list(tale.build())
+        self.fixture.plugin.sync()
+        list(tale.take_down())
+        self._settled("a call that hangs")
+        stall.release.set()
+        if stall.thread:
+            stall.thread.join(_PATIENCE_SECONDS)
+        self._settled("a late write of what has been deleted since")
 
     def test_a_transaction_that_is_rolled_back(self) -> None:
         tale = self._begin()

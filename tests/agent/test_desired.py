@@ -165,11 +165,11 @@ class WatchTest(base.EveryDatabase):
         self.addCleanup(watch.close)
         for disturb in (self.group, service.wait_for_agent):
             position = service.news(None, {}).position
-            self.assertFalse(watch.is_quiet(position))
-            service.report("host", position, {})
-            self.assertTrue(watch.is_quiet(position))
+            self.assertFalse(watch.is_quiet(position, 0))
+            service.report("host", position, {}, 0)
+            self.assertTrue(watch.is_quiet(position, 0))
             disturb()
-            self.assertFalse(watch.is_quiet(position))
+            self.assertFalse(watch.is_quiet(position, 0))
 
 
 class ScriptTest(host.SandboxTestCase):

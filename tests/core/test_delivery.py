@@ -3,8 +3,8 @@ import threading
 
 import sqlalchemy as sa
 
-from gbp_lite import Plugin, PolicyDriver, exceptions, testing
-from gbp_lite.core.delivery import dispatcher
+from gbp_lite import PolicyDriver, exceptions, testing
+from gbp_lite.core.delivery import backlog
 from gbp_lite.db import tables
 from gbp_lite.testing import story
 from tests.support import base, order, programs
@@ -241,23 +241,47 @@ class DeliveryTest(base.EveryDatabase):
         release.set()
         self.assertInStep()
 
-    def test_another_process_takes_over_and_the_old_deliverer_stops(self):
-        self.start(group_policy={"postcommit_wait": 0, "delivery_lease": 0.5})
-        entered, release = threading.Event(), threading.Event()
-        self.addCleanup(release.set)
-        self.backend.trouble = lambda context: (entered.set(), release.wait(60))
-        self.group()
-        entered.wait(30)
-        other = Plugin.from_config_files(
-            [self.fixture.config_file], drivers=self.drivers
+    def test_what_was_made_for_a_resource_shows_in_its_status(self):
+        group = self.group()
+        target, other = self.target(group), self.target(group, "other")
+        port = self.get("port", target["port_id"])
+        self.backend.fail(OSError("boom"), id=port["id"])
+        self.update("port", port, admin_state_up=False)
+        shown = self.one("policy_target", status="ERROR")
+        self.assertEqual(target["id"], shown["id"])
+        self.assertRegex(shown["status_details"], f"^its port {port['id']}: .*boom")
+        self.assertEqual("ACTIVE", self.status("policy_target", other))
+        self.assertEqual("ACTIVE", self.status("policy_target_group", group))
+        # The network was made for the L2 policy, which was made for the group.
+        network = self.one("network")
+        self.backend.fail(exceptions.RetryLater("down"), id=network["id"])
+        self.update("network", network, description="x")
+        self.assertEqual("BUILD", self.status("policy_target_group", group))
+        self.backend.recover()
+        self.assertInStep()
+
+    def test_an_unrelated_write_reads_none_of_the_backlog(self):
+        group = self.group()
+        self.backend.fail(OSError("boom"), id=group["id"])
+        with self.plugin.transaction(self.admin):
+            self.update("policy_target_group", group, description="stuck")
+            for _ in range(20):
+                self.target(group)
+        self.assertEqual(21, self.plugin.status()["backends"][0]["backlog"])
+        with self.service.database.write() as transaction:
+            transaction.execute(
+                tables.HELD.update()
+                .where(tables.HELD.c.attempts > 0)
+                .values(retry_at=transaction.now + 3600)
+            )
+        loaded, related = [], backlog._related
+        self.patch(
+            backlog, "_related", lambda *args: loaded.extend(related(*args)) or []
         )
-        self.addCleanup(other.close)
-        self.assertTrue(other.sync())
-        release.set()
-        programs.eventually(lambda: self.backend.calls)
-        self.assertInStep(other._service.chain.drivers[-1].instance)
-        self.plugin.close()
-        self.assertEqual(["create_router_postcommit"], self.backend.hooks())
+        self.delete("router", self.create("router"))
+        self.assertEqual([], loaded)
+        self.update("policy_target_group", group, description="related")
+        self.assertEqual({group["id"]}, {entry.resource_id for entry in loaded})
 
     def test_a_write_from_postcommit_is_a_later_change(self):
         def trouble(context):
@@ -335,107 +359,3 @@ class DeliveryTest(base.EveryDatabase):
         self.restart({"backend": Repairing})
         self.assertInStep()
         self.assertEqual([True], repairs)
-
-
-class SlowDriverTest(base.PluginTestCase):
-    options = {"group_policy": {"postcommit_wait": 0, "delivery_lease": 0.2}}
-
-    def setUp(self):
-        super().setUp()
-        self.release = threading.Event()
-        self.addCleanup(self.release.set)
-
-    def await_status(self, name, status):
-        def reached():
-            self.plugin.sync()
-            return self.list("router", name=name, status=status)
-
-        return programs.eventually(reached)[0]
-
-    def test_a_call_that_hangs_holds_up_only_its_own_and_counts_in_the_end(self):
-        calls, release = [], self.release
-
-        class Slow(PolicyDriver):
-            def create_router_postcommit(self, context):
-                if context.current["name"] == "slow":
-                    calls.append(context)
-                    release.wait()
-                    context.data["done"] = True
-
-            def update_router_precommit(self, context):
-                assert context.data == {"done": True}
-
-        self.start({"backend": Slow})
-        for name in ("slow", "other"):
-            self.create("router", name)
-        self.await_status("other", "ACTIVE")
-        slow = self.await_status("slow", "BUILD")
-        self.assertIn("longer than delivery_lease", slow["status_details"])
-        release.set()
-        self.await_status("slow", "ACTIVE")
-        self.update("router", slow, name="its data is there")
-        self.assertEqual(2, len(calls))
-
-    def test_sync_does_not_count_a_failure_that_began_before_it(self):
-        called, release = threading.Event(), self.release
-
-        class Recovering(PolicyDriver):
-            def create_router_postcommit(self, context):
-                if not called.is_set():
-                    called.set()
-                    release.wait()
-                    raise OSError("the backend was still down")
-
-        self.start({"backend": Recovering}, group_policy={"postcommit_wait": 0})
-        self.create("router", "one")
-        programs.eventually(called.is_set)
-        settle = self.service.delivery.settle
-
-        def fail_now_and_settle(patience):
-            release.set()
-            return settle(patience)
-
-        self.patch(self.service.delivery, "settle", fail_now_and_settle)
-        self.assertTrue(self.plugin.sync())
-
-    def test_a_large_backlog_earns_its_first_batch_more_time(self):
-        release = self.release
-
-        class Slow(PolicyDriver):
-            def flush(self, context):
-                release.wait(0.2)
-
-        self.patch(dispatcher, "_CHANGES_FOR_A_WAIT", 0.001)
-        self.start({"backend": Slow}, group_policy={"postcommit_wait": 0.01})
-        with self.plugin.transaction(self.admin):
-            for name in "abc":
-                self.create("router", name)
-        self.service.delivery.settle()
-        self.assertEqual(3, len(self.list("router", status="ACTIVE")))
-
-    def test_calls_that_always_outlast_the_lease_still_get_through(self):
-        release = self.release
-
-        class Slow(PolicyDriver):
-            def postcommit(self, context):
-                release.wait(0.5)
-
-        self.start({"backend": Slow})
-        self.create("router", "slow")
-        self.await_status("slow", "ACTIVE")
-
-    def test_a_batch_that_is_too_much_for_one_lease_shrinks(self):
-        release, batch = self.release, threading.local()
-
-        class Slow(PolicyDriver):
-            def postcommit(self, context):
-                batch.size = getattr(batch, "size", 0) + 1
-
-            def flush(self, context):
-                release.wait(None if vars(batch).pop("size") > 8 else 0)
-
-        self.start({"backend": Slow})
-        with self.plugin.transaction(self.admin):
-            for index in range(20):
-                self.create("router", str(index))
-        self.await_status("19", "ACTIVE")

@@ -141,6 +141,10 @@ class PluginTestCase(TestCase):
     def service(self):
         return self.plugin._service
 
+    @property
+    def clock(self):
+        return self.service.database.clock
+
     def cli(self, *argv, status=0):
         return self.command(
             "--config-file", self.fixture.config_file, *argv, status=status
@@ -198,7 +202,13 @@ class PluginTestCase(TestCase):
             return result.all() if result.returns_rows else None
 
     def assertNothingLeft(self):
-        kept = (tables.STATE, tables.CHANGES, tables.CURSORS, tables.AGENTS)
+        kept = (
+            tables.STATE,
+            tables.CHANGES,
+            tables.CURSORS,
+            tables.AGENTS,
+            tables.PULSES,
+        )
         left = {
             table.name: self.sql(sa.select(table))
             for table in tables.METADATA.sorted_tables

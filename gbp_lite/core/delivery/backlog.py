@@ -1,13 +1,13 @@
 """Decides which of a driver's undelivered changes must wait for which."""
 
 import collections
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from gbp_lite import backoff
-from gbp_lite.db import cursors
+from gbp_lite.db import held
 from gbp_lite.db.changelog import Change
-from gbp_lite.db.cursors import Held
 from gbp_lite.db.engine import Transaction
+from gbp_lite.db.held import Held
 from gbp_lite.model import kinds
 
 
@@ -22,49 +22,65 @@ def entry_for(change: Change) -> Held:
     )
 
 
-class Backlog:
-    """A driver's held changes, in memory while its deliverer has the claim."""
+def _related(
+    transaction: Transaction, driver: str, changes: Sequence[Change]
+) -> list[Held]:
+    """The held changes that can decide whether these must wait, in log order."""
+    if held.next_retry(transaction, driver) is None:
+        return []
+    deleted = [change.resource_id for change in changes if change.operation == "delete"]
+    found = {entry.id: entry for entry in held.needing(transaction, driver, deleted)}
+    # Only a delete can wait for a later change.
+    last = transaction.last_change if deleted else changes[-1].id
+    entries, seen = list(map(entry_for, changes)), set[str]()
+    while ids := {id for e in entries for id in (e.resource_id, *e.needs)} - seen:
+        seen |= ids
+        entries = held.of_resources(transaction, driver, ids, last)
+        found |= {entry.id: entry for entry in entries}
+    return [found[id] for id in sorted(found)]
 
-    def __init__(self, entries: Iterable[Held]) -> None:
+
+class Backlog:
+    """As much of a driver's backlog as bears on one batch, however long the rest."""
+
+    def __init__(
+        self, transaction: Transaction, driver: str, batch: Sequence[Change]
+    ) -> None:
+        self._driver = driver
         self._entries: dict[int, Held] = {}
         # Both in log order: a resource's changes, and the changes that need it.
         self._of: dict[str, dict[int, Held]] = collections.defaultdict(dict)
         self._needing: dict[str, dict[int, Held]] = collections.defaultdict(dict)
         self._new: dict[int, Change] = {}
         self._revised: set[int] = set()
-        self._dropped: list[int] = []
-        for entry in entries:
+        self._removed: list[int] = []
+        for entry in _related(transaction, driver, batch):
             self._index(entry)
+        self._stored = set(self._entries)
 
     def _index(self, entry: Held) -> None:
         self._entries[entry.id] = self._of[entry.resource_id][entry.id] = entry
         for id in entry.needs:
             self._needing[id][entry.id] = entry
 
-    def get(self, change_id: int) -> Held | None:
-        """The entry for a change, or None if it is not held."""
-        return self._entries.get(change_id)
-
     def admit(self, change: Change) -> Held:
-        """Add a change from the log. A delete supersedes those held before it."""
+        """The entry for a change. A new delete supersedes those held before it."""
+        if change.id in self._entries:
+            return self._entries[change.id]
         entry = entry_for(change)
-        superseded = []
         if change.operation == "delete":
-            superseded = list(self._of.get(entry.resource_id, {}).values())
-            # The backend may still have the references that those dropped.
-            entry.needs = sorted(
-                set(entry.needs).union(*(old.needs for old in superseded))
-            )
+            for old in list(self._of[entry.resource_id].values()):
+                # The backend may still have the references that those dropped.
+                entry.needs = sorted({*entry.needs, *old.needs})
+                self.remove(old)
         self._new[change.id] = change
         self._index(entry)
-        for old in superseded:
-            self.remove(old)
         return entry
 
     def blocker(self, entry: Held) -> Held | None:
         """A change that the driver must take before this one."""
         if entry.operation == "delete":
-            for other in self._needing.get(entry.resource_id, {}).values():
+            for other in self._needing[entry.resource_id].values():
                 if other.id < entry.id:
                     return other
                 # A later delete counts if it superseded an earlier change, unless
@@ -73,9 +89,10 @@ class Backlog:
                     return other
             return None
         for id in (entry.resource_id, *entry.needs):
-            first = next(iter(self._of.get(id, {}).values()), entry)
-            if first.id < entry.id:
-                return first
+            # The nearest, so that each change wakes only the next in line.
+            for other in reversed(self._of[id].values()):
+                if other.id < entry.id:
+                    return other
         return None
 
     def _leads(self, start: Held, goal: Held) -> bool:
@@ -88,58 +105,45 @@ class Backlog:
             id = waiting.pop()
             if id not in seen:
                 seen.add(id)
-                for held in self._of.get(id, {}).values():
-                    waiting += held.needs
+                for other in self._of[id].values():
+                    waiting += other.needs
         return goal.resource_id in seen
 
-    def wait(self, entry: Held, message: str) -> None:
-        """Park an entry until its blockers have gone. It counts as no attempt."""
-        entry.retry_at, entry.message = cursors.WHEN_UNBLOCKED, message
+    def wait(self, entry: Held, blocker: Held) -> None:
+        """Park an entry until its blocker has gone. It counts as no attempt."""
+        entry.retry_at, entry.blocked_by = held.WHEN_UNBLOCKED, blocker.id
+        entry.message = (
+            f"driver {self._driver!r} has yet to take the {blocker.operation} "
+            f"of {kinds.KINDS[blocker.kind].label} {blocker.resource_id}"
+        )
         self._revised.add(entry.id)
 
-    def back_off(self, entry: Held, now: float, message: str, *, failed: bool) -> None:
+    def back_off(
+        self, entry: Held, since: float, message: str, *, failed: bool
+    ) -> None:
         """Count an attempt that was turned down, and put off the next."""
-        entry.retry_at = now + backoff.delay(entry.attempts)
+        entry.retry_at = since + backoff.delay(entry.attempts)
         entry.attempts += 1
         entry.failed, entry.message = failed, message
         self._revised.add(entry.id)
 
-    def adopt(self, entry: Held, outcome: Held) -> None:
-        """Take over how an attempt ended in another copy of the backlog."""
-        entry.attempts = outcome.attempts
-        entry.retry_at = outcome.retry_at
-        entry.failed = outcome.failed
-        entry.message = outcome.message
-        self._revised.add(entry.id)
-
     def remove(self, entry: Held) -> None:
-        """It is delivered or superseded, so wake what waited only for it."""
+        """It is delivered or superseded."""
         del self._entries[entry.id]
-        _discard(self._of, entry.resource_id, entry.id)
+        del self._of[entry.resource_id][entry.id]
         for id in entry.needs:
-            _discard(self._needing, id, entry.id)
-        if self._new.pop(entry.id, None) is None:
-            self._dropped.append(entry.id)
-        waiting = list(self._needing.get(entry.resource_id, {}).values())
-        for id in (entry.resource_id, *entry.needs):
-            waiting += list(self._of.get(id, {}).values())[:1]
-        for other in waiting:
-            if other.retry_at == cursors.WHEN_UNBLOCKED and not self.blocker(other):
-                other.retry_at = cursors.AT_ONCE
-                self._revised.add(other.id)
+            del self._needing[id][entry.id]
+        self._new.pop(entry.id, None)
+        self._removed.append(entry.id)
 
-    def save(self, transaction: Transaction, driver: str) -> None:
-        """Write what was added, revised and removed since the last save."""
+    def save(self, transaction: Transaction) -> None:
+        """Write what was added, revised and removed."""
         entries = self._entries
-        cursors.drop(transaction, driver, self._dropped)
         new = [(change, entries[change.id]) for change in self._new.values()]
-        cursors.hold(transaction, driver, new)
-        revised = (self._revised & entries.keys()) - self._new.keys()
-        cursors.revise(transaction, driver, [entries[id] for id in revised])
-        self._new, self._revised, self._dropped = {}, set(), []
-
-
-def _discard(index: dict[str, dict[int, Held]], key: str, change_id: int) -> None:
-    del index[key][change_id]
-    if not index[key]:
-        del index[key]
+        held.hold(transaction, self._driver, new)
+        revised = self._revised & self._stored & entries.keys()
+        held.revise(transaction, self._driver, [entries[id] for id in revised])
+        known = self._stored | {entry.blocked_by for entry in entries.values()}
+        held.drop(
+            transaction, self._driver, [id for id in self._removed if id in known]
+        )

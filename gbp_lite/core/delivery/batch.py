@@ -1,119 +1,107 @@
 """One run of postcommit calls, ended by ``flush``."""
 
-import time
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.core import request
 from gbp_lite.core.chain import LoadedDriver
-from gbp_lite.core.contexts import ChangeContext, DriverContext, DriverData, Operations
+from gbp_lite.core.contexts import ChangeContext, DriverData
+from gbp_lite.core.delivery import repairs
 from gbp_lite.core.delivery.backlog import Backlog
-from gbp_lite.core.delivery.stragglers import Stragglers
+from gbp_lite.core.delivery.claim import Hung, Job, Setting
 from gbp_lite.db import driver_data
 from gbp_lite.db.changelog import Change
-from gbp_lite.db.cursors import Held
 from gbp_lite.db.engine import Transaction
-from gbp_lite.model import kinds
+from gbp_lite.db.held import Held
 
 LOG = log.getLogger(__name__)
 
-
-def driver_context(driver: LoadedDriver, operations: Operations) -> DriverContext:
-    """An admin's context without a project, for ``flush`` and ``audit``."""
-    return DriverContext(
-        operations, request.Actor.driver(request.internal(driver.name), None)
-    )
+# After this long no further hook is called, so that slow ones show progress.
+_HOOK_SECONDS = 5
+_MOST_TIMEOUTS_TO_WAIT = 10
 
 
-class Batch:
-    """Makes the calls outside any transaction, and then records the outcome."""
+class _Failure(NamedTuple):
+    hook_name: str
+    error: BaseException
+
+
+@dataclasses.dataclass
+class _Attempt:
+    change: Change
+    blocker: Held | None
+    failure: _Failure | None = None
+    #: Set once the hook has returned or raised.
+    data: DriverData | None = None
+
+    @property
+    def hook_name(self) -> str:
+        return f"{self.change.operation}_{self.change.kind}_postcommit"
+
+    @property
+    def is_taken(self) -> bool:
+        return not (self.blocker or self.failure)
+
+
+@dataclasses.dataclass
+class _Outcome:
+    attempts: list[_Attempt] = dataclasses.field(default_factory=list)
+    flush_failure: _Failure | None = None
+    is_flushed: bool = False
+
+
+class Batch(Job):
+    """Build it under the claim, run it, and then record it."""
 
     def __init__(
         self,
         driver: LoadedDriver,
-        operations: Operations,
-        stragglers: Stragglers,
-        backlog: Backlog,
-        position: int,
-        now: float,
+        setting: Setting,
+        transaction: Transaction,
+        changes: Sequence[Change],
     ) -> None:
-        self.began = time.monotonic()
-        self.position = position
-        self.flush_error: BaseException | None = None
-        self.called: list[Change] = []
-        # The change that the driver is busy with, if it is just one.
-        self.calling: Change | None = None
-        self._driver = driver
-        self._stragglers = stragglers
-        self._operations = operations
-        self._backlog = backlog
-        self._clock_offset = now - self.began
-        self._request = request.internal(driver.name)
-        # By change id.
-        self._data: dict[int, DriverData] = {}
-        self._handled: list[Change] = []
-        self._gone: list[str] = []
+        super().__init__(driver, setting)
+        self._changes = _one_for_each_resource(changes)
+        self._backlog = Backlog(transaction, driver.name, self._changes)
+        # The two are one, unless the batch is given up and its thread goes on.
+        self._outcome = self._running = _Outcome()
 
-    def run(self, changes: Sequence[Change], must_stop: Callable[[], bool]) -> None:
-        """Try changes in order, until a resource repeats or it must stop."""
-        seen: set[str] = set()
-        for change in changes:
-            # A batch may be repeated whole. With one change for each resource,
-            # a repeat never takes a resource back to an earlier state.
-            if change.resource_id in seen or (seen and must_stop()):
-                return
-            seen.add(change.resource_id)
-            if change.id > self.position:
-                self.position = change.id
-                entry: Held | None = self._backlog.admit(change)
-            else:
-                entry = self._backlog.get(change.id)
-            if entry:
-                self._handled.append(change)
-                self._attempt(change, entry)
+    def run(self) -> None:
+        clock, attempts = self._setting.database.clock, self._running.attempts
+        stop_at = clock.monotonic() + _HOOK_SECONDS
+        for change in self._changes:
+            entry = self._backlog.admit(change)
+            attempt = _Attempt(change, self._backlog.blocker(entry))
+            attempts.append(attempt)
+            if not attempt.blocker:
+                self._call(attempt)
+            if attempt.is_taken:
+                self._backlog.remove(entry)
+            if self.is_cancelled or clock.monotonic() > stop_at:
+                break
+        if not self.is_cancelled and any(attempt.is_taken for attempt in attempts):
+            self._flush()
 
-    def _attempt(self, change: Change, entry: Held) -> None:
-        if blocker := self._backlog.blocker(entry):
-            self._backlog.wait(
-                entry,
-                f"driver {self._driver.name!r} has yet to take the {blocker.operation} "
-                f"of {kinds.KINDS[blocker.kind].label} {blocker.resource_id}",
-            )
-            return
-        if late := self._stragglers.late_result(change.id):
-            self._data[change.id] = late
-        else:
-            key = change.operation, change.kind, "postcommit"
-            if error := self._call(key, change):
-                self._back_off([entry], "_".join(key), error)
-                return
-            self.called.append(change)
-        self._backlog.remove(entry)
-        if change.operation == "delete":
-            self._gone.append(change.resource_id)
-
-    def _call(self, key: tuple[str, str, str], change: Change) -> BaseException | None:
-        if self._stragglers.must_wait(change.id):
-            return exceptions.RetryLater("its calls take longer than delivery_lease")
-        data = DriverData(self._operations, self._driver.name, change.resource_id)
-        self._data[change.id] = data
-        self.calling = change
+    def _call(self, attempt: _Attempt) -> None:
+        change, operations = attempt.change, self._setting.operations
+        data = DriverData(operations, self._driver.name, change.resource_id)
         try:
+            key = change.operation, change.kind, "postcommit"
             if hook := self._driver.hooks.get(key):
                 hook(self._context(change, data))
                 data.check()
-        # Even SystemExit or a cancelled task must not end the deliverer's thread.
+        # Even SystemExit or a cancelled task is only this change's failure.
         except BaseException as error:
-            return error
-        finally:
-            self.calling = None
-        return None
+            attempt.failure = _Failure(attempt.hook_name, error)
+        attempt.data = data
 
     def _context(self, change: Change, data: DriverData) -> ChangeContext:
         return ChangeContext(
-            self._operations,
+            self._setting.operations,
             request.Actor.driver(self._request, change.current["project_id"]),
             kind=change.kind,
             subject=change,
@@ -124,65 +112,98 @@ class Batch:
             superseded=change.superseded,
         )
 
-    @property
-    def needs_flush(self) -> bool:
-        """Whether a call succeeded, and the driver defines ``flush``."""
-        return bool(self.called) and self._driver.defines("flush")
-
-    def flush(self) -> None:
-        """Call the driver's ``flush`` if needed. ``flush_error`` keeps a failure."""
-        self.calling = self.called[0] if len(self.called) == 1 else None
+    def _flush(self) -> None:
         try:
-            if self.needs_flush:
-                self._driver.instance.flush(
-                    driver_context(self._driver, self._operations)
-                )
+            self._driver.instance.flush(self._driver_context())
         except BaseException as error:
-            self.flush_error = error
-        self.calling = None
+            self._running.flush_failure = _Failure("flush", error)
+        else:
+            self._running.is_flushed = True
 
-    def finish_late(self) -> None:
-        """Only the claim's holder may record what the driver has taken."""
-        if not self.flush_error:
-            taken = {change.id: self._data[change.id] for change in self.called}
-            self._stragglers.finish_late(taken)
+    def give_up(self, error: Hung) -> None:
+        attempts = [dataclasses.replace(each) for each in self._running.attempts[:]]
+        self._outcome = _Outcome(attempts)
+        if attempts and not (attempts[-1].blocker or attempts[-1].data):
+            attempts[-1].failure = _Failure(attempts[-1].hook_name, error)
+            self._outcome.is_flushed = not self._driver.defines("flush")
+        else:
+            self._outcome.flush_failure = _Failure("flush", error)
 
-    def fail(self, backlog: Backlog, error: BaseException) -> None:
-        """Hold all that a failed flush covered. ``backlog`` is from before the run."""
-        previous, self._backlog, self._gone = self._backlog, backlog, []
-        called = {change.id for change in self.called}
-        refused = []
-        for change in self._handled:
-            entry = backlog.get(change.id) or backlog.admit(change)
-            if change.id in called:
-                refused.append(entry)
-            elif outcome := previous.get(change.id):
-                backlog.adopt(entry, outcome)
-            else:
-                backlog.remove(entry)  # A late call had delivered it.
-        self._back_off(refused, "flush", error)
+    @property
+    def written(self) -> Sequence[Change]:
+        return [each.change for each in self._running.attempts if not each.blocker]
 
-    def _back_off(
-        self, entries: Sequence[Held], hook_name: str, error: BaseException
-    ) -> None:
-        message = self._driver.blame(hook_name, error)
-        failed = not isinstance(error, exceptions.RetryLater)
-        LOG.warning("%s", message)
-        LOG.debug("The driver raised this", exc_info=error)
-        now = time.monotonic() + self._clock_offset
-        for entry in entries:
-            self._backlog.back_off(entry, now, message, failed=failed)
+    @property
+    def suspects(self) -> int:
+        """How many changes a failed flush may be due to. An outage is due to none."""
+        if self._outcome.flush_failure is None:
+            return 0
+        error = self._outcome.flush_failure.error
+        explained = exceptions.RetryLater | exceptions.ResourcesFailed
+        if isinstance(error, explained) and not isinstance(error, Hung):
+            return 0
+        return sum(attempt.is_taken for attempt in self._outcome.attempts)
 
-    def record(self, transaction: Transaction) -> None:
-        """Store the backlog and the driver's data, less that of deleted resources."""
-        self._backlog.save(transaction, self._driver.name)
+    def record(self, transaction: Transaction, position: int) -> int:
+        """Store what the driver has not taken. Returns the cursor's new position."""
+        outcome, name = self._outcome, self._driver.name
+        changes = [attempt.change for attempt in outcome.attempts]
+        backlog = Backlog(transaction, name, self._changes)
+        flush_error = outcome.flush_failure.error if outcome.flush_failure else None
+        named = repairs.named_in(transaction, flush_error, self._driver, "flush")
+        self._log_failures()
+        gone = []
+        for attempt in outcome.attempts:
+            entry = backlog.admit(attempt.change)
+            failure = attempt.failure or (None if named else outcome.flush_failure)
+            if attempt.blocker:
+                backlog.wait(entry, attempt.blocker)
+            elif failure:
+                message = self._driver.blame(*failure)
+                since = transaction.now + self._pause(entry, failure)
+                failed = not isinstance(failure.error, exceptions.RetryLater)
+                backlog.back_off(entry, since, message, failed=failed)
+            elif reason := named.get(entry.resource_id):
+                backlog.back_off(entry, transaction.now, reason, failed=True)
+            elif outcome.is_flushed or named:
+                backlog.remove(entry)
+                if entry.operation == "delete":
+                    gone.append(entry.resource_id)
+        backlog.save(transaction)
         self.save_data(transaction)
-        driver_data.forget(transaction, self._gone, self._driver.name)
+        driver_data.forget(transaction, gone, name)
+        position = max([position, *(change.id for change in changes)])
+        repairs.hold_failed(transaction, name, position, named)
+        return position
+
+    def _log_failures(self) -> None:
+        failures = [attempt.failure for attempt in self._outcome.attempts]
+        for hook_name, error in filter(None, [*failures, self._outcome.flush_failure]):
+            LOG.warning("%s", self._driver.blame(hook_name, error))
+            LOG.debug("The driver raised this", exc_info=error)
+
+    def _pause(self, entry: Held, failure: _Failure) -> float:
+        """A change that hangs again and again must leave time for the others."""
+        if not isinstance(failure.error, Hung):
+            return 0
+        timeout: float = self._setting.options.delivery_timeout
+        return timeout * min(entry.attempts, _MOST_TIMEOUTS_TO_WAIT)
 
     def save_data(self, transaction: Transaction) -> None:
         """Merge in what hooks changed in ``context.data``, unless it is not JSON."""
-        for data in self._data.values():
-            if data.changed and data.is_json():
+        for attempt in self._outcome.attempts:
+            data = attempt.data
+            if data and data.changed and data.is_json():
                 key = data.driver, data.resource_id
                 stored = driver_data.load(transaction, *key)
                 driver_data.save(transaction, *key, data.merged_into(stored))
+
+
+def _one_for_each_resource(changes: Sequence[Change]) -> Sequence[Change]:
+    """A batch may be repeated, which must take no resource back to an earlier state."""
+    seen = set()
+    for index, change in enumerate(changes):
+        if change.resource_id in seen:
+            return changes[:index]
+        seen.add(change.resource_id)
+    return changes

@@ -1,26 +1,30 @@
-"""Delivers one driver's changes, while it holds that driver's claim."""
+"""Decides what one driver is to do next, and has it done under the claim."""
 
 import contextlib
 import math
 import threading
 import time
-import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
+
+from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.core.chain import LoadedDriver
-from gbp_lite.core.contexts import Operations
 from gbp_lite.core.delivery import joining
-from gbp_lite.core.delivery.backlog import Backlog
-from gbp_lite.core.delivery.batch import Batch, driver_context
-from gbp_lite.core.delivery.stragglers import Stragglers
-from gbp_lite.db import changelog, cursors
+from gbp_lite.core.delivery.batch import Batch
+from gbp_lite.core.delivery.check import AGAIN_SECONDS, Check, LastCheck
+from gbp_lite.core.delivery.claim import POLL_SECONDS, Claim, Setting
+from gbp_lite.core.delivery.repairs import LateCalls
+from gbp_lite.db import changelog, cursors, held
 from gbp_lite.db.changelog import Change
-from gbp_lite.db.engine import Database, Transaction
+from gbp_lite.db.engine import Transaction
+from gbp_lite.model.text import printable
 
-POLL_SECONDS = 0.05
-_FIRST_BATCH, _LARGEST_BATCH = 100, 1000
+LOG = log.getLogger(__name__)
+
+_LARGEST_BATCH = 1000
+_MOST_LOGGED = 20
 
 
 class Deliverer:
@@ -30,187 +34,141 @@ class Deliverer:
         self,
         driver: LoadedDriver,
         chain: Sequence[str],
-        database: Database,
-        operations: Operations,
-        lease: float,
-        stragglers: Stragglers,
+        setting: Setting,
+        wake: Callable[[], None],
     ) -> None:
         self.stop = threading.Event()
+        #: Whether it makes a full check every ``audit_interval``.
+        self.keeps_checking = False
         self._driver = driver
         self._name = driver.name
         self._earlier = chain[: chain.index(driver.name)]
         self._later = chain[chain.index(driver.name) + 1 :]
-        self._database = database
-        self._operations = operations
-        self._lease = lease
-        self._token = str(uuid.uuid4())
-        self._claimed_at = math.inf
-        self._stragglers = stragglers
-        self._batch: Batch | None = None
-        self._limit = _FIRST_BATCH
+        self._setting = setting
+        self._options = setting.options
+        self._database = setting.database
+        self._late_calls = LateCalls(driver, setting.database, wake)
+        self._claim = self._new_claim()
+        self._file = setting.database.identity()
         self._retries_next = False
         self._last_moved: dict[str, tuple[int, float]] = {}
 
-    @property
-    def overdue(self) -> bool:
-        """Whether its claim has run out, so that another may take over."""
-        return time.monotonic() - self._claimed_at > self._lease
+    def _new_claim(self) -> Claim:
+        return Claim(self._name, self._setting, self._late_calls.add)
 
-    def abandon(self, thread: threading.Thread) -> None:
-        """Give up on it while ``thread``, which runs it, is stuck in the driver."""
-        self.stop.set()
-        if self._batch and (change := self._batch.calling):
-            self._stragglers.leave_behind(change.id, thread)
-
-    def look(self) -> float | None:
-        """Seconds until there may be work: 0 for now, None for nothing pending."""
+    def look(self) -> float:
+        """Seconds until there may be work: 0 for now, infinity for none at all."""
+        self._notice_restore()
+        self._late_calls.report()
         with self._database.read() as transaction:
             known = cursors.read(transaction)
             mine = known.get(self._name)
             if mine is None or mine.position < transaction.trimmed_to:
                 return 0
-            retry_at = cursors.next_retry(transaction, self._name)
-            waits = [] if retry_at is None else [max(retry_at - transaction.now, 0)]
-            if mine.position < transaction.last_change:
-                waits.append(0 if self._fresh(transaction, known, 1) else POLL_SECONDS)
-            elif mine.needs_repair and not waits:
-                waits.append(0)
-            if not waits:
-                self._stragglers.clear()
-                return None
-            return max(
-                min(waits), 0 if self._may_claim(transaction, mine) else POLL_SECONDS
+            retry_at = held.next_retry(transaction, self._name)
+            due_at = min(
+                self._check_at(mine), math.inf if retry_at is None else retry_at
             )
+            wait = max(due_at - transaction.now, 0)
+            if mine.late_calls is not None or self._fresh(transaction, known, 1):
+                wait = 0
+            elif mine.position < transaction.last_change:
+                wait = min(wait, POLL_SECONDS)
+            is_free = self._claim.is_free(transaction, mine)
+            return wait if is_free else max(wait, POLL_SECONDS)
 
-    def _may_claim(self, transaction: Transaction, cursor: Any) -> bool:
-        return (
-            cursor.claim in (None, self._token)
-            or cursor.claim_expires <= transaction.now
-        )
+    def _notice_restore(self) -> None:
+        """The backend holds what the old file did, which no change in this one says."""
+        before, self._file = self._file, self._database.identity()
+        if before != self._file:
+            LOG.warning("The database was replaced; a repair of %r follows", self._name)
+            self._late_calls.add([])
 
-    def _claim(self, transaction: Transaction, **columns: Any) -> None:
-        self._claimed_at = time.monotonic()
-        expires = transaction.now + self._lease
-        cursors.update(
-            transaction, self._name, claim=self._token, claim_expires=expires, **columns
-        )
-
-    def _release(self, transaction: Transaction, **columns: Any) -> None:
-        cursors.update(transaction, self._name, claim=None, **columns)
-
-    def _is_mine(self, transaction: Transaction) -> bool:
-        return bool(cursors.read(transaction)[self._name].claim == self._token)
+    def _check_at(self, cursor: Any) -> float:
+        if cursor.needs_repair:
+            return float(cursor.repair_at)
+        interval: float = self._options.audit_interval
+        if not (self.keeps_checking and interval and self._driver.defines("audit")):
+            return math.inf
+        last = LastCheck.of(cursor)
+        if last is None:
+            return 0
+        return last.at + (min(interval, AGAIN_SECONDS) if last.problems else interval)
 
     def deliver(self) -> Iterator[None]:
-        """Deliver all that is due, pausing after each batch is recorded."""
-        try:
-            yield from self._deliver()
-        finally:
-            self._claimed_at = math.inf
-
-    def _deliver(self) -> Iterator[None]:
+        """Do all that is due, pausing after each job is recorded."""
+        limit = _LARGEST_BATCH
         with self._database.write() as transaction:
-            joining.join(transaction, self._name)
-            cursor = cursors.read(transaction)[self._name]
-            if not self._may_claim(transaction, cursor):
+            joining.join(transaction, self._driver)
+            if not self._claim.is_free(transaction, self._cursor(transaction)):
                 return
-            if cursor.claim:
-                # The last deliverer's batch may have been too much for one lease.
-                self._limit = 1
-            position = cursor.position
-            backlog = Backlog(cursors.held(transaction, self._name))
-            changes = self._next(transaction, position)
-        while changes:
-            batch = self._batch = Batch(
-                self._driver,
-                self._operations,
-                self._stragglers,
-                backlog,
-                position,
-                transaction.now,
-            )
-            batch.run(changes, self._must_stop)
-            if batch.needs_flush and self.overdue and not self._renew():
-                return
-            batch.flush()
-            with self._database.write() as transaction:
-                if not self._is_mine(transaction):
-                    batch.finish_late()
-                    return
-                if batch.flush_error:
-                    backlog = Backlog(cursors.held(transaction, self._name))
-                if self._record(transaction, batch, backlog):
-                    position = batch.position
-                changes = self._next(transaction, position)
+            job = self._next_job(transaction, limit)
+        while job:
+            with self._claim.after(job) as transaction:
+                if isinstance(job, Batch):
+                    limit = self._record(transaction, job, limit)
+                else:
+                    job.record(transaction)
+                    self._log(job)
+                job = self._next_job(transaction, limit)
             yield
-        if cursor.needs_repair and not self.stop.is_set():
-            self._repair()
 
-    def _record(self, transaction: Transaction, batch: Batch, backlog: Backlog) -> bool:
-        """Also sizes the next batch. False if this one is to be repeated."""
-        error = batch.flush_error
-        is_outage = isinstance(error, exceptions.RetryLater)
-        if error and not is_outage and len(batch.called) > 1:
-            # Halve the batch, until the change at fault stands alone.
-            self._limit = len(batch.called) // 2
+    def _cursor(self, transaction: Transaction) -> Any:
+        return cursors.read(transaction)[self._name]
+
+    def _record(self, transaction: Transaction, batch: Batch, limit: int) -> int:
+        """Returns the size of the next batch."""
+        if batch.suspects > 1:
+            # It is repeated in halves, until the change at fault stands alone.
             batch.save_data(transaction)
-            return False
-        # Twice as much must still fit in one lease.
-        if time.monotonic() - batch.began < self._lease * 0.4:
-            self._limit = min(self._limit * 2, _LARGEST_BATCH)
-        if error:
-            batch.fail(backlog, error)
-        batch.record(transaction)
-        return True
+            return batch.suspects // 2
+        position = batch.record(transaction, self._cursor(transaction).position)
+        cursors.update(transaction, self._name, position=position)
+        return min(limit * 2, _LARGEST_BATCH)
 
-    def _must_stop(self) -> bool:
-        # Leaves most of the lease for the last hook and the flush.
-        return (
-            self.stop.is_set() or time.monotonic() - self._claimed_at > self._lease / 4
-        )
+    def _log(self, check: Check) -> None:
+        verb = "repaired" if check.is_repaired else "found"
+        for line in [*check.failures, *check.findings][:_MOST_LOGGED]:
+            LOG.warning("The check of %r %s: %s", self._name, verb, printable(line))
 
-    def _renew(self) -> bool:
-        with self._database.write() as transaction:
-            if mine := self._is_mine(transaction):
-                self._claim(transaction)
-        return mine
-
-    def _next(self, transaction: Transaction, position: int) -> list[Change]:
-        """Move the cursor and pick a batch. The claim is kept only if there is one."""
-        changes = self._pick(transaction, position)
-        if changes:
-            self._claim(transaction, position=position)
+    def _next_job(self, transaction: Transaction, limit: int) -> Batch | Check | None:
+        """The claim is kept only if there is one."""
+        job = None if self.stop.is_set() else self._choose(transaction, limit)
+        if job:
+            self._claim.take(transaction)
         else:
-            self._release(transaction, position=position)
-        return changes
+            self._claim.release(transaction)
+        return job
 
-    def _pick(self, transaction: Transaction, position: int) -> list[Change]:
-        if self.stop.is_set():
-            return []
-        changes: list[Change] = []
+    def _choose(self, transaction: Transaction, limit: int) -> Batch | Check | None:
+        known = cursors.read(transaction)
+        if known[self._name].late_calls is not None:
+            self._late_calls.take_up(transaction, known[self._name])
+            known = cursors.read(transaction)
         # Retries and first attempts take turns, so that neither starves.
         for _ in range(2):
             self._retries_next = not self._retries_next
             if self._retries_next:
-                changes = cursors.due(transaction, self._name, self._limit)
-            elif position < transaction.last_change:
-                known = cursors.read(transaction)
-                fresh = self._fresh(transaction, known, self._limit, position)
-                changes = cursors.with_superseded(transaction, self._name, fresh)
+                changes = held.due(transaction, self._name, limit)
+            else:
+                fresh = self._fresh(transaction, known, limit)
+                changes = held.with_superseded(transaction, self._name, fresh)
             if changes:
-                break
-        return changes
+                return Batch(self._driver, self._setting, transaction, changes)
+        cursor = known[self._name]
+        if self._check_at(cursor) > transaction.now:
+            return None
+        repair = cursor.needs_repair or self._options.audit_repair
+        return Check(self._driver, self._setting, repair)
 
     def _fresh(
-        self,
-        transaction: Transaction,
-        known: Mapping[str, Any],
-        limit: int,
-        position: int | None = None,
+        self, transaction: Transaction, known: Mapping[str, Any], limit: int
     ) -> list[Change]:
         """The next changes in the log, as far as chain order lets this driver go."""
-        after = known[self._name].position if position is None else position
-        changes = changelog.read(transaction, after, limit)
+        position = known[self._name].position
+        if position >= transaction.last_change:
+            return []
+        changes = changelog.read(transaction, position, limit)
         for index, change in enumerate(changes):
             ahead = self._later if change.operation == "delete" else self._earlier
             for other in ahead:
@@ -220,53 +178,41 @@ class Deliverer:
         return changes
 
     def _is_stuck(self, driver: str, position: int) -> bool:
-        """A driver that hangs holds the others up for one lease, no longer."""
-        last_position, moved_at = self._last_moved.get(driver, (None, 0.0))
+        """A driver that is slow or hangs holds the others up only for so long."""
+        now = self._database.clock.monotonic()
+        last_position, moved_at = self._last_moved.get(driver, (None, now))
         if last_position != position:
-            moved_at = time.monotonic()
-            self._last_moved[driver] = position, moved_at
-        return time.monotonic() - moved_at > self._lease * 1.5
+            moved_at = now
+            self._last_moved[driver] = position, now
+        return bool(now - moved_at > self._options.delivery_lease * 1.5)
 
-    def _repair(self) -> None:
-        with self._database.read() as transaction:
-            if cursors.count(transaction, self._name):
-                return
-        self.audit(repair=True)
-
-    def audit(self, repair: bool) -> list[str]:
-        """Run the driver's audit, with no delivery going on beside it."""
-        with self._claimed():
-            findings = run_audit(self._driver, self._operations, repair)
-            if repair:
-                with self._database.write() as transaction:
-                    cursors.update(transaction, self._name, needs_repair=False)
-        return findings
+    def audit(self, repair: bool) -> Check:
+        """Make a full check for a caller, with no delivery going on beside it."""
+        check = Check(self._driver, self._setting, repair)
+        with self._claimed() as claim, claim.after(check) as transaction:
+            check.record(transaction)
+        return check
 
     @contextlib.contextmanager
-    def _claimed(self) -> Iterator[None]:
-        give_up = time.monotonic() + 2 * self._lease
-        while True:
-            with self._database.write() as transaction:
-                if self._may_claim(transaction, cursors.read(transaction)[self._name]):
-                    self._claim(transaction)
-                    break
-            if time.monotonic() > give_up:
-                raise exceptions.RetryLater(
-                    f"driver {self._name!r} is busy with a backlog"
-                )
+    def _claimed(self) -> Iterator[Claim]:
+        claim, clock = self._new_claim(), self._database.clock
+        give_up_at = clock.monotonic() + 2 * self._options.delivery_lease
+        while not self._take(claim):
+            if clock.monotonic() > give_up_at:
+                raise exceptions.RetryLater(f"driver {self._name!r} is busy")
             time.sleep(POLL_SECONDS)
         try:
-            yield
+            yield claim
         finally:
             with self._database.write() as transaction:
-                if self._is_mine(transaction):
-                    self._release(transaction)
+                if claim.is_mine(transaction):
+                    claim.release(transaction)
 
-
-def run_audit(driver: LoadedDriver, operations: Operations, repair: bool) -> list[str]:
-    """The driver's findings. Its errors become ``GroupPolicyDriverError``."""
-    try:
-        found = driver.instance.audit(driver_context(driver, operations), repair) or ()
-        return [found] if isinstance(found, str) else [str(line) for line in found]
-    except Exception as error:
-        raise exceptions.GroupPolicyDriverError(driver.blame("audit", error)) from error
+    def _take(self, claim: Claim) -> bool:
+        with self._database.write() as transaction:
+            joining.join(transaction, self._driver)
+            cursor = self._cursor(transaction)
+            if is_free := claim.is_free(transaction, cursor):
+                claim.take(transaction)
+                self._late_calls.take_up(transaction, cursor)
+        return is_free

@@ -1,7 +1,8 @@
 """Starts a driver off with a create for everything that exists."""
 
+from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.delivery import backlog
-from gbp_lite.db import cursors
+from gbp_lite.db import cursors, held
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Transaction
 from gbp_lite.db.store import Store
@@ -11,18 +12,16 @@ from gbp_lite.model import kinds
 _FIRST_ID = -(2**62)
 
 
-def is_due(transaction: Transaction, driver: str) -> bool:
-    """Whether the driver is new, or the log has been trimmed past it."""
-    cursor = cursors.read(transaction).get(driver)
-    return cursor is None or cursor.position < transaction.trimmed_to
-
-
-def join(transaction: Transaction, driver: str) -> None:
-    """If the driver is due, move it to the log's end and hold the creates for it."""
-    if not is_due(transaction, driver):
+def join(transaction: Transaction, driver: LoadedDriver) -> None:
+    """If the driver is new, or the log has been trimmed past it, move it to the log's
+    end and hold the creates for it."""
+    cursor = cursors.read(transaction).get(driver.name)
+    if cursor is not None and cursor.position >= transaction.trimmed_to:
         return
     # One that fell behind has missed deletes too, which only its audit can find.
-    cursors.start(transaction, driver, needs_repair=driver in cursors.read(transaction))
+    needs_repair = cursor is not None and driver.defines("audit")
+    cursors.start(transaction, driver.name, needs_repair=needs_repair)
+    held.keep_only_deletes(transaction, driver.name)
     if not transaction.last_change:
         return
     store, id = Store(transaction), _FIRST_ID
@@ -44,5 +43,5 @@ def join(transaction: Transaction, driver: str) -> None:
             for index, resource in enumerate(resources)
         ]
         id += len(changes)
-        new = ((change, backlog.entry_for(change)) for change in changes)
-        cursors.hold(transaction, driver, new)
+        new = [(change, backlog.entry_for(change)) for change in changes]
+        held.hold(transaction, driver.name, new)
