@@ -143,7 +143,7 @@ class PolicyTest(base.PluginTestCase):
                 if context.current["project_id"] == "secret":
                     raise exceptions.RetryLater("down")
 
-        self.start({"picky": Picky}, agent={"wait_seconds": 0})
+        self.start({"picky": Picky})
         apply, error = self.plugin.apply, exceptions.PolicyNotEnforced
         for _ in range(2):
             raised = self.refused(
@@ -151,9 +151,6 @@ class PolicyTest(base.PluginTestCase):
             )
             self.assertEqual(1, raised.result["revision"])
         self.assertTrue(apply(base.member("blog"), SMALL)["changes"])
-        self.refused(
-            error, "no agent", lambda: apply(base.member("blog"), SMALL, wait=True)
-        )
 
 
 HUB = {

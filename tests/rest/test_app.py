@@ -68,6 +68,18 @@ class ApiTestCase(base.PluginTestCase):
 
 
 class AccessTest(ApiTestCase):
+    def test_only_an_admin_sees_the_status(self):
+        self.group()
+        self.assertEqual(
+            {"status": {"revision": 1, "caught_up": True, "backends": []}},
+            self.ask("root", "GET", f"{POLICY}/status", 200),
+        )
+        self.ask("root", "GET", f"{POLICY}/status?project_id=test", 400)
+        self.ask("mia", "GET", f"{POLICY}/status", 403)
+        rules = self.write("get_status: rule:reader", "rules.yaml")
+        self.serve(f"[oslo_policy]\npolicy_file = {rules}")
+        self.ask("mia", "GET", f"{POLICY}/status", 403)
+
     def test_every_route_as_outsider_as_reader_and_without_a_token(self):
         list(story.Story(self.fixture, ()).build())
         before = self.everything()

@@ -204,6 +204,7 @@ class HostTestCase(SandboxTestCase):
     }
     policy = POLICY
     attached = ("a1", "a2", "b1")
+    agent = None
 
     def setUp(self):
         super().setUp()
@@ -259,6 +260,15 @@ class HostTestCase(SandboxTestCase):
         self.addCleanup(self.agent.kill)
         if wait:
             self.settle()
+
+    def cli(self, *argv, status=0):
+        """Once the agent has ended, a change must say that it is only stored."""
+        has_ended = self.agent and self.agent.poll() is not None
+        if status == 0 and has_ended and argv[0] in ("apply", "set", "delete"):
+            result = super().cli(*argv, status=1)
+            self.assertIn("stored but not enforced", result.err)
+            return result
+        return super().cli(*argv, status=status)
 
     def deeds(self):
         """What the agent has logged doing, as pairs of an L3 policy and a line."""

@@ -1,0 +1,133 @@
+import time
+
+from gbp_lite import PolicyDriver, exceptions
+from gbp_lite.agent import liveness, options
+from gbp_lite.core.agent_service import AgentService
+from tests.core.test_delivery import Backend
+from tests.support import base, programs
+
+load_tests = base.load_tests
+
+
+class StatusTest(base.EveryDatabase):
+    drivers = {"backend": Backend}
+
+    def test_a_driver_that_is_down_fails_and_recovers(self):
+        group, backend = self.group(), self.fixture.drivers["backend"]
+        healthy = {
+            "name": "backend",
+            "host": None,
+            "alive": True,
+            "caught_up": True,
+            "revision": 1,
+            "backlog": 0,
+            "last_error": None,
+            "errors": [],
+            "last_check": None,
+        }
+        self.assertEqual(
+            {"revision": 1, "caught_up": True, "backends": [healthy]},
+            self.plugin.status(),
+        )
+        self.assertNotIn("warnings", self.plugin.why(self.admin, "web", "web", "any"))
+        for error, alive in ((exceptions.RetryLater("x"), False), (OSError("x"), True)):
+            backend.fail(error)
+            self.update("policy_target_group", group, description=repr(error))
+            self.plugin.sync()
+            status = self.plugin.status()
+            (found,) = status["backends"]
+            self.assertEqual(
+                (False, alive, 1, status["revision"] - 1),
+                (
+                    status["caught_up"],
+                    found["alive"],
+                    found["revision"],
+                    found["backlog"],
+                ),
+            )
+            self.assertRegex(found["last_error"], "^group 'web': .* x$")
+        self.assertEqual(
+            ["driver 'backend' has not caught up, so this answer may not be enforced"],
+            self.plugin.why(self.admin, "web", "web", "any")["warnings"],
+        )
+        backend.recover()
+        self.assertTrue(self.plugin.sync())
+        self.assertEqual([healthy | {"revision": 3}], self.plugin.status()["backends"])
+
+    def test_what_an_audit_leaves_wrong_shows_until_the_next(self):
+        found = ["a stranger's rule"]
+
+        class Audited(Backend):
+            def audit(self, context, repair):
+                yield from found
+                if found and repair:
+                    raise exceptions.Conflict("it is not ours to remove")
+
+        self.start({"backend": Audited})
+        for repair in (False, True):
+            self.assertIn("backend: a stranger's rule", self.plugin.audit(repair))
+            (backend,) = self.plugin.status()["backends"]
+            self.assertEqual((False, True), (backend["caught_up"], backend["alive"]))
+            self.assertIn("a stranger's rule", backend["errors"])
+        found.clear()
+        self.assertEqual([], self.plugin.audit())
+        self.assertTrue(self.plugin.status()["caught_up"])
+
+    def test_an_agent_is_alive_while_it_beats_and_beats_beside_a_writer(self):
+        def is_alive():
+            return self.plugin.status()["backends"][-1]["alive"]
+
+        agent = AgentService(self.service)
+        agent.report("host", 0, {}, 0)
+        self.assertFalse(is_alive())
+        with self.service.database.write():
+            agent.beat()
+        self.assertTrue(is_alive())
+        self.assertEqual("ACTIVE", self.create("router")["status"])
+        self.assertFalse(self.plugin.status()["caught_up"])
+        self.clock.advance(15)
+        self.assertFalse(is_alive())
+        self.assertEqual(
+            "the agent is not running",
+            self.one("router", status="BUILD")["status_details"],
+        )
+        agent.beat()
+        agent.stop_beating()
+        self.assertFalse(is_alive())
+
+
+class WaitTest(base.PluginTestCase):
+    def test_wait_is_for_the_backends_that_there_are(self):
+        class Fabric(PolicyDriver):
+            def postcommit(self, context):
+                pass
+
+        def apply():
+            self.plugin.apply(self.admin, base.mesh(1), wait=True)
+
+        error, impatient = exceptions.PolicyNotEnforced, {"wait_seconds": 0}
+        chain = {"policy_drivers": "implicit_policy,resource_mapping,trace"}
+        self.start(agent=impatient, group_policy=chain)
+        self.refused(error, "no agent has caught up", apply)
+        self.start({"fabric": Fabric}, agent=impatient)
+        apply()
+        AgentService(self.service).report("host", 0, {}, 0)
+        self.refused(error, "no agent has caught up", apply)
+
+    def test_an_agent_whose_loop_hangs_falls_silent(self):
+        options.register(self.service.conf)
+        agent = AgentService(self.service)
+        agent.report("host", 0, {}, 0)
+        self.patch(liveness, "_BEAT_SECONDS", 0.01)
+        self.patch(liveness, "_STEP_SECONDS", 0.2 - 30)
+
+        def is_silent():
+            heard_at = agent.last_report().heard_at
+            time.sleep(0.1)
+            return agent.last_report().heard_at == heard_at
+
+        with liveness.Heartbeat(agent) as heartbeat:
+            heartbeat.progress()
+            self.assertTrue(agent.last_report().is_alive)
+            programs.eventually(is_silent)
+        self.assertIsNone(agent.last_report().heard_at)
