@@ -279,7 +279,9 @@ class Database:
             yield
 
     def _new_line(self) -> watchdog.Line:
-        return watchdog.Line(self._lock_timeout + watchdog.ANSWER_SECONDS)
+        # On PostgreSQL a writer may wait twice: to be next, and for the lock.
+        margin = max(self._lock_timeout, watchdog.ANSWER_SECONDS)
+        return watchdog.Line(self._lock_timeout + margin)
 
     def _check_out(self, line: watchdog.Line) -> sa.Connection:
         try:
