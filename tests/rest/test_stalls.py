@@ -6,9 +6,11 @@ import pathlib
 import socket
 import sqlite3
 import ssl
+import threading
 import urllib.parse
 
 import requests
+from falcon import testing as falcon_testing
 
 from gbp_lite.rest import gate, worker
 from tests.rest import test_server
@@ -125,6 +127,32 @@ class SlowClientTest(test_server.ServerTestCase):
         self.assertEqual(200, self.still_open(patient[:200]))
         self.assertEqual(0, self.served.stop())
         self.assertNotIn("Traceback", self.served.log.read_text())
+
+
+class GateTest(base.TestCase):
+    def test_a_full_queue_refuses_more_but_not_a_health_check(self):
+        self.patch(gate, "MOST_RUNNING", 2)
+        self.patch(gate, "MOST_WAITING", 3)
+        entered, release = [], threading.Event()
+
+        def application(environ, start_response):
+            if environ["PATH_INFO"] == "/v2.0/ports":
+                entered.append(environ)
+                release.wait(60)
+            start_response("200 OK", [("Content-Type", "text/plain")])
+            return []
+
+        client = falcon_testing.TestClient(gate.Gate(application, 9, lambda: True))
+        with concurrent.futures.ThreadPoolExecutor(6) as pool:
+            calls = [pool.submit(client.simulate_get, "/v2.0/ports") for _ in range(6)]
+            refusal = next(concurrent.futures.as_completed(calls)).result()
+            programs.eventually(lambda: len(entered) == 2)
+            health = client.simulate_get("/healthcheck")
+            release.set()
+        self.assertEqual("HTTPServiceUnavailable", refusal.json["NeutronError"]["type"])
+        self.assertEqual(200, health.status_code)
+        statuses = sorted(call.result().status_code for call in calls)
+        self.assertEqual([200] * 5 + [503], statuses)
 
 
 class FrozenDatabaseTest(test_server.ServerTestCase):
