@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import sys
+import unittest
 
 import pymysql
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from tests.support import base, databases
 load_tests = base.load_tests
 
 _WRITES = ("ALTER", "CREATE", "DROP", "INSERT", "REPLACE", "UPDATE")
+_in_full_runs = unittest.skipUnless(base.size(False, True), "only in tox -e stress")
 
 
 class UpgradeTestCase(base.TestCase):
@@ -192,6 +194,7 @@ class InterruptionTest(UpgradeTestCase):
                     connection.commit()
         self.assertEqual([(23,)], self.sql("SELECT c FROM t"))
 
+    @_in_full_runs
     def test_what_a_release_without_the_journal_left(self):
         self.cut_off(lambda statement: "CREATE TABLE policy_rules" in statement)
         self.sql("DROP TABLE gbp_lite_upgrade, agents", "CREATE TABLE agents (id INT)")
@@ -200,6 +203,7 @@ class InterruptionTest(UpgradeTestCase):
         databases.upgraded(self.url)
         self.assertCurrent()
 
+    @_in_full_runs
     def test_a_step_that_failed_is_not_taken_for_done(self):
         self.make_first_format()
         self.sql("ALTER TABLE agents ADD asked TEXT")

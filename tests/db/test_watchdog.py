@@ -54,13 +54,18 @@ def write(database):
         transaction.execute(tables.STATE.update().values(trimmed_to=0))
 
 
-class WatchdogTest(base.TestCase):
-    scenarios = databases.SERVER_SCENARIOS
-
+class WatchdogTestCase(base.TestCase):
     def setUp(self):
         super().setUp()
         self.server = databases.own_server(self.database)
         self.url = databases.upgraded(databases.blank(self.database, self.server.url))
+
+
+class FrozenServerTest(WatchdogTestCase):
+    # tests.rest.test_stalls freezes PostgreSQL in every run.
+    scenarios = base.size(
+        [("mariadb", {"database": "mariadb"})], databases.SERVER_SCENARIOS
+    )
 
     def test_no_call_waits_for_ever_on_a_frozen_server(self):
         self.patch(watchdog, "GREETING_SECONDS", 2)
@@ -99,6 +104,10 @@ class WatchdogTest(base.TestCase):
         for database in (idle, busy):
             with database.read() as transaction:
                 self.assertEqual(0, transaction.revision)
+
+
+class FrozenHolderTest(WatchdogTestCase):
+    scenarios = databases.SERVER_SCENARIOS
 
     def test_a_busy_holder_keeps_the_lock_and_a_frozen_one_loses_it(self):
         silence = base.size(2, watchdog.SILENCE_SECONDS)
