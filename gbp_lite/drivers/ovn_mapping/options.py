@@ -62,7 +62,8 @@ OPTIONS = [
         min=0.1,
         help=(
             "Seconds for which an audit waits for ovn-northd and every chassis to "
-            "put the northbound database in force."
+            "put the northbound database in force, and a change of source NAT for "
+            "ovn-northd."
         ),
     ),
     cfg.StrOpt(

@@ -7,6 +7,7 @@ before, and to ``hv_cfg`` once every chassis has installed it.
 import time
 from collections.abc import Callable, Collection
 
+from gbp_lite import exceptions
 from gbp_lite.drivers.ovn_mapping import operations
 from gbp_lite.drivers.ovn_mapping.difference import Stored
 from gbp_lite.drivers.ovn_mapping.operations import Operation, Transact
@@ -29,24 +30,21 @@ class Progress:
     def __init__(self, transact: Transact, seconds: float) -> None:
         self._transact = transact
         self._seconds = seconds
+        self._silent_northd = (
+            f"ovn-northd has not caught up in {seconds:g} s, so {_NOT_IN_FORCE}; "
+            "see that it and the southbound database are running"
+        )
 
     def has_had_northd(self) -> bool:
         """Whether an ``ovn-northd`` has ever worked on this database."""
         row = self._read()
         return row is not None and _NORTHD_MARK in operations.decode_map(row["options"])
 
-    def northd_answers(self) -> bool:
-        """Wait for all that was written so far to reach the southbound database."""
+    def wait_for_northd(self) -> None:
+        """Until it has passed on all that was written, or else ``RetryLater``."""
         number = self._ask()
-        return self._wait(lambda: self._has_reached("sb_cfg", number))
-
-    @property
-    def silent_northd(self) -> str:
-        """The words for an ``ovn-northd`` that does not answer."""
-        return (
-            f"ovn-northd has not caught up in {self._seconds:g} s, so {_NOT_IN_FORCE}; "
-            "see that it and the southbound database are running"
-        )
+        if not self._wait(lambda: self._has_reached("sb_cfg", number)):
+            raise exceptions.RetryLater(self._silent_northd)
 
     def delays(self, attached: Collection[str]) -> list[str]:
         """Wait until everything is in force, or say what is not.
@@ -57,7 +55,7 @@ class Progress:
         if not (attached or self.has_had_northd()):
             return []
         if not self._wait(self.has_had_northd):
-            return [self.silent_northd]
+            return [self._silent_northd]
         were_unbound = self._unbound(attached)
         if (delays := self._round_trip()) or not were_unbound:
             return delays
@@ -75,7 +73,7 @@ class Progress:
         if self._wait(lambda: self._has_reached("hv_cfg", number)):
             return []
         if not self._has_reached("sb_cfg", number):
-            return [self.silent_northd]
+            return [self._silent_northd]
         return [
             f"a chassis has not caught up in {self._seconds:g} s, so {_NOT_IN_FORCE} "
             "there; it has the lowest nb_cfg in `ovn-sbctl list Chassis_Private`"

@@ -7,7 +7,6 @@ a router that ``ovn-northd`` has seen disabled comes back with empty tables.
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from gbp_lite import exceptions
 from gbp_lite.drivers.ovn_mapping import difference, operations
 from gbp_lite.drivers.ovn_mapping.difference import Edit, Stored
 from gbp_lite.drivers.ovn_mapping.northbound import Northbound
@@ -23,15 +22,19 @@ def write(northbound: Northbound, progress: Progress, edits: Sequence[Edit]) -> 
     If this is cut short, the next try finds the router disabled and enables it.
     """
     routers = _outdated_routers(northbound, edits)
-    if not (routers and progress.has_had_northd()):
+    is_resuming = any(
+        edit.key.table == "Logical_Router" and "enabled" in edit.replaces
+        for edit in edits
+    )
+    if not (routers or is_resuming) or not progress.has_had_northd():
         northbound.write(edits)
         return
-    # A northd that is away would see neither step.
-    if not progress.northd_answers():
-        raise exceptions.RetryLater(progress.silent_northd)
+    # A northd that is away would miss that the router was ever disabled.
+    progress.wait_for_northd()
     northbound.write([*edits, *_setting_enabled(routers, [False])])
-    progress.northd_answers()
-    northbound.write(_setting_enabled(routers, []))
+    if routers:
+        progress.wait_for_northd()
+        northbound.write(_setting_enabled(routers, []))
 
 
 def _setting_enabled(routers: Collection[Key], value: Any) -> list[Edit]:

@@ -4,7 +4,7 @@ import signal
 
 from gbp_lite import exceptions
 from gbp_lite.core.agent_service import AgentService
-from gbp_lite.drivers.ovn_mapping import fence, northbound, render, strangers
+from gbp_lite.drivers.ovn_mapping import fence, northbound, progress, render, strangers
 from tests.drivers.ovn_mapping.case import OvnTestCase
 from tests.drivers.ovn_mapping.central import Central
 from tests.support import base, programs
@@ -16,6 +16,17 @@ class AuditCase(OvnTestCase):
 
     def findings(self):
         return list(self.converge(repair=False))
+
+    def before(self, owner, name, action):
+        """Run ``action`` ahead of the next call of a method, as if that had stalled."""
+        real, pending = getattr(owner, name), [action]
+
+        def stalled(*args, **kwargs):
+            if pending:
+                pending.pop()()
+            return real(*args, **kwargs)
+
+        self.patch(owner, name, stalled)
 
 
 class StrangersTest(AuditCase):
@@ -141,20 +152,34 @@ class ProgressTest(AuditCase):
         central.start()
         self.assertIn("ovn-northd has not caught up", hurried()[-1])
 
-    def test_source_nat_waits_for_northd_before_it_moves(self):
-        self.use(Central(northd=True), catch_up_timeout=0.3)
+    def test_northd_sees_the_router_disabled_when_source_nat_moves(self):
+        central = Central(northd=True)
+        self.use(central)
         self.cli("apply", base.THREE_TIER)
-        self.central.nbctl("--timeout=30", "--wait=sb", "sync")
-        self.central.northd.send_signal(signal.SIGSTOP)
+        central.nbctl("--timeout=30", "--wait=sb", "sync")
+        (datapath,) = self.router_datapaths()
+
+        def freeze():
+            central.northd.send_signal(signal.SIGSTOP)
+            self.patch(progress.Progress, "_wait", lambda _, condition: condition())
+
+        wait = progress.Progress._wait
+        self.before(northbound.Northbound, "write", freeze)
         uplink = self.one("port", name="gw_default")
         self.update("port", uplink, fixed_ips=[{"ip_address": "203.0.113.9"}])
-        self.assertEqual(["203.0.113.2"], self.central.column("NAT", "external_ip"))
-        self.central.northd.send_signal(signal.SIGCONT)
-        programs.eventually(self.plugin.sync, "delivery")
-        self.assertEqual(["203.0.113.9"], self.central.column("NAT", "external_ip"))
-        self.assertEqual(
-            [["set", []]], self.central.column("Logical_Router", "enabled")
-        )
+        self.refused(exceptions.RetryLater, "ovn-northd has not", self.converge, True)
+        self.assertEqual([False], central.column("Logical_Router", "enabled"))
+
+        self.patch(progress.Progress, "_wait", wait)
+        central.northd.send_signal(signal.SIGCONT)
+        self.assertInStep()
+        (renewed,) = self.router_datapaths()
+        self.assertNotEqual(datapath, renewed)
+
+    def router_datapaths(self):
+        name = f"external_ids:name={self.one('l3_policy')['id']}"
+        find = ("--bare", "--columns=_uuid", "find", "Datapath_Binding", name)
+        return self.central.run("ovn-sbctl", *find).stdout.split()
 
 
 class OverlapTest(AuditCase):
@@ -162,17 +187,6 @@ class OverlapTest(AuditCase):
         super().setUp()
         self.cli("apply", base.THREE_TIER)
         self.classifier = self.one("policy_classifier", port_range="5432")
-
-    def before(self, owner, name, action):
-        """Run ``action`` ahead of the next call of a method, as if that had stalled."""
-        real, pending = getattr(owner, name), [action]
-
-        def stalled(*args, **kwargs):
-            if pending:
-                pending.pop()()
-            return real(*args, **kwargs)
-
-        self.patch(owner, name, stalled)
 
     def change_port_to(self, port):
         self.update("policy_classifier", self.classifier, port_range=str(port))

@@ -144,6 +144,10 @@ class LimitsTest(wire.LabTestCase):
         self.assertCrosses(near, far, bytes(4000))
         translate(OTHER)
         self.assertEqual(PUBLIC, self.source_seen(near, far))
+        self.nbctl("--wait=sb", "set", "Logical_Router", "r", "enabled=false")
+        self.nbctl("clear", "Logical_Router", "r", "enabled")
+        self.nbctl("--wait=hv", "sync")
+        programs.eventually(lambda: self.source_seen(near, far) == OTHER)
 
         translate(PUBLIC, "--stateless")
         self.assertFalse(self.is_refused(wire.SILENCE))
