@@ -111,9 +111,13 @@ class LimitsTest(wire.LabTestCase):
         self.change("acl-del in")
 
     def source_seen(self, near, far):
-        self.assertCrosses(near, far)
-        near.sendto(b"x", far.getsockname())
-        select.select([far], [], [], 20)
+        def is_waiting():
+            near.sendto(b"x", far.getsockname())
+            return any(select.select([far], [], [], wire.SILENCE))
+
+        while wire.received(far, 0):
+            pass
+        programs.eventually(is_waiting, "a datagram")
         _, (source, _) = far.recvfrom(1)
         return source
 
