@@ -2,11 +2,13 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gbp_lite.agent import layout
 from gbp_lite.core.agent_service import News, RuleSet
+from gbp_lite.model import addresses
 from gbp_lite.model.text import quote
 from gbp_lite.topology import (
     FloatingAddress,
@@ -99,6 +101,8 @@ class Router:
         self.resolvers: dict[int, tuple[str, ...]] = {DNS_PORT: ()}
         #: The port on which each bridge's queries are answered.
         self.dns_ports: dict[str, int] = {}
+        #: By uplink, the addresses that it may not use until they are known to be free.
+        self.withheld: dict[str, set[str]] = {}
         self.label = f"L3 policy {l3_policy_id}"
         self._targets: dict[str, Target] = {}
         self._subnet_bridges: dict[str, str] = {}
@@ -113,6 +117,19 @@ class Router:
         """Its bridges and its uplinks, by link name."""
         uplinks = {name: uplink.port for name, uplink in self.uplinks.items()}
         return self.bridges | uplinks
+
+    def addresses_of(self, name: str) -> set[str]:
+        """Those of a bridge or an uplink, withheld or not, with prefix lengths."""
+        if name in self.bridges:
+            own = {address.with_prefix for address in self.bridges[name].addresses}
+            has_ipv6 = 6 in map(addresses.version, own)
+            return own | {f"{LINK_LOCAL_GATEWAY}/64"} if has_ipv6 else own
+        own = {address.with_prefix for address in self.uplinks[name].port.addresses}
+        return own | {
+            f"{floating}/{addresses.address(floating).max_prefixlen}"
+            for uplink, floating, _ in itertools.chain(*self.translations.values())
+            if uplink == name
+        }
 
     def take(self, news: News) -> None:
         """Adopt what the news says of this router, and add that to ``changes``."""

@@ -57,6 +57,16 @@ class Keeper:
         return self._rooms is not None
 
     @property
+    def is_settled(self) -> bool:
+        """False while it is too early to say whether a change has succeeded."""
+        return self._rooms is None or self._rooms.is_settled
+
+    @property
+    def is_probing(self) -> bool:
+        """Whether it awaits an answer from one of its segments."""
+        return self._rooms is not None and self._rooms.is_probing
+
+    @property
     def is_checking(self) -> bool:
         """Whether some steps of a check are left."""
         return self._checks is not None

@@ -105,6 +105,8 @@ class _Agent:
         self._due: dict[str, float] = {}
         self._position: int | None = None
         self._errors: dict[str, str] = {}
+        # The routers of which it is a moment too early to report.
+        self._unsettled: set[str] = set()
         self._full_pass: Iterator[str] | None = None
         self._full_pass_at = 0.0
         self._tend_at = 0.0
@@ -140,7 +142,8 @@ class _Agent:
         woken.update(id for id, at in self._due.items() if at <= now)
         if woken:
             self._flush(sorted(woken & self._keepers.keys()))
-        self._reporter.report(self._position or 0, self._errors)
+        if not self._unsettled:
+            self._reporter.report(self._position or 0, self._errors)
         self._heartbeat.progress()
         if now >= self._tend_at:
             self._tend_at = now + _TEND_SECONDS
@@ -208,6 +211,9 @@ class _Agent:
             self._heartbeat.progress()
             self._due.pop(id, None)
             self._errors.pop(id, None)
+            self._unsettled.discard(id)
+            if not keeper.is_settled:
+                self._unsettled.add(id)
             if keeper.due_at < math.inf:
                 self._due[id] = keeper.due_at
             if keeper.error:
@@ -237,5 +243,9 @@ class _Agent:
         for id, keeper in list(self._keepers.items()):
             keeper.begin_check()
             while keeper.is_checking:
+                yield id
+        # Apart, so that all their probes run at the same time.
+        for id, keeper in list(self._keepers.items()):
+            while keeper.is_probing:
                 yield id
         self._reporter.end_check()

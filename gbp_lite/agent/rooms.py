@@ -10,11 +10,12 @@ from gbp_lite.agent.firewall.nftables import Nftables
 from gbp_lite.agent.firewall.room import Firewall
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel.netlink import Netlink
-from gbp_lite.agent.router import uplinks
+from gbp_lite.agent.router import qdiscs, uplinks
 from gbp_lite.agent.router.connections import Connections
 from gbp_lite.agent.router.interfaces import Interfaces
 from gbp_lite.agent.router.routes import Routes
 from gbp_lite.agent.router.rules import Rules
+from gbp_lite.agent.router.segments import Segments
 from gbp_lite.agent.workloads.ports import Ports
 from gbp_lite.core.agent_service import AgentService
 
@@ -51,6 +52,10 @@ class Rooms:
             watch(nftables.fileno())
             self._dhcp = Dhcp(service, router, namespace, files, watch, journal)
             opened.callback(self._dhcp.close)
+            self._segments = Segments(
+                router, namespace, netlink.state, host, self._host_bridges
+            )
+            opened.callback(self._segments.close)
             self._opened = opened.pop_all()
         self._firewall = Firewall(router, nftables, files, journal)
         self._interfaces = Interfaces(router, namespace, netlink, journal)
@@ -70,24 +75,40 @@ class Rooms:
         return [
             *self._firewall.problems,
             *self._uplink_problems,
+            *self._segments.problems(),
             *self._ports.problems.values(),
             *self._dhcp.problems.values(),
         ]
+
+    @property
+    def is_settled(self) -> bool:
+        """False for the moment in which a probe keeps a change from being done."""
+        # An uplink that has been shut since it was joined is the next flush's problem.
+        is_explained = self._segments.are_all_joined or bool(self._uplink_problems)
+        return is_explained and self._segments.is_settled
+
+    @property
+    def is_probing(self) -> bool:
+        """Whether any probe is under way, even one that only repeats a question."""
+        return bool(self._segments.probes)
 
     @property
     def due_at(self) -> float:
         """When they want a flush, even if no descriptor calls for one."""
         if self._has_heard or self._netlink.state.touched:
             return 0
-        return min(self._dhcp.due_at, self._connections.due_at)
+        return min(self._dhcp.due_at, self._connections.due_at, self._segments.due_at)
 
     def retry(self) -> None:
         """Have the next flush try what has failed again."""
         self._ports.retry()
+        self._segments.retry()
 
     def check(self) -> Iterator[None]:
         """Mend what sends no events, in short steps. Flush between them."""
         self._connections.check()
+        self._segments.check()
+        yield
         yield from self._interfaces.check()
         yield from self._dhcp.check()
 
@@ -99,19 +120,23 @@ class Rooms:
         ports, plugged = self._ports, self._ports.plugged
         self._hear(changes)
         port_ids = ports.survey()
+        if self._segments.survey():
+            self._interfaces.note_withheld()
         # First of all, since the routing rules let nothing pass without it.
         is_in_doubt = self._firewall.flush(changes, plugged, port_ids)
         self._connections.forget([*ports.departing(), *self._interfaces.departing()])
         self._interfaces.flush_links()
         is_in_doubt |= self._rules.flush()
-        # Before the addresses, so that neighbours hear them announced.
+        qdiscs.flush(self._netlink, self._journal)
+        # Before an uplink is joined, since it must bring no unprobed address along.
+        self._interfaces.flush_addresses()
         self._uplink_problems = uplinks.flush(
             self._router, self._host, self._host_bridges, self._journal
         )
-        self._interfaces.flush_addresses()
         # Those steps can make the kernel drop routes and neighbours.
         self._has_heard = self._hear(desired.Changes())
         is_in_doubt |= self._routes.flush()
+        self._segments.flush()
         ports.prepare()
         self._connections.flush(changes, is_in_doubt=is_in_doubt)
         self._dhcp.flush(changes, plugged, port_ids)
@@ -123,6 +148,7 @@ class Rooms:
     def _hear(self, changes: desired.Changes) -> bool:
         self._netlink.mirror.catch_up()
         touched = self._netlink.state.take_touched()
-        for room in (self._interfaces, self._rules, self._routes, self._ports):
+        rooms = self._interfaces, self._rules, self._routes, self._segments, self._ports
+        for room in rooms:
             room.note(changes, touched)
         return bool(touched)

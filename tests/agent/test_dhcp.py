@@ -128,6 +128,23 @@ class DhcpTest(host.HostTestCase):
             fixed_ips=[{"ip_address": address}],
         )
 
+    def test_a_dnsmasq_that_hangs_is_replaced_and_one_that_answers_is_not(self):
+        self.stop_agent()
+        self.start_agent(
+            "from gbp_lite.agent.dhcp import room; room._MOST_UNANSWERED = 100",
+            full_pass_seconds=0.1,
+        )
+        client, hung = self.client("a1"), self.pid()
+        files = self.files / "names/all"
+        for _ in range(2):
+            # Once this is mended twice, a whole pass has been made.
+            files.write_text("")
+            eventually(files.read_text)
+        self.assertEqual(hung, self.pid())
+        os.kill(hung, signal.SIGSTOP)
+        eventually(lambda: self.pid() not in (None, hung), "a new dnsmasq")
+        self.assertEqual("10.0.0.2", client.next("renew", after=signal.SIGUSR1)[0])
+
     def the_lease_survives_a_restart_and_goes_with_its_target(self):
         self.sql(tables.CHANGES.update().values(at=LONG_AGO))
         client = self.client("a1")

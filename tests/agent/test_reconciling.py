@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import re
 import subprocess
@@ -80,13 +81,25 @@ class ReconcilingTest(host.HostTestCase):
         with system.inside(self.router):
             listed = [system.run("ip", *table.split()) for table in tables]
             listed.append(system.run("bridge", "fdb", "show", "state", "static"))
+            listed.append(system.run("bridge", "link"))
+            listed.append(system.run("tc", "qdisc"))
             listed.append(system.run("nft", "list ruleset"))
-        lines = "".join(listed).splitlines()
+        # A link that is made again gets another index.
+        lines = re.sub(r"(?m)^\d+: |@\w+", "", "".join(listed)).splitlines()
         ports = {
-            name: (link.get("master"), link["mtu"], link["flags"])
+            name: (
+                link.get("master"),
+                link["mtu"],
+                link["flags"],
+                link.get("linkinfo", {}).get("info_data", {}).get("stp_state"),
+            )
             for name, link in host.links(self.router).items()
         }
-        return ports, host.addresses(self.router), sorted(lines)
+        return {
+            *map(str, ports.items()),
+            *host.addresses(self.router),
+            *collections.Counter(lines).items(),
+        }
 
     def test_drift_is_mended_as_it_happens(self):
         programs.eventually(lambda: "linkdown" not in ip(self.router, "route"))
@@ -119,12 +132,17 @@ class ReconcilingTest(host.HostTestCase):
             "ip rule add priority 5 not to 10.0.1.2 prohibit",
             "ip -6 rule delete priority 100",
             "ip rule flush",
+            f"bridge link set dev {port} state 0",
+            f"ip link set {bridge} type bridge stp_state 1",
+            f"tc qdisc add dev {port} clsact",
+            f"tc qdisc add dev {uplink} root pfifo",
         ):
             with system.inside(self.router):
                 system.run(*drift.split())
             with contextlib.suppress(AssertionError):
                 programs.eventually(lambda: self.state() == before, seconds=10)
-            self.assertEqual(before, self.state(), drift)
+            # Only what differs, since the whole is too long to be shown.
+            self.assertEqual(set(), before ^ self.state(), drift)
         with system.inside(self.router):
             system.run("bridge", "link", "set", "dev", port, "isolated", "off")
         programs.eventually(
@@ -277,10 +295,12 @@ class ReconcilingTest(host.HostTestCase):
         programs.eventually(
             lambda: self.agent_log.read_text().count("will be retried") >= 2
         )
+        seen = len(self.changed_routers())
         system.batch(["link add name br-late up type bridge"])
         programs.eventually(lambda: not self.errors())
         changed, late = self.changed_routers(), self.one("l3_policy", name="p7")["id"]
-        self.assertEqual((20, ["p7"]), (len(set(changed)), changed[20:]))
+        self.assertEqual({"p7"}, set(changed[seen:]))
+        self.assertEqual(20, len(set(changed)))
         self.assertEqual(
             {"p7"},
             set(

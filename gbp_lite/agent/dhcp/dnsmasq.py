@@ -127,6 +127,12 @@ class Dnsmasq:
             with contextlib.suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self._pidfd, signal.SIGHUP)
 
+    def kill(self) -> None:
+        """End one that hangs, and so would not heed ``stop`` for a while."""
+        if self._pidfd is not None:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self._pidfd, signal.SIGKILL)
+
     def stop(self) -> None:
         """End it, once its lease script has reported everything."""
         self.close()

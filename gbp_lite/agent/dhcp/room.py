@@ -1,6 +1,7 @@
 """Keeps a router's dnsmasq running, with the right records and leases."""
 
 import collections
+import contextlib
 import math
 import pathlib
 import shutil
@@ -13,6 +14,7 @@ from gbp_lite.agent import desired, system
 from gbp_lite.agent.dhcp import dnsmasq, release, render, spool
 from gbp_lite.agent.dhcp.dnsmasq import Dnsmasq
 from gbp_lite.agent.dhcp.leases import Leases
+from gbp_lite.agent.dhcp.pulse import Pulse
 from gbp_lite.agent.dhcp.records import Records
 from gbp_lite.agent.journal import Journal
 from gbp_lite.core.agent_service import AgentService
@@ -27,6 +29,8 @@ _RELEASE_SECONDS = 0.5
 _MOST_RELEASES = 4
 # More would overflow dnsmasq's socket.
 _RELEASED_AT_ONCE = 100
+# Some five seconds in all, as a reload can take one.
+_MOST_UNANSWERED = 500
 
 
 class Dhcp:
@@ -102,9 +106,24 @@ class Dhcp:
         self._is_new = False
 
     def check(self) -> Iterator[None]:
-        """Mend the files, a few at each step."""
+        """Mend the files, a few at each step, and replace a dnsmasq that hangs."""
         self._spool.check()
         yield from self._records.check()
+        for port in list(self._servers):
+            yield from self._check_pulse(port)
+
+    def _check_pulse(self, port: int) -> Iterator[None]:
+        with contextlib.closing(Pulse(self._router, self._namespace, port)) as pulse:
+            for _ in range(_MOST_UNANSWERED):
+                server = self._servers.get(port)
+                if not server or not server.is_running or not pulse.is_missing():
+                    return
+                yield
+        if port in self._servers:
+            LOG.warning("%s: dnsmasq does not answer", self._router.label)
+            self._servers[port].kill()
+            self._restart(port, [])
+            yield
 
     def _write_records(
         self,

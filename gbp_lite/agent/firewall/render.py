@@ -206,6 +206,21 @@ def _translation(router: desired.Router) -> Part:
     }
 
 
+def withheld(router: desired.Router) -> Part:
+    """Keeps the router from sending as an address that may be another machine's."""
+    rules = []
+    for name, waiting in sorted(router.withheld.items()):
+        for version, ip in _FAMILIES.items():
+            if sources := sorted(_of(version, waiting)):
+                rules.append(f'oifname "{name}" {ip} saddr {braced(sources)} drop')
+        if router.uplinks[name].port.addresses[0].ip_address in waiting:
+            # For these it would send ARP requests as a gateway of the inside.
+            untranslated = "ct status & (snat | dnat) == 0"
+            rules.append(f'oifname "{name}" meta nfproto ipv4 {untranslated} drop')
+    chain = _hooked("filter", "postrouting", 200, rules)
+    return {Item(CHAIN, "withheld"): chain} if rules else {}
+
+
 def port(plugged: desired.Port, numbers: Numbers) -> Part:
     """All that a target adds. Only one that is plugged in can send, or needs it."""
     link, target = f'"{plugged.link}"', plugged.target

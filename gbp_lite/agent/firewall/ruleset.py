@@ -91,4 +91,5 @@ class Ruleset:
             translations = router.translations.get(id, ())
             label = " and ".join(floating for _, floating, _ in translations)
             rendered["floating", id] = render.translations(translations), label
+        rendered["withheld", ""] = render.withheld(router), "the probed addresses"
         return rendered

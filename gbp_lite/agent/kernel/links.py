@@ -18,12 +18,15 @@ PROMISCUOUS: int = ifinfmsg.IFF_PROMISC
 NO_ARP: int = ifinfmsg.IFF_NOARP
 #: The flags of a link that the agent sets. The others follow the carrier.
 SET_FLAGS = UP | PROMISCUOUS | NO_ARP
+#: The STP state in which a bridge's port carries traffic.
+FORWARDING = 3
 
 # The message's type and flags, and the link's family, index and flags.
 _HEADER = struct.Struct("=4xHH8xB3xiI4x")
 _ADDRESS, _NAME, _MTU, _MASTER, _INFO, _ALIAS = 1, 3, 4, 10, 18, 20
-_KIND, _MASTER_KIND, _PORT_OPTIONS = 1, 4, 5
-_LEARNING, _UNICAST_FLOOD, _ISOLATED = 8, 9, 33
+_KIND, _OPTIONS, _MASTER_KIND, _PORT_OPTIONS = 1, 2, 4, 5
+_STP_STATE = 5
+_PORT_STATE, _LEARNING, _UNICAST_FLOOD, _ISOLATED = 1, 8, 9, 33
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -40,6 +43,11 @@ class Link:
     alias: str
     #: Whether it is a bridge's port that hears no other.
     is_isolated: bool
+    #: Whether it is a bridge that runs the spanning tree protocol.
+    has_stp: bool
+    # These follow the carrier, which is nobody's change.
+    is_running: bool = dataclasses.field(compare=False)
+    is_forwarding: bool = dataclasses.field(compare=False)
 
     @classmethod
     def parse(cls, message: bytes) -> Self:
@@ -49,6 +57,8 @@ class Link:
         info = attributes.split(found.get(_INFO, b""))
         is_port = attributes.text(info, _MASTER_KIND) == "bridge"
         options = attributes.split(info.get(_PORT_OPTIONS, b"") if is_port else b"")
+        is_bridge = attributes.text(info, _KIND) == "bridge"
+        own_options = attributes.split(info.get(_OPTIONS, b"") if is_bridge else b"")
         is_silent = not (
             attributes.number(options, _LEARNING)
             or attributes.number(options, _UNICAST_FLOOD)
@@ -63,12 +73,20 @@ class Link:
             master=attributes.number(found, _MASTER),
             alias=attributes.text(found, _ALIAS),
             is_isolated=is_silent and bool(attributes.number(options, _ISOLATED)),
+            has_stp=bool(attributes.number(own_options, _STP_STATE)),
+            is_running=bool(flags & ifinfmsg.IFF_RUNNING),
+            is_forwarding=attributes.number(options, _PORT_STATE) == FORWARDING,
         )
 
     @property
     def is_up(self) -> bool:
         """Whether it is set up, with or without a carrier."""
         return bool(self.flags & UP)
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether it is a bridge's port that has a carrier and carries nothing."""
+        return bool(self.master) and self.is_running and not self.is_forwarding
 
 
 def parse_message(data: bytes, offset: int, length: int) -> dict[str, Any]:

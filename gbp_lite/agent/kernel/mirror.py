@@ -18,8 +18,9 @@ from pyroute2.netlink.rtnl.ifinfmsg import ifinfmsg
 from pyroute2.netlink.rtnl.marshal import MarshalRtnl
 from pyroute2.netlink.rtnl.ndmsg import ndmsg
 from pyroute2.netlink.rtnl.rtmsg import rtmsg
+from pyroute2.netlink.rtnl.tcmsg import tcmsg
 
-from gbp_lite.agent.kernel import links
+from gbp_lite.agent.kernel import links, qdiscs
 from gbp_lite.agent.kernel.state import State
 
 _OF_LINKS = (rtnl.RTM_NEWLINK, rtnl.RTM_DELLINK)
@@ -32,6 +33,7 @@ _EVERYTHING = (
     (rtnl.RTM_GETADDR, ifaddrmsg, socket.AF_UNSPEC),
     _ROUTES,
     _RULES,
+    (rtnl.RTM_GETQDISC, tcmsg, socket.AF_UNSPEC),
     (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_UNSPEC),
     (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_BRIDGE),
 )
@@ -44,6 +46,7 @@ _ALL_GROUPS = (
     | rtnl.RTMGRP_IPV6_ROUTE
     | rtnl.RTMGRP_IPV4_RULE
     | rtnl.RTMGRP_IPV6_RULE
+    | rtnl.RTMGRP_TC
 )
 _SO_RCVBUFFORCE = 33
 _QUEUE_BYTES = 32 << 20
@@ -55,6 +58,8 @@ class _Marshal(MarshalRtnl):  # type: ignore[misc]
     def get_parser(self, key: int, flags: int, sequence_number: int) -> Any:
         if key in _OF_LINKS:
             return links.parse_message
+        if key in (rtnl.RTM_NEWQDISC, rtnl.RTM_DELQDISC):
+            return qdiscs.parse_message
         return super().get_parser(key, flags, sequence_number)
 
 

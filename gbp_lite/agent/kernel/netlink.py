@@ -11,7 +11,7 @@ from pyroute2 import IPRoute, NetlinkError
 from pyroute2.netlink.rtnl import ifaddrmsg, ndmsg, rt_proto, rt_scope
 
 from gbp_lite.agent import system
-from gbp_lite.agent.kernel.links import SET_FLAGS, Link
+from gbp_lite.agent.kernel.links import FORWARDING, SET_FLAGS, Link
 from gbp_lite.agent.kernel.mirror import Mirror
 from gbp_lite.agent.kernel.rules import Rule
 from gbp_lite.agent.kernel.state import Route
@@ -103,6 +103,23 @@ class Netlink:
         """Keep a bridge's port from hearing any other."""
         options = {"isolated": 1, "learning": 0, "unicast_flood": 0}
         self._send("brport", "set", index=link.index, **options)
+
+    def unblock(self, link: Link) -> None:
+        """Have a port carry traffic. Its bridge must not be running STP."""
+        # pyroute2 would take ``state`` for the link's own, and set it down.
+        self._send("brport", "set", index=link.index, IFLA_BRPORT_STATE=FORWARDING)
+
+    def set_hairpin(self, link: Link, *, is_on: bool) -> None:
+        """Whether a bridge may send a frame back out of the port that it came by."""
+        self._send("brport", "set", index=link.index, mode=int(is_on))
+
+    def stop_stp(self, link: Link) -> None:
+        """Turn a bridge's spanning tree protocol off."""
+        self._send("link", "set", index=link.index, kind="bridge", br_stp_state=0)
+
+    def delete_qdisc(self, index: int, parent: int) -> None:
+        """Delete a link's queueing discipline, with all its filters."""
+        self._send("tc", "del", index=index, parent=parent)
 
     def add_address(self, link: Link, with_prefix: str) -> None:
         """Add an address, without the route that would come with it."""

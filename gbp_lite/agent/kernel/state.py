@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from pyroute2.netlink import NLM_F_REPLACE, rtnl
 from pyroute2.netlink.rtnl import ndmsg, rt_proto
 
+from gbp_lite.agent.kernel import qdiscs
 from gbp_lite.agent.kernel.links import Link
 from gbp_lite.agent.kernel.rules import Rule
 from gbp_lite.model import addresses
@@ -69,6 +70,8 @@ class State:
     )
     #: By address family and priority.
     rules: dict[tuple[int, int], list[Rule]] = dataclasses.field(default_factory=dict)
+    #: Those that somebody has added, each as its link's index and its parent.
+    qdiscs: set[tuple[int, int]] = dataclasses.field(default_factory=set)
     touched: Touched = dataclasses.field(default_factory=Touched, compare=False)
 
     def take_touched(self) -> Touched:
@@ -83,6 +86,7 @@ class State:
         for held in (self.links, self.names, self.addresses, self.macs):
             held.clear()
         self.mac_ports.clear()
+        self.qdiscs.clear()
         self.neighbours.clear()
         self.clear_routes()
         self.clear_rules()
@@ -112,6 +116,8 @@ class State:
             is_forwarding = message["family"] == socket.AF_BRIDGE
             apply = self._apply_mac if is_forwarding else self._apply_neighbour
             apply(message, kind == rtnl.RTM_NEWNEIGH)
+        elif kind in (rtnl.RTM_NEWQDISC, rtnl.RTM_DELQDISC):
+            self._apply_qdisc(message, kind == rtnl.RTM_NEWQDISC)
         elif kind == rtnl.RTM_NEWRULE and message["family"] in _EVERYWHERE:
             rule = Rule.parse(message)
             self.rules.setdefault((rule.family, rule.priority), []).append(rule)
@@ -119,7 +125,7 @@ class State:
     def _put_link(self, link: Link) -> None:
         before = self.links.pop(self.names.get(link.index, ""), None)
         self.links[link.name], self.names[link.index] = link, link.name
-        if link != before:
+        if link != before or link.is_blocked or (before and before.is_blocked):
             self.touched.links.add(link.name)
         if before and before.name != link.name:
             self.touched.links.add(before.name)
@@ -132,6 +138,7 @@ class State:
             self.touched.links.add(name)
         self.addresses.pop(index, None)
         self.macs.pop(index, None)
+        self.qdiscs -= {(index, qdiscs.ROOT), (index, qdiscs.INGRESS)}
         self._drop_routes(index, (4, 6))
 
     def _drop_routes(self, index: int, versions: tuple[int, ...]) -> None:
@@ -180,6 +187,15 @@ class State:
                     _record(self.routes, route.destination, other, False)
         _record(self.routes, route.destination, route, is_there)
         self.touched.routes.add(route.destination)
+
+    def _apply_qdisc(self, message: Any, is_there: bool) -> None:
+        place = message["index"], message["parent"]
+        # A link's default has no handle, and any others hang from these two.
+        if message["handle"] and message["parent"] in (qdiscs.ROOT, qdiscs.INGRESS):
+            if is_there:
+                self.qdiscs.add(place)
+            else:
+                self.qdiscs.discard(place)
 
     def _apply_mac(self, message: Any, is_there: bool) -> None:
         bridge, mac = message.get("NDA_MASTER"), message.get("NDA_LLADDR")

@@ -1,6 +1,5 @@
 """Keeps a router's bridges and uplinks, with their addresses."""
 
-import itertools
 import pathlib
 from collections.abc import Iterator
 
@@ -8,7 +7,6 @@ from gbp_lite.agent import desired, layout, system
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel import links, state, sysctls
 from gbp_lite.agent.kernel.netlink import Netlink
-from gbp_lite.model import addresses
 from gbp_lite.topology import RouterPort
 
 _CHECKED_AT_ONCE = 50
@@ -82,6 +80,10 @@ class Interfaces:
             name for name in touched.links if not name.startswith(layout.PORT)
         )
 
+    def note_withheld(self) -> None:
+        """Learn that the router's ``withheld`` has changed."""
+        self._dirty.update(self._router.uplinks)
+
     def departing(self) -> list[str]:
         """The gateway addresses that are about to go."""
         return [
@@ -124,6 +126,9 @@ class Interfaces:
         if link.mtu != port.mtu:
             with self._journal.doing(f"give {label} the MTU {port.mtu}"):
                 self._netlink.set_link(link, mtu=port.mtu)
+        if link.has_stp:
+            with self._journal.doing(f"turn STP off on {label}"):
+                self._netlink.stop_stp(link)
         # A promiscuous bridge also takes frames for a MAC that it once had.
         flags = links.UP | links.PROMISCUOUS if is_bridge else links.UP
         if link.flags != flags:
@@ -171,18 +176,12 @@ class Interfaces:
                 self._netlink.set_link(link, address=self._wanted[name].mac_address)
 
     def _addresses(self, name: str) -> set[str]:
-        port = self._wanted[name]
-        wanted = {address.with_prefix for address in port.addresses}
-        if name in self._router.uplinks:
-            translations = itertools.chain(*self._router.translations.values())
-            wanted.update(
-                f"{floating}/{addresses.address(floating).max_prefixlen}"
-                for uplink, floating, _ in translations
-                if uplink == name
-            )
-        elif _has_ipv6(port):
-            wanted.add(f"{desired.LINK_LOCAL_GATEWAY}/64")
-        return wanted
+        withheld = self._router.withheld.get(name, ())
+        return {
+            address
+            for address in self._router.addresses_of(name)
+            if address.partition("/")[0] not in withheld
+        }
 
     def _surplus(self, name: str) -> list[str]:
         held = self._state.addresses.get(self._netlink.link(name).index, set())

@@ -1,12 +1,50 @@
 """Joins the host's end of each uplink to its segment's bridge."""
 
+import contextlib
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from gbp_lite.agent import desired, layout, system
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel import links, state, sysctls
 from gbp_lite.agent.kernel.netlink import Netlink
 from gbp_lite.topology import Uplink
+
+
+class Joint(NamedTuple):
+    """The router's end of an uplink, the host's, and the bridge that that is on."""
+
+    inner: links.Link
+    outer: links.Link
+    bridge: links.Link
+
+    @property
+    def indexes(self) -> list[int]:
+        """They stay the same for as long as the links do."""
+        return [link.index for link in self]
+
+    @property
+    def is_running(self) -> bool:
+        """Whether frames cross it yet."""
+        return self.inner.is_running and self.outer.is_forwarding
+
+
+def joints(
+    router: desired.Router, own: state.State, host: Netlink, bridges: Mapping[str, str]
+) -> dict[str, Joint]:
+    """By name, the uplinks that are on their bridges, and that nothing keeps shut."""
+    found = {}
+    if router.uplinks:
+        host.mirror.catch_up()
+    for name, uplink in router.uplinks.items():
+        inner, outer = own.links.get(name), _outer(uplink, host.state)
+        if not (inner and outer and outer.is_up) or outer.is_blocked:
+            continue
+        with contextlib.suppress(system.HostError):
+            bridge = _bridge(uplink, host.state, bridges)
+            if bridge.is_up and outer.master == bridge.index:
+                found[name] = Joint(inner, outer, bridge)
+    return found
 
 
 def flush(
@@ -18,7 +56,7 @@ def flush(
         host.mirror.catch_up()
     for name, uplink in router.uplinks.items():
         label = router.labels[name]
-        link = host.state.links.get(layout.link(layout.HOST_UPLINK, uplink.port.id))
+        link = _outer(uplink, host.state)
         if link is None:
             raise system.HostError(f"the host's end of {label} is gone")
         try:
@@ -40,7 +78,17 @@ def flush(
                 mtu = max(bridge.mtu, uplink.port.mtu)
                 host.set_link(link, mtu=mtu, master=bridge.index)
                 host.set_flags(link, links.UP)
+        if bridge.is_up and host.link(link.name).is_blocked:
+            if bridge.has_stp:
+                problems.append(f"STP on {bridge.name} is holding back {label}")
+            else:
+                with journal.doing(f"unblock {label}"):
+                    host.unblock(link)
     return problems
+
+
+def _outer(uplink: Uplink, host: state.State) -> links.Link | None:
+    return host.links.get(layout.link(layout.HOST_UPLINK, uplink.port.id))
 
 
 def _bridge(uplink: Uplink, host: state.State, names: Mapping[str, str]) -> links.Link:

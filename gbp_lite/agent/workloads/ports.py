@@ -158,3 +158,6 @@ class Ports:
             verb = "take down" if is_up else "bring up"
             with self._journal.doing(f"{verb} {port.label}"):
                 self._netlink.set_flags(link, 0 if is_up else links.UP)
+        if self._netlink.link(link.name).is_blocked:
+            with self._journal.doing(f"unblock {port.label}"):
+                self._netlink.unblock(link)
