@@ -2,11 +2,21 @@ import argparse
 import pathlib
 import tempfile
 
-from benchmarks import faces, host, host_filter, host_size, operations, ovn, questions
+from benchmarks import (
+    backlog,
+    faces,
+    host,
+    host_filter,
+    host_size,
+    operations,
+    ovn,
+    questions,
+)
 
 USUAL = {
     "operations": operations.measure,
     "fill": operations.fill,
+    "backlog": backlog.measure,
     "mesh": questions.mesh,
     "projects": questions.projects,
     "start-up": faces.start_up,
@@ -18,6 +28,7 @@ USUAL = {
 }
 PARTS = USUAL | {
     "huge": operations.huge,
+    "huge-backlog": backlog.huge,
     "huge-questions": questions.huge,
     "huge-agent": host_size.measure,
     "huge-filter": host_filter.measure,
