@@ -26,7 +26,9 @@ def _with_backlog(directory, size):
             ADMIN, "l3_policy", {"name": "default", "subnet_prefix_length": 15}
         )
         if size:
-            stuck = plugin.create(ADMIN, "policy_target_group", {"description": "stuck"})
+            stuck = plugin.create(
+                ADMIN, "policy_target_group", {"description": "stuck"}
+            )
             for _ in range(size - 1):
                 target = {"policy_target_group_id": stuck["id"]}
                 plugin.create(ADMIN, "policy_target", target)

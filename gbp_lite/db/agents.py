@@ -155,10 +155,11 @@ class Watch:
             if self._connection is None:
                 self._connection = self._engine.raw_connection()
                 self._connection.detach()
-            with contextlib.closing(self._connection.cursor()) as cursor:
-                cursor.execute(self._query)
-                rows = cursor.fetchall()
-            self._connection.rollback()
+            with self._database.time_limit(self._connection.dbapi_connection):
+                with contextlib.closing(self._connection.cursor()) as cursor:
+                    cursor.execute(self._query)
+                    rows = cursor.fetchall()
+                self._connection.rollback()
         except self._failures:
             self.close()
             return False

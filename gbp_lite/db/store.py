@@ -125,7 +125,7 @@ class Store:
         declared = kinds.named(kind)
         if not isinstance(filters, Mapping | None):
             raise exceptions.HTTPBadRequest("filters: expected {attribute: [values]}")
-        state = backends.column(declared) if backends else status.always_active()
+        state = backends.column(declared) if backends else status.ALWAYS_ACTIVE
         listing = queries.Listing(declared, viewer is not None, state)
         rows = self._rows(declared, listing, filters or {}, viewer, page)
         wanted = declared.attributes if fields is None else fields
@@ -178,7 +178,7 @@ class Store:
     def count(self, kind: Kind, filters: Filters) -> int:
         """How many resources match, in all projects."""
         select = sa.select(sa.func.count()).select_from(tables.RESOURCES[kind.name])
-        listing = queries.Listing(kind, False, status.always_active())
+        listing = queries.Listing(kind, False, status.ALWAYS_ACTIVE)
         return int(self.transaction.scalar(listing.matching(select, filters)))
 
     def last_change(self, kind: Kind, id: str) -> int:
