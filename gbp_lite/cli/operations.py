@@ -80,7 +80,7 @@ def sync_command(args: argparse.Namespace) -> int:
                 plugin.tend()
             return 0
         behind = plugin.catch_up(session.Progress())
-    problems = []
+        problems = plugin.agent_absence()
     for status in behind:
         problems += status.problems(_MOST_PROBLEMS)
         backlog = counted(status.backlog, "change")

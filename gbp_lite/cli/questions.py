@@ -22,7 +22,8 @@ def why_command(args: argparse.Namespace) -> int:
         session.warn(str(error))
         return 2
     with session.in_project(args) as (plugin, context):
-        plugin.await_sign_of_life()
+        # So that one which has just been killed is known to be dead.
+        plugin.agent_absence()
         answer = plugin.why(context, args.source, args.destination, traffic)
     if args.format == "json":
         output.print_json(answer)

@@ -65,7 +65,7 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
         sys.excepthook = excepthook
     # A short command says on the terminal what these would only repeat.
     quiet = not (daemon or elsewhere or conf.debug)
-    for name in ("gbp_lite.core", "alembic", "oslo_db"):
+    for name in ("gbp_lite.core", "gbp_lite.agent", "alembic", "oslo_db"):
         logging.getLogger(name).setLevel(logging.CRITICAL if quiet else logging.NOTSET)
     return conf
 

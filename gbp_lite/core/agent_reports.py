@@ -41,7 +41,7 @@ def _await(
         time.sleep(_POLL_SECONDS)
 
 
-def await_sign_of_life(service: Service) -> Report | None:
+def _await_sign_of_life(service: Service) -> Report | None:
     """The report, once it is known whether the agent will take what is stored now.
 
     That is at once, unless it is behind. One that has just been killed is waited for
@@ -59,6 +59,14 @@ def await_sign_of_life(service: Service) -> Report | None:
         )
 
     return _await(service, is_known, 2 * agents.SILENCE_SECONDS)
+
+
+def absence(service: Service) -> list[str]:
+    """A line if there is an agent and it turns out to be dead, and else none."""
+    report = _await_sign_of_life(service)
+    if report is None or report.is_alive:
+        return []
+    return [f"the policy is stored but not enforced, as {report.absence}; {RETIRING}"]
 
 
 def await_answer(service: Service, seconds: float, project_id: str | None) -> list[str]:

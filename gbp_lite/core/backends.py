@@ -52,8 +52,7 @@ def _driver(status: DriverStatus) -> Backend:
     errors = []
     if status.refusals or status.is_deserted or status.needs_repair:
         errors += status.problems(_MOST_PROBLEMS)
-    if check:
-        errors += [problem for problem in check.problems if problem not in errors]
+    errors += [line for line in status.drift if line not in errors]
     is_down = any(not refusal.failed for refusal in status.refusals)
     is_down |= bool(check and not check.has_answered)
     return Backend(

@@ -19,7 +19,8 @@ class _Batch(threading.local):
 class ConvergingDriver(PolicyDriver):
     """Define ``converge``; it then serves postcommit, ``flush`` and ``audit``.
 
-    Since it works from what is stored now, repeats and late calls do no harm.
+    Since it works from what is stored now, repeats do no harm. A call that writes
+    late is followed by a repair.
     """
 
     __batch: _Batch
@@ -39,7 +40,8 @@ class ConvergingDriver(PolicyDriver):
         """Say how the backend differs, and with ``repair`` mend it.
 
         ``changes`` is a batch, and only what it bears on needs looking at. With
-        None, look at everything.
+        None, look at everything. If some resources fail, do the rest and then raise
+        ``ResourcesFailed``.
         """
         raise NotImplementedError
 

@@ -49,6 +49,7 @@ class PolicyDriver:
     def audit(self, context: DriverContext, repair: bool) -> Iterable[str]:
         """Say how the backend differs from the stored policy, a line for each.
 
-        With ``repair``, also mend it, and still report what was found.
+        With ``repair``, also mend it, and still report what was found. Raise if
+        something cannot be mended. No transaction is open.
         """
         return ()

@@ -119,13 +119,7 @@ def unenforced(
     if wait and _expects_agent(service):
         errors = AgentService(service).wait_for_agent(project_id)
         return lines + [f"the policy is stored, but {error}" for error in errors]
-    report = agent_reports.await_sign_of_life(service)
-    if report and not report.is_alive:
-        lines.append(
-            f"the policy is stored but not enforced, as {report.absence}; "
-            f"{agent_reports.RETIRING}"
-        )
-    return lines
+    return lines + agent_reports.absence(service)
 
 
 def _undelivered(service: Service, actor: Actor, waiting: Waiting | None) -> list[str]:

@@ -224,9 +224,9 @@ class InternalPlugin(Plugin):
             waiting=waiting,
         )
 
-    def await_sign_of_life(self) -> None:
-        """If the agent is behind, wait until it is known whether it is alive."""
-        agent_reports.await_sign_of_life(self._service)
+    def agent_absence(self) -> Lines:
+        """A line if the agent is dead. If it is behind, wait until that is known."""
+        return agent_reports.absence(self._service)
 
     # Operations
 

@@ -28,6 +28,7 @@ class LivenessTest(host.HostTestCase):
         self.assertIn("denied", why.out)
         self.assertRegex(why.err, f"{absence}.*this answer may not be enforced")
         self.assertRegex(self.cli("audit", status=1).out, f"agent: .* {absence}")
+        self.assertIn(absence, self.cli("sync", status=1).err)
         (agent,) = self.cli("status", "-f", "json", status=1).json["backends"]
         self.assertFalse(agent["alive"])
         self.assertLess(agent["revision"], self.plugin.status()["revision"])

@@ -223,6 +223,13 @@ class HangTest(Case):
         del self.service.database.write
         programs.eventually(lambda: backend == {router["id"]: "revoked"})
 
+    def test_a_dead_process_claim_is_no_fault_while_there_is_no_work(self):
+        self.start(mirroring({}))
+        self.create("router")
+        self.await_caught_up()
+        self.sql(tables.CURSORS.update().values(claim="dead", claim_expires=0))
+        self.assertTrue(self.standing["caught_up"])
+
     def test_sync_does_not_count_a_failure_that_began_before_it(self):
         gate = Gate(self)
 
@@ -334,7 +341,7 @@ class TimerTest(Case):
         backend.clear()
         self.await_next_check(300)
         self.assertEqual({}, backend)
-        self.assertEqual("the routers differ", self.standing["last_error"])
+        self.assertIn("the routers differ", self.standing["last_error"])
         self.assertFalse(self.plugin.status()["caught_up"])
         backend.update(right)
         self.await_next_check(30)

@@ -68,7 +68,9 @@ class StatusTest(base.EveryDatabase):
             self.assertIn("backend: a stranger's rule", self.plugin.audit(repair))
             (backend,) = self.plugin.status()["backends"]
             self.assertEqual((False, True), (backend["caught_up"], backend["alive"]))
-            self.assertIn("a stranger's rule", backend["errors"])
+            self.assertIn(
+                "at the last full check: a stranger's rule", backend["errors"]
+            )
         found.clear()
         self.assertEqual([], self.plugin.audit())
         self.assertTrue(self.plugin.status()["caught_up"])

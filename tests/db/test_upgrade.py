@@ -11,7 +11,7 @@ from alembic import autogenerate, migration
 
 from gbp_lite import exceptions
 from gbp_lite.core import config
-from gbp_lite.db import engine, journal, migrator, schema, tables
+from gbp_lite.db import engine, held, journal, migrator, schema, tables
 from tests.support import base, databases
 
 load_tests = base.load_tests
@@ -87,6 +87,24 @@ class CompanyTest(UpgradeTestCase):
         databases.upgraded(self.url)
         self.sql("DROP TABLE other")
         self.assertCurrent()
+
+
+class BacklogTest(UpgradeTestCase):
+    scenarios = databases.SCENARIOS
+
+    def test_a_held_change_can_be_found_by_what_it_needs_and_is_due(self):
+        self.make_first_format()
+        self.sql(
+            "INSERT INTO held_changes VALUES ('fabric', 7, 1, 'port', 'create', 'p', "
+            f"'[]', '[\"network\", \"subnet\"]', 0, {held.WHEN_UNBLOCKED}, false, '')"
+        )
+        databases.upgraded(self.url)
+        with (
+            contextlib.closing(engine.Database(config.load([]), self.url)) as database,
+            database.read() as transaction,
+        ):
+            (entry,) = held.needing(transaction, "fabric", ["subnet"])
+        self.assertEqual((7, held.AT_ONCE), (entry.id, entry.retry_at))
 
 
 class RivalTest(UpgradeTestCase):

@@ -21,7 +21,42 @@ class Naive(PolicyDriver):
         self.routers.remove(context.current["id"])
 
 
+class Forgetful(PolicyDriver):
+    """Adds what exists at each flush, and removes each thing only once."""
+
+    def initialize(self, conf):
+        self.routers, self.removed = set(), set()
+
+    def delete_router_postcommit(self, context):
+        if context.current["id"] not in self.removed:
+            self.removed.add(context.current["id"])
+            self.routers.discard(context.current["id"])
+
+    def flush(self, context):
+        self.routers |= {router["id"] for router in context.list("router")}
+
+    def audit(self, context, repair):
+        stale = self.routers - {router["id"] for router in context.list("router")}
+        return [f"{id} is left over" for id in stale]
+
+
+class Repairing(Forgetful):
+    def audit(self, context, repair):
+        found = super().audit(context, repair)
+        if repair:
+            self.routers = {router["id"] for router in context.list("router")}
+        return found
+
+
 class ConformanceTest(base.TestCase):
+    def test_only_a_driver_that_repairs_survives_a_late_write(self):
+        for driver, passes in ((Forgetful, False), (Repairing, True)):
+            suite = type("Suite", (testing.DriverConformance,), {"driver": driver})
+            result = testtools.TestResult()
+            suite("test_a_write_that_lands_after_later_ones").run(result)
+            self.assertEqual(passes, result.wasSuccessful(), result.failures)
+            self.assertEqual(not passes, "a late write" in str(result.failures))
+
     def test_the_suite_catches_a_naive_driver(self):
         suite = type("Suite", (testing.DriverConformance,), {"driver": Naive})
         for name, passes in (

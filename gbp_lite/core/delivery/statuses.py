@@ -44,6 +44,12 @@ class DriverStatus:
     #: Whether the deliverer that has its claim has died or frozen.
     is_deserted: bool = False
 
+    @property
+    def drift(self) -> list[str]:
+        """A line for each thing that its last full check left wrong."""
+        found = self.last_check.problems if self.last_check else ()
+        return [f"at the last full check: {problem}" for problem in found]
+
     def problems(self, most: int) -> list[str]:
         """Up to ``most`` lines on why it is behind. Assumes that it is."""
         if self.refusals:
@@ -54,8 +60,7 @@ class DriverStatus:
         if self.is_claimed:
             return [f"{driver} has not answered"]
         if self.needs_repair:
-            causes = self.last_check.problems[: most - 1] if self.last_check else ()
-            return [f"{driver} is due a repair", *causes]
+            return [f"{driver} is due a repair", *self.drift[: most - 1]]
         return [f"{driver} has yet to catch up"]
 
 
@@ -75,16 +80,19 @@ def _status(transaction: Transaction, driver: str, cursor: Any) -> DriverStatus:
     is_late = cursor.late_calls is not None
     needs_repair = is_late or cursor.needs_repair
     may_repair = is_late or (needs_repair and cursor.repair_at == held.AT_ONCE)
+    backlog = unread + held.count(transaction, driver) + needs_repair
+    # With nothing to deliver, nobody has a reason to take a dead process's claim.
+    is_claimed = bool(backlog) and cursor.claim is not None
     return DriverStatus(
         driver,
-        backlog=unread + held.count(transaction, driver) + needs_repair,
+        backlog=backlog,
         untried=unread + held.count(transaction, driver, untried=True) + may_repair,
         refusals=refusals(transaction, driver, None),
         revision=_revision(transaction, driver, cursor.position),
         last_check=LastCheck.of(cursor),
         needs_repair=needs_repair,
-        is_claimed=cursor.claim is not None,
-        is_deserted=cursor.claim is not None and not claim.is_held(transaction, cursor),
+        is_claimed=is_claimed,
+        is_deserted=is_claimed and not claim.is_held(transaction, cursor),
     )
 
 
