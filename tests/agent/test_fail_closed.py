@@ -69,8 +69,9 @@ class FailClosedTest(host.HostTestCase):
         self.assertEqual([True, True], [one.works() for one in held])
         host.nft(self.router, "flush ruleset")
         programs.eventually(lambda: self.outcome("a1", "a2", version=1) == "passed")
+        self.a_table_that_cannot_be_deleted_is_reported()
 
-    def test_a_table_that_cannot_be_deleted_is_reported(self):
+    def a_table_that_cannot_be_deleted_is_reported(self):
         with system.inside(self.router):
             owner = subprocess.Popen(
                 [system.path_of("nft"), "--interactive"],
@@ -82,4 +83,4 @@ class FailClosedTest(host.HostTestCase):
             owner.stdin.flush()
             (error,) = programs.eventually(self.errors)
         self.assertIn("keeps the nftables table 'ip theirs'", error)
-        programs.eventually(lambda: not self.errors())
+        self.assertEqual([], self.plugin.audit())

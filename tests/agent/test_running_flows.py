@@ -5,7 +5,7 @@ import itertools
 import struct
 
 from gbp_lite.lab import probes
-from tests.support import host, programs
+from tests.support import host
 from tests.support.host import ADDRESSES, OUTSIDE, OUTSIDE6, Connection, ip, netns
 
 GATEWAY, FLOATING = "203.0.113.2", "203.0.113.128"
@@ -98,6 +98,15 @@ class RunningFlowsTest(host.HostTestCase):
         )
 
     def test_translations(self):
+        self.floating_addresses_source_nat_and_routes()
+        self.names_are_asked_of_the_groups_present_servers()
+
+    def test_rules_and_owners(self):
+        self.rules_that_go_come_back_and_turn_round()
+        self.set("classifier", "udp/80", "direction=in")
+        self.a_floating_address_that_comes_and_moves()
+
+    def floating_addresses_source_nat_and_routes(self):
         out, out6 = (Flow(self, "b1", "outside", 7, version) for version in (0, 1))
         # Were this one forgotten, its server could not answer.
         unrelated = Flow(self, "a1", "b1", 80)
@@ -129,22 +138,18 @@ class RunningFlowsTest(host.HostTestCase):
             "set", "port", self.gateway_port("2001:db8:1::2"), "fixed_ips=2001:db8:1::9"
         )
         self.cli("set", "segment", "two", ROUTE)
+        # And a flow begins under a damaged ruleset.
+        host.nft(self.router, "flush chain inet gbp outward")
+        bare = Flow(self, "a1", "outside", 9, version=1)
+        self.assertEqual("fd00::2", bare.seen_from())
         self.start_agent()
+        self.assertEqual("2001:db8:1::9", bare.seen_from())
         assertSeenFrom("198.51.100.9")
         self.assertEqual("2001:db8:1::9", out6.seen_from())
         self.set("l3_policy", "default", "external_segments=default,six")
         assertSeenFrom("10.0.1.2")
 
-        # A flow that began under a damaged ruleset.
-        self.stop_agent()
-        host.nft(self.router, "flush chain inet gbp outward")
-        bare = Flow(self, "a1", "outside", 9, version=1)
-        self.assertEqual("fd00::2", bare.seen_from())
-        self.start_agent()
-        self.assertTrue(out6.is_answered())
-        self.assertEqual("2001:db8:1::9", bare.seen_from())
-
-    def test_a_floating_address_that_comes_and_moves(self):
+    def a_floating_address_that_comes_and_moves(self):
         # At first the address is somebody else's, outside.
         ip("outside", f"address add {FLOATING} dev eth0")
         ADDRESSES["outside"] = FLOATING, None
@@ -166,7 +171,7 @@ class RunningFlowsTest(host.HostTestCase):
         with self.udp("a2", "10.0.0.3", 80) as stream.server:
             self.assertEqual(OUTSIDE, stream.seen_from())
 
-    def test_names_are_asked_of_the_groups_present_servers(self):
+    def names_are_asked_of_the_groups_present_servers(self):
         def asked(client, name):
             query = struct.pack("!6H", 1, 0x100, 1, 0, 0, 0) + name + b"\0\0\1\0\1"
             client.sendto(query, ("10.0.1.1", 53))
@@ -193,7 +198,7 @@ class RunningFlowsTest(host.HostTestCase):
             while b"gone" not in client.recv(512):
                 pass
 
-    def test_rules_that_go_come_back_and_turn_round(self):
+    def rules_that_go_come_back_and_turn_round(self):
         flows = [Flow(self, "a1", "b1", 80, version, own_port=80) for version in (0, 1)]
         other, held = Flow(self, "a1", "outside", 7), Connection(self, "a1", "b1")
         self.assertTrue(all(flow.seen_from() for flow in [*flows, other]))
@@ -206,9 +211,10 @@ class RunningFlowsTest(host.HostTestCase):
         self.assertTrue(held.works())
 
         # Now only b may open, from and to the very ports of a's flows.
-        self.stop_agent()
-        self.cli("set", "classifier", "udp/80", "direction=out")
-        self.start_agent(full_pass_seconds=0.5)
+        self.set("classifier", "udp/80", "direction=out")
         for flow in flows:
-            programs.eventually(lambda flow=flow: flow.is_answered(0.1))
+            flow.is_answered(0.01)
+        self.assertEqual([], self.plugin.audit())
+        self.assertTrue(all(flow.is_answered() for flow in flows))
         self.assertTrue(other.is_answered())
+        flows[0].server.close()

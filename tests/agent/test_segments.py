@@ -125,10 +125,7 @@ class HandOverTest(host.HostTestCase):
         for name in ("one", "two", "one"):
             group = f"{{l2_policy: {name},"
             floating = f"{group} network_service_policy: floating,"
-            self.stop_agent()
-            self.apply(TWO_ROUTERS)
-            self.apply(TWO_ROUTERS.replace(group, floating))
-            self.start_agent()
+            self.apply(TWO_ROUTERS.replace(group, floating), "--wait")
             self.assertNotIn("in use", self.agent_log.read_text())
             self.assertEqual(
                 [name],

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from gbp_lite.agent import system
-from tests.support import host, programs
+from tests.support import base, host, programs
 
 POLICY = """
 policy_rule_sets:
@@ -49,6 +49,11 @@ socketserver.ThreadingTCPServer(("", 21), Session).serve_forever()
 class FileTransferTest(host.HostTestCase):
     policy = POLICY.format(OPENING, "")
     attached = ("a1", "b1")
+
+    def setUp(self):
+        if base.size(quick=True, full=False):
+            self.skipTest("it checks only the manual; `tox -e stress` runs it")
+        super().setUp()
 
     def serve(self, *argv):
         with system.inside(host.netns("b1")):
