@@ -76,6 +76,7 @@ class Mirror:
         self._is_lost = True
         self._stale_links: set[int] = set()
         self._has_stale_rules = False
+        self._is_dumping = False
         self._socket = socket.socket(
             socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE
         )
@@ -120,11 +121,13 @@ class Mirror:
 
     def _dump(self, kind: int, message_class: Any, family: int) -> None:
         # A dump during which something changed may skip an entry.
+        self._is_dumping = True
         for _ in range(_MOST_DUMPS):
             request = message_class()
             request["family"] = family
             if not self._ask(kind, request, NLM_F_DUMP) & NLM_F_DUMP_INTR:
-                return
+                break
+        self._is_dumping = False
 
     def _ask(self, kind: int, request: Any, flags: int) -> int:
         request["header"].update(type=kind, flags=NLM_F_REQUEST | flags)
@@ -153,8 +156,11 @@ class Mirror:
 
     def _apply(self, message: Any) -> None:
         header = message["header"]
-        if header["type"] in _OF_RULES and not header["flags"] & NLM_F_MULTI:
-            # Rules can be alike, so only a dump tells how many there are.
+        is_rule_event = (
+            header["type"] in _OF_RULES and not header["flags"] & NLM_F_MULTI
+        )
+        if is_rule_event and (header["type"] == rtnl.RTM_DELRULE or self._is_dumping):
+            # Rules can be alike, so only a dump of its own tells how many there are.
             self._has_stale_rules = True
         elif "link" in message and message["family"] == socket.AF_BRIDGE:
             # A bridge's word on its port is in another form, and only a part.

@@ -121,6 +121,7 @@ class State:
         elif kind == rtnl.RTM_NEWRULE and message["family"] in _EVERYWHERE:
             rule = Rule.parse(message)
             self.rules.setdefault((rule.family, rule.priority), []).append(rule)
+            self.touched.rules = True
 
     def _put_link(self, link: Link) -> None:
         before = self.links.pop(self.names.get(link.index, ""), None)
