@@ -129,7 +129,7 @@ def _planned(
             yield Result(source, destination, traffic, probe, allowed)
 
 
-class _Remembering:
+class Remembering:
     """``why`` asks the same things for each port of a pair."""
 
     def __init__(self, store: Lookup) -> None:
@@ -177,7 +177,7 @@ def run(
 ) -> list[Result]:
     """Probe the pairs of hosts. Raises ``HostError`` if a listener is not up."""
     with service.snapshot() as store:
-        lookup = _Remembering(store)
+        lookup = Remembering(store)
         planned = [
             result
             for pair in _pairs(hosts)

@@ -28,7 +28,7 @@ class Flows:
     """Each of the lab's ``hosts`` echoes on ``PORT``, over IPv4."""
 
     def __init__(self, hosts):
-        self._hosts = hosts
+        self._hosts = {}
         self._stack = contextlib.ExitStack()
         self._selector = self._stack.enter_context(selectors.DefaultSelector())
         self._serial = itertools.count()
@@ -36,21 +36,34 @@ class Flows:
         self._senders, self._seen = {}, {}
         for name, host in hosts.items():
             if host.address(4):
-                self._watch(self._socket(name, "udp", PORT), self._echo, name, None)
-                listener = self._socket(name, "tcp", PORT)
-                listener.listen()
-                self._watch(listener, self._accept, name)
+                self.add_host(name, host)
+
+    def add_host(self, name, host):
+        self._hosts[name] = host
+        self._watch(self._socket(name, "udp", PORT), self._echo, name, None)
+        listener = self._socket(name, "tcp", PORT)
+        listener.listen()
+        self._watch(listener, self._accept, name)
 
     def close(self):
         self._stack.close()
 
     def start(self, name, client, address, protocol="udp"):
+        self._clients[name] = self._connect(client, address, protocol)
         if protocol == "udp":
             self._ways[name] = client, address
-        self._clients[name] = self._connect(client, address, protocol)
 
     def stop(self, name):
-        del self._clients[name]
+        self._ways.pop(name, None)
+        self._drop(self._clients.pop(name))
+
+    def keep_going(self):
+        """Send a packet of each flow, and serve for a moment."""
+        self._senders = {}
+        for client in self._clients.values():
+            with contextlib.suppress(OSError):
+                client.send(bytes(_TOKEN_BYTES))
+        self._receive()
 
     def observe(self, expected):
         """What becomes of each flow, and of a new one like each that is UDP.
@@ -96,6 +109,11 @@ class Flows:
         call = functools.partial(handler, made, *args)
         self._selector.register(made, selectors.EVENT_READ, call)
 
+    def _drop(self, made):
+        with contextlib.suppress(KeyError):
+            self._selector.unregister(made)
+        made.close()
+
     def _receive(self):
         until = time.monotonic() + _RESEND_SECONDS
         while (left := until - time.monotonic()) > 0:
@@ -109,6 +127,9 @@ class Flows:
 
     def _echo(self, server, host, peer):
         token, sender = server.recvfrom(_TOKEN_BYTES)
+        if not token:
+            self._drop(server)
+            return
         sender = peer or sender
         if name := self._senders.get(token):
             seen = Seen(host, sender[0], is_answered=False)
@@ -117,5 +138,8 @@ class Flows:
         server.sendto(token, sender)
 
     def _note_echo(self, client):
-        if name := self._senders.get(client.recv(_TOKEN_BYTES)):
+        token = client.recv(_TOKEN_BYTES)
+        if not token:
+            self._selector.unregister(client)
+        elif name := self._senders.get(token):
             self._seen[name] = self._seen[name]._replace(is_answered=True)
