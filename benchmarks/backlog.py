@@ -1,13 +1,14 @@
 """A write beside a driver's backlog, against the same write without one."""
 
-import collections
 import contextlib
+import logging
 
 from benchmarks import common
 from gbp_lite import Plugin, PolicyDriver, RequestContext
 
-ROUNDS = 60
+ROUNDS = 200
 ADMIN = RequestContext(project_id="default", is_admin=True)
+STUCK = {"description": "stuck"}
 
 
 class Picky(PolicyDriver):
@@ -16,60 +17,49 @@ class Picky(PolicyDriver):
             raise OSError("it keeps failing")
 
 
-def _with_backlog(directory, size):
+def _waiting(plugin, size):
     """A group that fails, and its targets, which wait for it."""
+    plugin.create(ADMIN, "l3_policy", {"name": "default", "subnet_prefix_length": 15})
+    group = plugin.create(ADMIN, "policy_target_group", STUCK)
+    for _ in range(size - 1):
+        plugin.create(ADMIN, "policy_target", {"policy_target_group_id": group["id"]})
+
+
+def _failing(plugin, size):
+    """Changes that each fail, and so are retried while the writes go on."""
+    for _ in range(size):
+        plugin.create(ADMIN, "router", STUCK)
+
+
+def _seconds(directory, name, fill, size):
     chain = "[group_policy]\npolicy_drivers = implicit_policy,resource_mapping,picky\n"
-    config = common.write_config(directory, f"backlog{size}", chain)
+    config = common.write_config(directory, name, chain)
     plugin = Plugin.from_config_files([config], drivers={"picky": Picky})
-    with plugin.transaction(ADMIN):
-        plugin.create(
-            ADMIN, "l3_policy", {"name": "default", "subnet_prefix_length": 15}
-        )
-        if size:
-            stuck = plugin.create(
-                ADMIN, "policy_target_group", {"description": "stuck"}
-            )
-            for _ in range(size - 1):
-                target = {"policy_target_group_id": stuck["id"]}
-                plugin.create(ADMIN, "policy_target", target)
-    plugin.sync()
-    assert plugin.status()["backends"][0]["backlog"] == size
-    return plugin
-
-
-def _round(plugin, group, seconds):
-    def create():
+    with contextlib.closing(plugin):
+        with plugin.transaction(ADMIN):
+            fill(plugin, size)
+        plugin.sync()
+        assert plugin.status()["backends"][0]["backlog"] == size
+        group = plugin.create(ADMIN, "policy_target_group", {})
         target = {"policy_target_group_id": group["id"]}
-        made.update(plugin.create(ADMIN, "policy_target", target))
-
-    made = {}
-    seconds["create"].append(common.timed(create))
-    assert made["status"] == "ACTIVE"
-    seconds["delete"].append(
-        common.timed(plugin.delete, ADMIN, "policy_target", made["id"])
-    )
+        return [
+            common.timed(plugin.create, ADMIN, "policy_target", target)
+            for _ in range(ROUNDS)
+        ]
 
 
-def measure(directory, sizes=(0, 10_000)):
-    with contextlib.ExitStack() as stack:
-        subjects = []
-        for size in sizes:
-            plugin = stack.enter_context(
-                contextlib.closing(_with_backlog(directory, size))
-            )
-            group = plugin.create(ADMIN, "policy_target_group", {})
-            subjects.append((plugin, group, collections.defaultdict(list)))
-        for _ in range(ROUNDS):
-            for subject in subjects:
-                _round(*subject)
-    empty, full = (seconds for _, _, seconds in subjects)
-    for verb in empty:
-        plain, beside = common.ms(empty[verb]), common.ms(full[verb])
+def measure(directory, size=10_000):
+    logging.getLogger("gbp_lite").setLevel(logging.ERROR)
+    plain = common.ms(_seconds(directory, "none", _failing, 0))
+    yield "A new target, without a backlog", f"{plain:.1f} ms"
+    for name, fill in (("waiting", _waiting), ("failing", _failing)):
+        seconds = _seconds(directory, name, fill, size)
+        median, worst = common.ms(seconds), max(seconds) * 1000
         yield (
-            f"{verb} a target beside a backlog of {sizes[1]:,}",
-            f"{beside:.1f} ms against {plain:.1f} ms ({beside / plain:.2f}x)",
+            f"beside {size:,} {name} changes",
+            f"{median:.1f} ms ({median / plain:.2f}x), at worst {worst:.0f} ms",
         )
 
 
 def huge(directory):
-    return measure(directory, (0, 100_000))
+    return measure(directory, 100_000)
