@@ -105,7 +105,7 @@ class Chaos(host.SandboxTestCase):
         for step in (self.faults.strike, *steps, self.check):
             step()
             # Long enough for flows to meet what the step has done.
-            time.sleep(self.random.uniform(0, 0.3))
+            time.sleep(self.random.uniform(0, base.size(quick=0.1, full=0.3)))
 
     def applying(self):
         name = f"policy{len(self.steps)}.yaml"

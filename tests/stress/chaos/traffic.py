@@ -30,6 +30,8 @@ class Traffic:
         self.tally = collections.Counter()
         self._flows = Flows({})
         self._ways = set()
+        # The far host of each TCP connection, which ends with that host.
+        self._servers = {}
         # The TCP connections that may have ended for a good reason.
         self._doubtful = set()
         self._serial = itertools.count(1)
@@ -123,8 +125,9 @@ class Traffic:
         self.hosts.remove(old)
         if _is_linked(old):
             host.ip(old.name, "link delete eth0")
-        for way in [way for way in self._ways if way.client == old]:
-            self._end(way)
+        for way in list(self._ways):
+            if old in (way.client, self._servers.get(way)):
+                self._end(way)
 
     def _all_ways(self, versions, protocols):
         known = {address for one in self.hosts for address in one.addresses}
@@ -144,6 +147,7 @@ class Traffic:
     def _end(self, way):
         self._flows.stop(str(way))
         self._ways.remove(way)
+        self._servers.pop(way, None)
         self._doubtful.discard(way)
 
     def note_retranslation(self):
@@ -226,6 +230,7 @@ class Traffic:
             fate = prediction.fate(way)
             if fate and fate.is_certain and way not in self._ways:
                 self._start(way)
+                self._servers[way] = fate.server
 
 
 def _is_linked(one):
