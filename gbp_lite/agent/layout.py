@@ -47,6 +47,11 @@ class Layout:
         with_namespace = {name.removeprefix(f"{self.mark}-") for name in names}
         return with_namespace | set(os.listdir(self._routers))
 
+    def has_twin(self, l3_policy_id: str) -> bool:
+        """Whether an agent with another state directory has made this router."""
+        found = system.NAMESPACES.glob(f"gbp-*-{l3_policy_id}")
+        return any(path != self.namespace(l3_policy_id) for path in found)
+
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Make the directories and hold the lock. ``HostError`` if it is taken."""

@@ -68,6 +68,11 @@ def run(service: AgentService, stop: threading.Event) -> None:
 def clear_host(service: AgentService) -> int:
     """Remove all that a stopped agent has left here. Returns how many routers."""
     place = layout.Layout(service.conf.agent.state_dir)
+    if any(map(place.has_twin, service.l3_policy_ids())):
+        raise system.HostError(
+            f"this host has routers that were not made under {place.directory}; set "
+            "[agent] state_dir as the agent had it"
+        )
     if not place.directory.exists():
         return 0
     system.require_privileges()

@@ -6,6 +6,7 @@ import dataclasses
 import datetime
 from typing import Any
 
+from gbp_lite import exceptions
 from gbp_lite.cli import display, output, session
 from gbp_lite.model import kinds
 from gbp_lite.model.text import counted
@@ -17,6 +18,8 @@ _MOST_PROBLEMS = 20
 
 def drivers_command(args: argparse.Namespace) -> int:
     """Shows the chain, even before there is a database."""
+    if args.retire is not None:
+        return _retire(args)
     conf = session.configure(args)
     with contextlib.closing(InternalPlugin.stored_or_scratch(conf)) as plugin:
         drivers = plugin.drivers()
@@ -36,6 +39,15 @@ def drivers_command(args: argparse.Namespace) -> int:
     in_use = {driver["name"] for driver in drivers}
     if idle := [name for name in plugin.installed_drivers() if name not in in_use]:
         output.paragraph(f"Installed, but not in policy_drivers: {', '.join(idle)}")
+    return 0
+
+
+def _retire(args: argparse.Namespace) -> int:
+    if args.format == "json":
+        raise exceptions.BadRequest("--retire prints no JSON")
+    with session.opened(args) as plugin:
+        plugin.retire_driver(args.retire)
+    output.paragraph(f"Retired the driver {args.retire}. Its backend is left as it is.")
     return 0
 
 

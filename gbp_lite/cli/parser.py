@@ -193,10 +193,15 @@ def _operation_commands(commands: _Commands) -> None:
         "status",
         "show what each backend enforces; exit 1 unless all have caught up",
     )
-    commands.add(
+    drivers = commands.add(
         "drivers",
         "operations",
         "show the driver chain, with each backlog and last error",
+    )
+    drivers.add_argument(
+        "--retire",
+        metavar="NAME",
+        help="instead, forget a driver that has left the chain",
     )
     history = commands.add("history", "operations", "show who changed what, and when")
     history.add_argument("kind", metavar="KIND", nargs="?", help="only this kind")

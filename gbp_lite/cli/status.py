@@ -36,7 +36,10 @@ def _print(status: dict[str, Any]) -> None:
         for error in backend["errors"][:_MOST_ERRORS]:
             output.paragraph(f"{backend['name']}: {error}")
     if behind := [backend["name"] for backend in backends if not backend["caught_up"]]:
-        output.paragraph(f"Not caught up: {', '.join(behind)}.")
+        output.paragraph(
+            f"Not known to enforce revision {revision}: {', '.join(behind)}. "
+            "`gbp-lite audit --repair` tries again, and checks anew."
+        )
     else:
         output.paragraph(f"Every backend enforces revision {revision}.")
 

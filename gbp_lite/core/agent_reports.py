@@ -9,7 +9,7 @@ from gbp_lite.db.agents import Report
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 
-RETIRING = "start it, or retire it with `gbp-lite agent --retire`"
+RETIRING = "restart it, or retire it with `gbp-lite agent --retire`"
 
 _POLL_SECONDS = 0.01
 

@@ -28,6 +28,10 @@ class AgentService:
         """Whether ``policy_drivers`` names it."""
         return any(driver.name == name for driver in self._service.chain.drivers)
 
+    def l3_policy_ids(self) -> list[str]:
+        """Those of all projects."""
+        return [found["id"] for found in self._service.list("l3_policy", fields=["id"])]
+
     def locate(self, target_id: str) -> tuple[Topology, Target]:
         """One target, and the topology of its group alone, which has a router."""
         with self._service.snapshot() as store:

@@ -40,9 +40,12 @@ class Backend:
 
 
 def survey(store: Store, drivers: Sequence[str]) -> list[Backend]:
-    """The drivers in chain order, and then the agent if there is one."""
-    found = list(map(_driver, statuses.of_drivers(store.transaction, drivers)))
-    if report := agents.latest(store.transaction):
+    """The chain's drivers, any others that have taken changes, and the agent."""
+    transaction = store.transaction
+    found = list(map(_driver, statuses.of_drivers(transaction, drivers)))
+    others = sorted(cursors.read(transaction).keys() - set(drivers))
+    found += map(_outside_the_chain, statuses.of_drivers(transaction, others))
+    if report := agents.latest(transaction):
         found.append(_agent(store, report))
     return found
 
@@ -66,13 +69,25 @@ def _driver(status: DriverStatus) -> Backend:
     )
 
 
+def _outside_the_chain(status: DriverStatus) -> Backend:
+    """Other processes may deliver to it, or it may have been dropped."""
+    backend = _driver(status)
+    if backend.caught_up:
+        return backend
+    advice = (
+        "it is not in this configuration's policy_drivers; if it is gone for good, "
+        f"run `gbp-lite drivers --retire {status.driver}`"
+    )
+    return dataclasses.replace(backend, errors=[*backend.errors, advice])
+
+
 def _agent(store: Store, report: Report) -> Backend:
     transaction = store.transaction
     errors = agent_reports.errors(store, report)[:_MOST_PROBLEMS]
     if not report.is_alive:
         errors.insert(0, f"{report.absence}; {agent_reports.RETIRING}")
     elif report.position == agents.STARTING:
-        errors.insert(0, "it is starting")
+        errors.insert(0, "it has yet to compare its host with this database")
     position = max(report.position, 0)
     return Backend(
         AGENT,

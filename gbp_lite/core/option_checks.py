@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import math
 
 from oslo_config import cfg
 
@@ -74,12 +75,16 @@ def _check_known(setting: Setting, sections: dict[str, list[str]]) -> None:
 def _check_value(conf: cfg.ConfigOpts, section: str, name: str, place: str) -> None:
     try:
         group = conf if section == "DEFAULT" else conf[section]
-        group[name]  # Reading a value is what parses it.
+        value = group[name]  # Reading a value is what parses it.
     except (cfg.NoSuchOptError, cfg.TemplateSubstitutionError, RecursionError):
         reason = "a $ starts the name of another option; write $$ for a plain one"
     except (cfg.Error, ValueError) as error:
         _, _, complaint = str(error).rpartition("is not valid: ")
         reason = printable(complaint)
     else:
-        return
+        # oslo.config lets these two past its bounds.
+        is_nan = isinstance(value, float) and math.isnan(value)
+        if not (is_nan or (value is None and section == "group_policy")):
+            return
+        reason = "expected a number"
     raise exceptions.ConfigurationError(f"{place}[{section}] {name}: {reason}")

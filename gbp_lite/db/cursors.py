@@ -17,9 +17,14 @@ def read(transaction: Transaction) -> dict[str, Any]:
     return {row.driver: row for row in transaction.rows(_ALL)}
 
 
+def remove(transaction: Transaction, driver: str) -> None:
+    """Delete a driver's cursor row, if it has one."""
+    transaction.execute(tables.CURSORS.delete().where(_CURSORS.driver == driver))
+
+
 def start(transaction: Transaction, driver: str, *, needs_repair: bool) -> None:
     """Put a driver at the end of the log."""
-    transaction.execute(tables.CURSORS.delete().where(_CURSORS.driver == driver))
+    remove(transaction, driver)
     transaction.execute(
         tables.CURSORS.insert().values(
             driver=driver,

@@ -232,6 +232,12 @@ def drop(transaction: Transaction, driver: str, ids: Sequence[int]) -> None:
             transaction.execute(statement, {"name": driver})
 
 
+def drop_all(transaction: Transaction, driver: str) -> None:
+    """Hold nothing more for a driver."""
+    for table in (tables.HELD, tables.HELD_LINKS):
+        transaction.execute(table.delete().where(table.c.driver == driver))
+
+
 def keep_only_deletes(transaction: Transaction, driver: str) -> None:
     """For a driver that starts again from what exists."""
     select = sa.select(_HELD.id).where(_MINE, _HELD.operation != "delete")

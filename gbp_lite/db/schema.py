@@ -8,7 +8,7 @@ import time
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
-from gbp_lite.db import engine, tables
+from gbp_lite.db import engine, restores, tables
 from gbp_lite.db.bookkeeping import VERSIONS
 
 # The latest migration. Migrations are numbered, so that a newer database can
@@ -43,6 +43,9 @@ def _check_file(database: engine.Database, transaction: engine.Transaction) -> N
     # A backup made by VACUUM INTO has no log. It can be read without one.
     with contextlib.suppress(exceptions.DatabaseError):
         transaction.rows(_USE_WAL)
+    # Whoever may only read the file leaves this to the first who may write.
+    with contextlib.suppress(exceptions.DatabaseError):
+        restores.doubt_a_copy(transaction, str(database.path))
 
 
 def _require_current(database: engine.Database, found: str | None) -> None:

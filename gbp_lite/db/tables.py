@@ -154,6 +154,8 @@ STATE = _table(
     _required("revision", sa.BigInteger),
     _required("last_change", sa.BigInteger),
     _required("trimmed_to", sa.BigInteger),
+    # For SQLite, the fingerprint of the file that the backends have reported to.
+    sa.Column("file", ExactText(255)),
 )
 
 

@@ -254,6 +254,10 @@ class InternalPlugin(Plugin):
             )
         return rows
 
+    def retire_driver(self, name: str) -> None:
+        """Expect nothing more of a driver that has left the chain."""
+        self._service.delivery.retire(name)
+
     @staticmethod
     def installed_drivers() -> Lines:
         """The names that ``policy_drivers`` could list."""

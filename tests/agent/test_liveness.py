@@ -57,6 +57,8 @@ class LivenessTest(host.HostTestCase):
         self.stop_agent()
         self.assertNothingIsGreen("is not running")
         router = self.router
+        other = ["--config-file", self.write("[agent]\nstate_dir = /run/x", "x.ini")]
+        self.assertIn("state_dir", self.cli("agent", "--retire", *other, status=1).err)
         self.assertIn("removed 1 router", self.cli("agent", "--retire").out)
         self.assertEqual(([], False), (host.dnsmasqs(), router.exists()))
         self.assertEqual(["lo"], list(host.links("a1")))

@@ -223,6 +223,21 @@ class HangTest(Case):
         del self.service.database.write
         programs.eventually(lambda: backend == {router["id"]: "revoked"})
 
+    def test_a_command_that_was_overtaken_waits_for_its_own_repair(self):
+        backend, gate = {}, Gate(self)
+        drivers = mirroring(backend, gate)
+        self.start(drivers)
+        router = self.create("router", description="open")
+        gate.await_arrival()
+        other = self.other_process(drivers)
+        other._service.database.clock.advance(2 * LEASE)
+        other.update(self.admin, "router", router["id"], {"description": "revoked"})
+        self.assertTrue(other.sync())
+        other.close()
+        self.service.delivery.settle(patience=30, waiting=lambda _: gate.open())
+        self.assertIsNotNone(self.standing["last_check"])
+        self.assertEqual({router["id"]: "revoked"}, backend)
+
     def test_a_dead_process_claim_is_no_fault_while_there_is_no_work(self):
         self.start(mirroring({}))
         self.create("router")

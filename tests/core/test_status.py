@@ -1,8 +1,12 @@
+import contextlib
+import shutil
+import sqlite3
 import time
 
 from gbp_lite import PolicyDriver, exceptions
 from gbp_lite.agent import liveness, options
 from gbp_lite.core.agent_service import AgentService
+from tests.core.test_claims import mirroring
 from tests.core.test_delivery import Backend
 from tests.support import base, programs
 
@@ -96,6 +100,57 @@ class StatusTest(base.EveryDatabase):
         agent.beat()
         agent.stop_beating()
         self.assertFalse(is_alive())
+
+
+class CommandTest(base.PluginTestCase):
+    def test_a_driver_that_this_configuration_lacks_counts_until_it_is_retired(self):
+        self.start({"backend": Backend})
+        self.create("router")
+        self.restart({})
+        self.assertIn("Every backend enforces revision 1", self.cli("status").out)
+        self.create("router")
+        (backend,) = self.cli("status", "-f", "json", status=1).json["backends"]
+        self.assertIn("drivers --retire backend", backend["last_error"])
+        self.assertIn("no driver", self.cli("drivers", "--retire", "x", status=1).err)
+        self.cli("drivers", "--retire", "backend")
+        self.assertIn("No backend", self.cli("status").out)
+        self.restart({"backend": Backend})
+        self.refused(
+            exceptions.Conflict, "take it out", self.service.delivery.retire, "backend"
+        )
+        self.assertTrue(self.plugin.sync())
+        self.assertEqual(2, len(self.fixture.drivers["backend"].calls))
+
+    def test_a_restored_backup_is_not_believed_even_with_nothing_running(self):
+        backend = {}
+        self.start(mirroring(backend))
+        router, agent = (
+            self.create("router", description="revoked"),
+            AgentService(self.service),
+        )
+        agent.report("host", 1, {}, 0)
+        agent.beat()
+        self.assertTrue(self.plugin.status()["caught_up"])
+        path, backup = self.service.database.path, self.directory / "backup.db"
+        with (
+            contextlib.closing(sqlite3.connect(path)) as live,
+            contextlib.closing(sqlite3.connect(backup)) as copy,
+        ):
+            live.backup(copy)
+        self.update("router", router, description="open")
+        self.plugin.close()
+        shutil.move(backup, path)
+        self.restart()
+        found = self.plugin.status()["backends"]
+        self.assertEqual([False, False], [each["caught_up"] for each in found])
+        self.assertTrue(self.plugin.sync())
+        self.assertEqual({router["id"]: "revoked"}, backend)
+
+    def test_a_time_that_is_no_number_is_refused(self):
+        for line in ("audit_interval = nan", "delivery_timeout ="):
+            ini = self.write(f"[group_policy]\n{line}", "bad.ini")
+            said = self.cli("status", "--config-file", ini, status=1).err
+            self.assertRegex(said, r"bad.ini:2: .* expected a number")
 
 
 class WaitTest(base.PluginTestCase):

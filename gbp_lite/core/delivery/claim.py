@@ -100,6 +100,8 @@ class Claim:
     def __init__(
         self, driver: str, setting: Setting, late: Callable[[Sequence[Change]], None]
     ) -> None:
+        #: Whether ``after`` is waiting for a job, or recording one.
+        self.has_job = False
         self._driver = driver
         self._setting = setting
         self._database = setting.database
@@ -132,7 +134,7 @@ class Claim:
         """Run a job, and then yield the transaction in which to record it."""
         began = self._database.clock.monotonic()
         running = self._start(job)
-        is_settled = False
+        self.has_job, is_settled = True, False
         try:
             is_on_time = self._await(job, running, began)
             with self._database.write() as transaction:
@@ -144,6 +146,7 @@ class Claim:
             if not is_settled:
                 job.is_cancelled = True
                 running.add_done_callback(lambda _: self._report(job))
+            self.has_job = False
 
     def _start(self, job: Job) -> futures.Future[None]:
         running: futures.Future[None] = futures.Future()

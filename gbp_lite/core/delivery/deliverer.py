@@ -49,16 +49,19 @@ class Deliverer:
         self._database = setting.database
         self._late_calls = LateCalls(driver, setting.database, wake)
         self._claim = self._new_claim()
-        self._file = setting.database.identity()
         self._retries_next = False
         self._last_moved: dict[str, tuple[int, float]] = {}
 
     def _new_claim(self) -> Claim:
         return Claim(self._name, self._setting, self._late_calls.add)
 
+    @property
+    def is_at_work(self) -> bool:
+        """Whether it has a job under way, even one that has lost its claim."""
+        return self._claim.has_job
+
     def look(self) -> float:
         """Seconds until there may be work: 0 for now, infinity for none at all."""
-        self._notice_restore()
         self._late_calls.report()
         with self._database.read() as transaction:
             known = cursors.read(transaction)
@@ -76,13 +79,6 @@ class Deliverer:
                 wait = min(wait, POLL_SECONDS)
             is_free = self._claim.is_free(transaction, mine)
             return wait if is_free else max(wait, POLL_SECONDS)
-
-    def _notice_restore(self) -> None:
-        """The backend holds what the old file did, which no change in this one says."""
-        before, self._file = self._file, self._database.identity()
-        if before != self._file:
-            LOG.warning("The database was replaced; a repair of %r follows", self._name)
-            self._late_calls.add([])
 
     def _check_at(self, cursor: Any) -> float:
         if cursor.needs_repair:

@@ -13,6 +13,7 @@ from gbp_lite.core.delivery.claim import POLL_SECONDS, Setting
 from gbp_lite.core.delivery.statuses import DriverStatus, Refusal
 from gbp_lite.core.delivery.worker import Worker
 from gbp_lite.db import cursors, held
+from gbp_lite.model.text import quote
 
 #: Is called again and again during a wait, with the drivers that it is for.
 Waiting = Callable[[list[DriverStatus]], None]
@@ -131,12 +132,21 @@ class Dispatcher:
         before = None
         moved_at = busy_at = clock.monotonic()
         for _ in self._polls():
+            at_work = {
+                name
+                for name, worker in self._workers.items()
+                if worker.deliverer.is_at_work
+            }
             found, now = self.statuses(), clock.monotonic()
-            pending = [status for status in found if status.untried]
+            # A job of ours that somebody else has made needless is about to be late.
+            late = {status.driver for status in found if not status.backlog} & at_work
+            pending = [
+                status for status in found if status.untried or status.driver in late
+            ]
             counts = [(status.backlog, status.untried) for status in found]
             if counts != before:
                 before, moved_at, busy_at = counts, now, now
-            elif any(status.is_claimed for status in pending):
+            elif late or any(status.is_claimed for status in pending):
                 busy_at = now
             if not pending or now - busy_at >= patience or now - moved_at > longest:
                 break
@@ -171,6 +181,20 @@ class Dispatcher:
         return any(
             cursor.claim for name, cursor in known.items() if name in self.drivers
         )
+
+    def retire(self, driver: str) -> None:
+        """Forget a driver that has left the chain, with all that is held for it."""
+        if driver in self.drivers:
+            raise exceptions.Conflict(
+                f"driver {quote(driver)} is in policy_drivers; take it out first"
+            )
+        with self._database.write() as transaction:
+            if driver not in cursors.read(transaction):
+                raise exceptions.GbpResourceNotFound(
+                    f"no driver {quote(driver)} has taken changes from this database"
+                )
+            held.drop_all(transaction, driver)
+            cursors.remove(transaction, driver)
 
     def audit(self, driver: LoadedDriver, repair: bool) -> Check:
         """A full check, under the driver's claim if changes are delivered to it."""

@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
         mysql_engine="InnoDB",
     )
+    op.add_column("state", sa.Column("file", ExactText(255)))
     for name in ("asked", "check_asked", "answered"):
         op.add_column("agents", _number(name, sa.BigInteger()))
     op.add_column("driver_cursors", _number("repair_at", sa.Double()))
