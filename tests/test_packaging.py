@@ -89,7 +89,7 @@ class PackagingTest(base.TestCase):
 
     def test_the_example_driver_passes_the_conformance_suite(self):
         self.assertIn(
-            "Ran 8 tests",
+            "Ran 9 tests",
             self.call(
                 sys.executable, "-m", "testtools.run", "test_gbp_hosts", cwd=EXAMPLE
             ),

@@ -30,6 +30,8 @@ def require(database: engine.Database, *, create: bool) -> None:
     _require_current(database, found)
     if database.path:
         database.check_new_files(functools.partial(_check_file, database))
+        with database.connect():
+            pass  # Connecting has the present file checked.
 
 
 def _check_file(database: engine.Database, transaction: engine.Transaction) -> None:
