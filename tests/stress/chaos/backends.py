@@ -4,6 +4,7 @@ import contextlib
 import os
 import pathlib
 import signal
+import subprocess
 
 from gbp_lite.agent import layout, system
 from gbp_lite.agent.workloads.router_plug import RouterPlug
@@ -43,6 +44,9 @@ class Backend:
             },
             "agent": {"wait_seconds": 30},
         }
+
+    def await_caches(self):
+        """Wait for what follows the backend's own word by a moment, if anything."""
 
 
 class Agent(Backend):
@@ -140,6 +144,18 @@ class Ovn(Backend):
         with ovn.running(test.service, {"masked": _BRIDGE}) as attach:
             test.service.conf.clear_override("physical_networks", "ovn_mapping")
             yield attach
+
+    def await_caches(self):
+        # A chassis answers once its flow tables are right. Its datapath's cache is
+        # then gone through. The first pass may have begun too soon.
+        sockets = list(world.DIRECTORY.glob("chassis*/ovs-vswitchd.*.ctl"))
+        assert sockets
+        for socket in sockets * 2:
+            subprocess.run(
+                [programs.require("ovs-appctl"), "-t", socket, "revalidator/wait"],
+                check=True,
+                timeout=60,
+            )
 
     def do(self, damage):
         table, verb, *rest = damage.split()
