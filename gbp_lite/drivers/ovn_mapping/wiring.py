@@ -79,7 +79,9 @@ def switch(l3_policy_id: str, network_id: str) -> Row:
 def interface(l3_policy_id: str, port: RouterPort, tunnel_mtu: int) -> Iterator[Row]:
     """The router's port on a group's subnets, and DHCP for those."""
     scope = Scope(l3_policy_id, port.id)
-    yield _router_end(scope, port, min(port.mtu, tunnel_mtu))
+    # No way into the router is wider than the tunnel. A limit that is never met would
+    # cost northd flows for each of the router's other ports.
+    yield _router_end(scope, port, port.mtu if port.mtu < tunnel_mtu else None)
     yield _switch_end(scope, port)
     for gateway in port.addresses:
         if _has_dhcp(gateway.subnet):
@@ -177,14 +179,14 @@ def _dhcp(scope: Scope, port: RouterPort, address: Address, tunnel_mtu: int) -> 
     return Row(Ref("DHCP_Options", subnet.id), scope, columns)
 
 
-def _router_end(scope: Scope, port: RouterPort, mtu: int) -> Row:
+def _router_end(scope: Scope, port: RouterPort, mtu: int | None) -> Row:
     columns = {
         "name": f"lrp-{port.id}",
         "mac": port.mac_address,
         "networks": [address.with_prefix for address in port.addresses],
         "enabled": [],
         "peer": [],
-        "options": {"gateway_mtu": str(mtu)},
+        "options": {"gateway_mtu": str(mtu)} if mtu else {},
     }
     parent = rows.router(scope.id), "ports"
     return Row(rows.router_port(port.id), scope, columns, parent)

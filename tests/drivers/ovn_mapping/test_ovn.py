@@ -65,6 +65,16 @@ class DriverTest(OvnTestCase):
             before, self.central.column("Logical_Router_Port", "_uuid")
         )
 
+    def test_only_a_narrow_network_has_a_limit_which_costs_northd_so_much(self):
+        narrow = self.create("network", mtu=1300)
+        l2_policy = self.create("l2_policy", network_id=narrow["id"])
+        self.group("narrow", l2_policy_id=l2_policy["id"])
+        self.group("usual")
+        options = self.central.column("Logical_Router_Port", "options")
+        self.assertEqual(
+            [[], [["gateway_mtu", "1300"]]], sorted(pairs for _, pairs in options)
+        )
+
     def test_the_first_of_several_next_hops_is_used(self):
         hops = [base.ROUTE | {"nexthop": f"203.0.113.{host}"} for host in (9, 8)]
         self.segment(external_routes=hops)
