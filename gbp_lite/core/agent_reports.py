@@ -14,6 +14,11 @@ RETIRING = "restart it, or retire it with `gbp-lite agent --retire`"
 _POLL_SECONDS = 0.01
 
 
+def latest(service: Service) -> Report | None:
+    """None if there is no agent on record."""
+    return service.read(lambda store: agents.latest(store.transaction))
+
+
 def errors(store: Store, report: Report, project_id: str | None = None) -> list[str]:
     """A line for each L3 policy that the agent fails on, or for one project's."""
     fields = ["id", "name", "project_id"]
@@ -35,7 +40,7 @@ def _await(
     """The first report that is enough, or else the last one after that long."""
     deadline = time.monotonic() + seconds
     while True:
-        report = service.read(lambda store: agents.latest(store.transaction))
+        report = latest(service)
         if is_enough(report) or time.monotonic() > deadline:
             return report
         time.sleep(_POLL_SECONDS)
@@ -91,7 +96,7 @@ def await_answer(service: Service, seconds: float, project_id: str | None) -> li
 
 def check(service: Service) -> list[str]:
     """Have the agent, if there is one, make a full check. Returns what is wrong."""
-    report = service.read(lambda store: agents.latest(store.transaction))
+    report = latest(service)
     number, seconds = 0, service.conf.group_policy.delivery_timeout
     if report and report.is_alive:
         with service.database.write() as transaction:

@@ -104,7 +104,7 @@ class AgentService:
 
     def last_report(self) -> Report | None:
         """None if there is no agent on record."""
-        return self._service.read(lambda store: agents.latest(store.transaction))
+        return agent_reports.latest(self._service)
 
     def reported_errors(self) -> dict[str, str]:
         """The errors of the latest report, by L3 policy."""

@@ -62,6 +62,16 @@ class Case(base.PluginTestCase):
         self.addCleanup(other.close)
         return other
 
+    def freeze_in_a_call(self, drivers, gate):
+        """A router whose create is stuck, and a process that may overtake it."""
+        self.start(drivers)
+        router = self.create("router", description="open")
+        gate.await_arrival()
+        # To the other, this one has not renewed its claim for two leases.
+        other = self.other_process(drivers)
+        other._service.database.clock.advance(2 * LEASE)
+        return router, other
+
     @property
     def standing(self):
         return self.plugin.status()["backends"][0]
@@ -106,13 +116,7 @@ class ClaimTest(Case, base.EveryDatabase):
 
     def test_a_frozen_deliverer_is_overtaken_and_its_late_write_is_repaired(self):
         backend, gate = {}, Gate(self)
-        drivers = mirroring(backend, gate)
-        self.start(drivers)
-        router = self.create("router", description="open")
-        gate.await_arrival()
-        # To the other, this one has not renewed its claim for two leases.
-        other = self.other_process(drivers)
-        other._service.database.clock.advance(2 * LEASE)
+        router, other = self.freeze_in_a_call(mirroring(backend, gate), gate)
         (standing,) = other.status()["backends"]
         self.assertFalse(standing["alive"])
         self.assertIn("has gone silent", standing["last_error"])
@@ -225,12 +229,7 @@ class HangTest(Case):
 
     def test_a_command_that_was_overtaken_waits_for_its_own_repair(self):
         backend, gate = {}, Gate(self)
-        drivers = mirroring(backend, gate)
-        self.start(drivers)
-        router = self.create("router", description="open")
-        gate.await_arrival()
-        other = self.other_process(drivers)
-        other._service.database.clock.advance(2 * LEASE)
+        router, other = self.freeze_in_a_call(mirroring(backend, gate), gate)
         other.update(self.admin, "router", router["id"], {"description": "revoked"})
         self.assertTrue(other.sync())
         other.close()

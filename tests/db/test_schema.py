@@ -13,17 +13,8 @@ from tests.support import base, databases, programs
 load_tests = base.load_tests
 
 
-class MigrationTest(base.TestCase):
+class MigrationTest(base.BlankDatabase):
     scenarios = databases.SCENARIOS
-
-    def setUp(self):
-        super().setUp()
-        self.url = (
-            f"sqlite:///{self.directory}/x.db"
-            if self.database == "sqlite"
-            else databases.blank(self.database)
-        )
-        self.ini = self.write(f"[database]\nconnection = {self.url}\n", "a.ini")
 
     def test_the_migration_makes_what_the_models_declare(self):
         self.assertIn(

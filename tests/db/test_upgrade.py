@@ -20,16 +20,7 @@ _WRITES = ("ALTER", "CREATE", "DROP", "INSERT", "REPLACE", "UPDATE")
 _in_full_runs = unittest.skipUnless(base.size(False, True), "only in tox -e stress")
 
 
-class UpgradeTestCase(base.TestCase):
-    def setUp(self):
-        super().setUp()
-        self.url = (
-            f"sqlite:///{self.directory}/x.db"
-            if self.database == "sqlite"
-            else databases.blank(self.database)
-        )
-        self.ini = self.write(f"[database]\nconnection = {self.url}\n", "a.ini")
-
+class UpgradeTestCase(base.BlankDatabase):
     def sql(self, *statements):
         with databases.connection(self.url) as connection:
             for statement in statements:

@@ -105,6 +105,19 @@ class TestCase(testtools.TestCase):
         return result
 
 
+class BlankDatabase(TestCase):
+    """A database of the kind ``database`` without tables, and an .ini file for it."""
+
+    def setUp(self):
+        super().setUp()
+        self.url = (
+            f"sqlite:///{self.directory}/x.db"
+            if self.database == "sqlite"
+            else databases.blank(self.database)
+        )
+        self.ini = self.write(f"[database]\nconnection = {self.url}\n", "a.ini")
+
+
 class PluginTestCase(TestCase):
     """A plugin on SQLite. With ``scenarios``, on every database."""
 
