@@ -161,6 +161,10 @@ class NATPoolNotFound(GbpResourceNotFound):
     """No such NAT pool."""
 
 
+class GuardrailNotFound(GbpResourceNotFound):
+    """No such guardrail."""
+
+
 class NetworkNotFound(GbpResourceNotFound):
     """No such network."""
 
@@ -263,6 +267,10 @@ class MacAddressInUse(Conflict):
 
 class OverQuota(Conflict):
     """The project has as many of this kind as it may."""
+
+
+class GuardrailViolation(Conflict):
+    """The change would let traffic pass that a guardrail denies."""
 
 
 class HTTPBadRequest(BadRequest):

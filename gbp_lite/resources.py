@@ -13,6 +13,7 @@ __all__ = [
     "ExternalSegment",
     "FixedIp",
     "FloatingIp",
+    "Guardrail",
     "L2Policy",
     "L3Policy",
     "NatPool",
@@ -92,6 +93,9 @@ class Network(_Network):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     admin_state_up: bool
     mtu: int
@@ -110,6 +114,9 @@ class Subnet(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     network_id: str
     cidr: str
     ip_version: int
@@ -132,6 +139,9 @@ class Router(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     admin_state_up: bool
     routes: list[Route]
     external_gateways: list[ExternalGateway]
@@ -150,6 +160,9 @@ class Port(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     network_id: str
     mac_address: str
     fixed_ips: list[FixedIp]
@@ -171,6 +184,9 @@ class FloatingIp(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     floating_network_id: str
     subnet_id: str
     floating_ip_address: str
@@ -191,6 +207,9 @@ class ExternalSegment(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     cidr: str
     ip_version: int
@@ -214,6 +233,9 @@ class NatPool(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     external_segment_id: str
     ip_pool: str
@@ -233,6 +255,9 @@ class L3Policy(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     ip_version: int
     ip_pool: str
@@ -254,6 +279,9 @@ class L2Policy(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     l3_policy_id: str | None
     inject_default_route: bool
@@ -273,6 +301,9 @@ class PolicyClassifier(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     protocol: str | None
     port_range: str | None
@@ -292,6 +323,9 @@ class PolicyAction(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     action_type: Literal["allow"] | None
     policy_rules: list[str]
@@ -309,6 +343,9 @@ class PolicyRule(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     policy_classifier_id: str
     policy_actions: list[str]
@@ -328,6 +365,9 @@ class PolicyRuleSet(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     policy_rules: list[str]
     child_policy_rule_sets: list[str]
@@ -350,6 +390,9 @@ class NetworkServicePolicy(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     network_service_params: list[ServiceParameter]
     policy_target_groups: list[str]
@@ -367,6 +410,9 @@ class ApplicationPolicyGroup(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     policy_target_groups: list[str]
 
@@ -383,12 +429,16 @@ class PolicyTargetGroup(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     l2_policy_id: str | None
     provided_policy_rule_sets: list[str]
     consumed_policy_rule_sets: list[str]
     network_service_policy_id: str | None
     application_policy_group_id: str | None
+    intra_ptg_allow: bool
     subnets: list[str]
     policy_targets: list[str]
 
@@ -405,12 +455,18 @@ class PolicyTarget(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     policy_target_group_id: str | None
     port_id: str | None
     fixed_ips: list[RequestedIp]
 
 
-class ExternalPolicy(TypedDict):
+_ExternalPolicy = TypedDict("_ExternalPolicy", {"except": list[str]})
+
+
+class ExternalPolicy(_ExternalPolicy):
     """The kind ``external_policy``."""
 
     id: str
@@ -422,7 +478,33 @@ class ExternalPolicy(TypedDict):
     status_details: str | None
     implicit: bool
     revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
     shared: bool
     external_segments: list[str]
     provided_policy_rule_sets: list[str]
     consumed_policy_rule_sets: list[str]
+    cidrs: list[str]
+
+
+_Guardrail = TypedDict("_Guardrail", {"from": str})
+
+
+class Guardrail(_Guardrail):
+    """The kind ``guardrail``."""
+
+    id: str
+    name: str
+    description: str
+    project_id: str
+    tenant_id: str
+    status: str | None
+    status_details: str | None
+    implicit: bool
+    revision_number: int
+    tags: list[str]
+    created_at: str | None
+    updated_at: str | None
+    to: str
+    deny: str

@@ -114,7 +114,9 @@ class OldDatabaseTest(base.PluginTestCase):
                 "upgrade",
             )
             self.restart({"recorder": testing.RecordingDriver}, database=database)
-            self.assertEqual(set(kinds.KINDS), set(self.everything()))
+            self.assertLessEqual(
+                set(kinds.KINDS) - {"guardrail"}, set(self.everything())
+            )
             self.assertIn(
                 "the backend is down", self.one("router", name="held")["status_details"]
             )

@@ -3,6 +3,7 @@
 ``types`` is gbp_lite/resources.py, and ``reads`` is gbp_lite/core/typed_reads.py.
 """
 
+import keyword
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -61,8 +62,12 @@ def may_be_none(attribute: Attribute) -> bool:
 
 
 def typed_dict(name: str, summary: str, fields: dict[str, str]) -> Iterator[str]:
-    # A key such as router:external can be declared only by a call.
-    odd = {key: text for key, text in fields.items() if not key.isidentifier()}
+    # A key such as router:external, or from, can be declared only by a call.
+    odd = {
+        key: text
+        for key, text in fields.items()
+        if not key.isidentifier() or keyword.iskeyword(key)
+    }
     base = f"_{name}" if odd else "TypedDict"
     if odd:
         pairs = ", ".join(f"{key!r}: {text}" for key, text in odd.items())

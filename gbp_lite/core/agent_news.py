@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gbp_lite.db import agents, changelog
 from gbp_lite.db.store import Store
+from gbp_lite.model.schema import STAMPS
 from gbp_lite.model.subnets import ROUTER_PORTS
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.topology import FloatingAddress, Target, Topology, rules, wiring
@@ -15,7 +16,7 @@ from gbp_lite.topology.topology import assemble
 
 # Past this many changes, loading everything is quicker than reading them.
 _MOST_CHANGES = 2000
-_IDLE_ATTRIBUTES = {"description", "revision_number", "status", "status_details"}
+_IDLE_ATTRIBUTES = {"description", "tags", "status", "status_details", *STAMPS}
 _OF_RULE_SETS = {"policy_action", "policy_classifier", "policy_rule", "policy_rule_set"}
 
 

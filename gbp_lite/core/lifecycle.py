@@ -19,7 +19,7 @@ from gbp_lite.db import changelog, driver_data
 from gbp_lite.db.engine import Transaction
 from gbp_lite.model import kinds, subnets
 from gbp_lite.model.references import OnDelete
-from gbp_lite.model.schema import Access, Kind, Resource, clone
+from gbp_lite.model.schema import STAMPS, Access, Kind, Resource, clone, timestamp
 
 # Far more than any chain needs, and well short of Python's own limit.
 _DEEPEST = 40
@@ -45,6 +45,7 @@ class Lifecycle(Work):
         self.updated: set[str] = set()
         self.observer: Callable[[changelog.Change], None] | None = None
         self._consent = Consent(self.store)
+        self._now = timestamp(transaction.now)
 
     def finish(self) -> None:
         """Refuse what widens another project's traffic, then write what is buffered."""
@@ -67,6 +68,8 @@ class Lifecycle(Work):
                     "id": str(uuid.uuid4()),
                     "project_id": project_id,
                     "implicit": actor.made_for is not None,
+                    "created_at": self._now,
+                    "updated_at": self._now,
                 }
             )
             draft = Draft(actor, declared, "create", current, None, frozenset(given))
@@ -87,6 +90,7 @@ class Lifecycle(Work):
                 _require_admin_to_share(actor)
             current = clone(original) | altered
             current["revision_number"] += 1
+            current["updated_at"] = self._now
             draft = Draft(
                 actor,
                 declared,
@@ -96,7 +100,7 @@ class Lifecycle(Work):
                 frozenset(given),
             )
             self._pass_through_chain(draft)
-            if current | {"revision_number": original["revision_number"]} == original:
+            if current | {name: original[name] for name in STAMPS} == original:
                 self._save_data(draft)
                 return original
             self.store.update(declared, current, original, self.log.next)

@@ -89,6 +89,10 @@ class Get(Protocol):
     ) -> resources.ExternalPolicy: ...
     @overload
     def __call__(
+        self, kind: Literal["guardrail"], id: str, fields: None = None
+    ) -> resources.Guardrail: ...
+    @overload
+    def __call__(
         self, kind: str, id: str, fields: Collection[str] | None = None
     ) -> Resource: ...
 
@@ -219,6 +223,13 @@ class Listing(Protocol):
         filters: Filters | None = None,
         fields: None = None,
     ) -> list[resources.ExternalPolicy]: ...
+    @overload
+    def __call__(
+        self,
+        kind: Literal["guardrail"],
+        filters: Filters | None = None,
+        fields: None = None,
+    ) -> list[resources.Guardrail]: ...
     @overload
     def __call__(
         self,

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from gbp_lite.db import tables
 from gbp_lite.db.engine import Transaction
+from gbp_lite.model import kinds
 from gbp_lite.model.schema import Resource
 
 _CHANGES = tables.CHANGES.c
@@ -56,6 +57,8 @@ class Change:
     def from_row(cls, row: Any) -> "Change":
         """The reverse of ``row``, for a row of either table."""
         current, original, requested, *superseded = row.snapshot
+        for state in filter(None, (current, original, *superseded)):
+            kinds.KINDS[row.kind].completed(state)
         return cls(
             row.id,
             row.revision,

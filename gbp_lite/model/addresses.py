@@ -1,7 +1,9 @@
 """Arithmetic on addresses, prefixes and inclusive ranges of integers."""
 
+import bisect
 import functools
 import ipaddress
+import operator
 from collections.abc import Iterable
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
@@ -22,6 +24,7 @@ UNUSABLE = (
 
 # Both families share one number line, with IPv6 far above IPv4.
 _IPV6_BASE = 1 << 128
+_FIRST, _LAST = operator.itemgetter(0), operator.itemgetter(1)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -121,12 +124,12 @@ def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
     cuts = merge(holes)
     left = []
     for first, last in merge(spans):
-        for cut in cuts:
-            if overlap((first, last), cut) and first <= last:
-                cut_first, cut_last = cut
-                if first < cut_first:
-                    left.append((first, cut_first - 1))
-                first = cut_last + 1
+        start = bisect.bisect_left(cuts, first, key=_LAST)
+        end = bisect.bisect_right(cuts, last, key=_FIRST)
+        for cut_first, cut_last in cuts[start:end]:
+            if first < cut_first:
+                left.append((first, cut_first - 1))
+            first = cut_last + 1
         if first <= last:
             left.append((first, last))
     return left

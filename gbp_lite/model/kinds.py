@@ -7,7 +7,7 @@ policy-file keys all derive from these declarations.
 from typing import Any
 
 from gbp_lite import exceptions as errors
-from gbp_lite.model import addresses, subnets, validators
+from gbp_lite.model import addresses, subnets, traffic, validators
 from gbp_lite.model.references import (
     FixedIps,
     Many,
@@ -66,6 +66,8 @@ _CONTRACTS = (
         "consumed_policy_rule_sets", RuleSets("policy_rule_set", shared=True), []
     ),
 )
+# Long enough for a prefix, a project and a name.
+_END = Text(512, may_be_empty=False)
 _ROUTE = {"destination": CIDR, "nexthop": ADDRESS}
 _GATEWAY = Record(
     {"network_id": ID, "enable_snat": BOOLEAN, "external_fixed_ips": ListOf(FIXED_IP)}
@@ -378,6 +380,7 @@ POLICY_TARGET_GROUP = Kind(
             "application_policy_group_id",
             One("application_policy_group", on_delete=OnDelete.DETACH),
         ),
+        Attribute("intra_ptg_allow", BOOLEAN, True),
         Attribute("subnets", Many("subnet", owned=True, exclusive=True), []),
         _referrers("policy_targets", "policy_target", "policy_target_group_id"),
     ],
@@ -416,8 +419,21 @@ EXTERNAL_POLICY = Kind(
         _SHARED,
         Attribute("external_segments", Many("external_segment", shared=True), []),
         *_CONTRACTS,
+        Attribute("cidrs", ListOf(CIDR), []),
+        Attribute("except", ListOf(CIDR), []),
     ],
     not_found=errors.ExternalPolicyNotFound,
+)
+
+GUARDRAIL = Kind(
+    "guardrail",
+    "guardrail",
+    [
+        Attribute("from", _END, required=True),
+        Attribute("to", _END, required=True),
+        Attribute("deny", traffic.LIST, required=True),
+    ],
+    not_found=errors.GuardrailNotFound,
 )
 
 MAPPED = (NETWORK, SUBNET, ROUTER, PORT, FLOATINGIP)
@@ -440,6 +456,7 @@ KINDS = {
         POLICY_TARGET_GROUP,
         POLICY_TARGET,
         EXTERNAL_POLICY,
+        GUARDRAIL,
     )
 }
 RANK = {name: rank for rank, name in enumerate(KINDS)}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -105,7 +106,13 @@ _COMMON = (
     ),
     Attribute("implicit", values.BOOLEAN, False, Access.READ),
     Attribute("revision_number", values.Integer(), 1, Access.READ),
+    Attribute("tags", values.Tags(), []),
+    # Null only if the change was older than the history when these were added.
+    Attribute("created_at", values.Text(32), access=Access.READ),
+    Attribute("updated_at", values.Text(32), access=Access.READ),
 )
+#: What every update alters, whatever it is about.
+STAMPS = ("revision_number", "updated_at")
 
 
 class Kind:
@@ -234,6 +241,12 @@ class Kind:
                 resource[name] = attribute.initial(resource)
         return self.with_derived(resource)
 
+    def completed(self, resource: Resource) -> Resource:
+        """Give defaults, in place, to attributes that an earlier release lacked."""
+        for name in self.attributes.keys() - resource.keys():
+            resource[name] = self.attributes[name].initial(resource)
+        return resource
+
     def with_derived(self, resource: Resource) -> Resource:
         """Compute the derived attributes in place, and return the same dict."""
         for name, derive in self.derived.items():
@@ -254,6 +267,11 @@ class Kind:
         for name, reference in self.references.items():
             found.setdefault(reference.target, []).extend(reference.ids(resource[name]))
         return found
+
+
+def timestamp(seconds: float) -> str:
+    """A time as Neutron spells it, such as ``2030-01-31T12:00:00Z``."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def clone(value: _T) -> _T:

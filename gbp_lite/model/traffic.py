@@ -68,6 +68,22 @@ def _unreadable(text: str, reason: str) -> exceptions.HTTPBadRequest:
     return exceptions.HTTPBadRequest(f"traffic {quote(text)}: {reason}")
 
 
+def parse_list(text: str) -> list[Traffic]:
+    """Read entries with commas between them, as a guardrail's ``deny`` has."""
+    return simplify(map(Traffic.parse, text.split(",")))
+
+
+def _canonical_list(text: str) -> str:
+    try:
+        return ", ".join(map(str, parse_list(text)))
+    except exceptions.HTTPBadRequest as error:
+        raise ValueError(str(error)) from None
+
+
+#: The type of an attribute that holds such a list.
+LIST = values.CommaList(_canonical_list)
+
+
 def of_classifier(classifier: dict[str, str | None]) -> Traffic:
     """What a classifier's protocol and ports match, whatever its direction."""
     ports = [int(port) for port in (classifier["port_range"] or "").split(":") if port]

@@ -146,6 +146,38 @@ class ListOf(Type):
         return items
 
 
+class Tags(ListOf):
+    """A sorted set of words, with Neutron's limits."""
+
+    _MOST = 50
+
+    def __init__(self) -> None:
+        super().__init__(Text(255, may_be_empty=False))
+
+    def parse(self, value: Any) -> Any:
+        tags = sorted(set(map(self.item.parse, sequence(value))))
+        if len(tags) > self._MOST:
+            raise ValueError(f"more than {self._MOST} tags")
+        for tag in tags:
+            # Filters on tags have commas between them.
+            if "," in tag:
+                raise ValueError(f"the tag {quote(tag)} has a comma in it")
+        return tags
+
+
+class CommaList(Formatted):
+    """Text with commas between its entries, which may also be given as a list."""
+
+    def __init__(self, canonical: Callable[[str], str]) -> None:
+        super().__init__(canonical, 1024)
+        self.schema |= {"type": ["string", "array"], "items": {"type": "string"}}
+
+    def parse(self, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            value = ",".join(map(Text(self.length).parse, sequence(value)))
+        return super().parse(value)
+
+
 class Record(Type):
     """A mapping with fixed keys. One in ``optional`` may be absent or null."""
 

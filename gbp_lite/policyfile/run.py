@@ -12,6 +12,7 @@ from gbp_lite.core.service import Service
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
+from gbp_lite.model.schema import STAMPS
 from gbp_lite.policyfile import expectations
 from gbp_lite.policyfile.apply import Application
 from gbp_lite.policyfile.attempts import OnRefusal, StartOver
@@ -39,9 +40,7 @@ class Step(NamedTuple):
         now, before = change.current, change.original or change.current
         stored = kinds.KINDS[change.kind].stored if change.original else ()
         altered = tuple(
-            name
-            for name in stored
-            if now[name] != before[name] and name != "revision_number"
+            name for name in stored if now[name] != before[name] and name not in STAMPS
         )
         return cls(
             change.operation,

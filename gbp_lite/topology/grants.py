@@ -87,8 +87,9 @@ def _by_rule_sets(
 def _by_membership(groups: Sequence[Group]) -> Iterator[Grant]:
     everything = (Traffic(),)
     for group in groups:
-        itself = (group.id,)
-        yield Grant(f"{group.id} members", Cause.MEMBERSHIP, itself, itself, everything)
+        if group.intra_ptg_allow:
+            id, itself = f"{group.id} members", (group.id,)
+            yield Grant(id, Cause.MEMBERSHIP, itself, itself, everything)
 
 
 def _to_name_servers(

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -33,6 +34,14 @@ def behind(segments: Iterable[Resource]) -> list[Span]:
         cidrs.append(segment["cidr"])
         cidrs += [route["destination"] for route in segment["external_routes"]]
     return addresses.merge(map(addresses.span, cidrs))
+
+
+def narrowed(external_policy: Resource) -> list[Span]:
+    """What its ``cidrs`` and ``except`` leave of all addresses, routed or not."""
+    wanted = external_policy["cidrs"] or ("0.0.0.0/0", "::/0")
+    return addresses.subtract(
+        map(addresses.span, wanted), map(addresses.span, external_policy["except"])
+    )
 
 
 def beyond(spans: Iterable[Span], l3_policy: Resource) -> list[Span]:
@@ -73,12 +82,12 @@ class Outside:
         for id, external in self._policy.external_policies.items():
             common = segment_ids.intersection(external["external_segments"])
             if common and common <= segments.keys():
-                alike[common].append(id)
-        zones: list[_Zone] = []
-        for common, ids in alike.items():
-            spans = behind(segments[id] for id in common)
-            zones = _overlay(zones, _Zone(spans, frozenset(ids)))
-        return zones
+                alike[common, tuple(narrowed(external))].append(id)
+        routed = functools.cache(lambda ids: behind(segments[id] for id in ids))
+        return _cut(
+            _Zone(addresses.intersect(routed(common), spans), frozenset(ids))
+            for (common, spans), ids in alike.items()
+        )
 
     def _find_met(
         self, covering: tuple[frozenset[str], ...]
@@ -99,12 +108,18 @@ class Outside:
         return met, Users.of(met)
 
 
-def _overlay(zones: list[_Zone], new: _Zone) -> list[_Zone]:
-    parts = []
+def _cut(zones: Iterable[_Zone]) -> list[_Zone]:
+    """Sweep along the addresses, noting at each border who comes and who goes."""
+    borders = collections.defaultdict(list)
     for spans, ids in zones:
-        both = ids | new.external_policy_ids
-        parts.append(_Zone(addresses.intersect(spans, new.spans), both))
-        parts.append(_Zone(addresses.subtract(spans, new.spans), ids))
-    known = [span for zone in zones for span in zone.spans]
-    parts.append(_Zone(addresses.subtract(new.spans, known), new.external_policy_ids))
-    return [part for part in parts if part.spans]
+        for first, last in spans:
+            borders[first].append(ids)
+            borders[last + 1].append(ids)
+    parts = collections.defaultdict(list)
+    present: frozenset[str] = frozenset()
+    for here, following in itertools.pairwise(sorted(borders)):
+        for ids in borders[here]:
+            present ^= ids
+        if present:
+            parts[present].append((here, following - 1))
+    return [_Zone(spans, ids) for ids, spans in parts.items()]

@@ -108,6 +108,9 @@ class Group:
     #: Ids of rule sets, for a backend that has contracts of its own.
     provides: tuple[str, ...]
     consumes: tuple[str, ...]
+    #: If false it has no grant for membership, so that its targets reach each other
+    #: only by a grant that has it among both sources and destinations.
+    intra_ptg_allow: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -135,7 +138,7 @@ class Cause(enum.StrEnum):
 
     #: Its ends provide and consume a rule set.
     RULE_SET = enum.auto()
-    #: The targets of one group reach each other.
+    #: The targets of one group reach each other, unless it is closed.
     MEMBERSHIP = enum.auto()
     #: Groups reach port 53 of a name server that their subnets list.
     NAME_SERVICE = enum.auto()

@@ -9,8 +9,22 @@ PROVIDED, CONSUMED = "provided_policy_rule_sets", "consumed_policy_rule_sets"
 
 _OWNED = ("id", "name", "project_id", "shared")
 _FIELDS = {
-    "policy_target_group": (*_OWNED, "l2_policy_id", PROVIDED, CONSUMED),
-    "external_policy": (*_OWNED, "external_segments", PROVIDED, CONSUMED),
+    "policy_target_group": (
+        *_OWNED,
+        "l2_policy_id",
+        "tags",
+        "intra_ptg_allow",
+        PROVIDED,
+        CONSUMED,
+    ),
+    "external_policy": (
+        *_OWNED,
+        "external_segments",
+        "cidrs",
+        "except",
+        PROVIDED,
+        CONSUMED,
+    ),
     "l2_policy": (*_OWNED, "l3_policy_id", "network_id"),
     "l3_policy": (*_OWNED, "ip_pool", "external_segments"),
     "external_segment": (

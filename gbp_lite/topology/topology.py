@@ -151,6 +151,7 @@ def _group(group: Resource, wiring: Wiring) -> Group:
         subnets=wiring.subnets.get(group["id"], ()),
         provides=tuple(group[PROVIDED]),
         consumes=tuple(group[CONSUMED]),
+        intra_ptg_allow=group["intra_ptg_allow"],
     )
 
 

@@ -11,7 +11,17 @@ PROVIDED, CONSUMED = "provided_policy_rule_sets", "consumed_policy_rule_sets"
 
 _INTERFACE, _GATEWAY = "network:router_interface", "network:router_gateway"
 # No row depends on these, but for a segment's name.
-_UNRENDERED = frozenset(("name", "description", "shared", "plugged", "revision_number"))
+_UNRENDERED = frozenset(
+    (
+        "name",
+        "description",
+        "shared",
+        "plugged",
+        "tags",
+        "revision_number",
+        "updated_at",
+    )
+)
 # How a change reaches rule sets: from one kind to those of another that name it.
 _WAYS_TO_RULE_SETS = (
     ("policy_action", "policy_rule", "policy_actions"),

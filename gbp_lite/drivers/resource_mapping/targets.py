@@ -42,12 +42,10 @@ def create(context: ChangeContext) -> None:
 
 
 def update(context: ChangeContext) -> None:
-    """Pass ``fixed_ips`` on to the port, or replace a lost port. The group is fixed."""
+    """Pass ``fixed_ips`` on to the port, or replace a lost port."""
     target = context.current
-    if common.changed(context, "policy_target_group_id"):
-        raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
-            f"target {target['name']!r} cannot move to another group; delete it first"
-        )
+    if context.original and common.changed(context, "policy_target_group_id"):
+        _move(context, group_of(context, context.original))
     if not target["port_id"]:
         # Its port was deleted. The next update of the target makes a new one.
         if not common.changed(context, "port_id"):
@@ -57,6 +55,16 @@ def update(context: ChangeContext) -> None:
         if target["fixed_ips"] != port["fixed_ips"]:
             wanted = _fixed_ips(context, group_of(context, target), port["fixed_ips"])
             context.update("port", port["id"], {"fixed_ips": wanted})
+
+
+def _move(context: ChangeContext, old_group: Resource) -> None:
+    """The port stays where it is, so the new group must be behind the same router."""
+    group = group_of(context, context.current)
+    if common.l3_policy_of(context, group) != common.l3_policy_of(context, old_group):
+        raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
+            f"target {context.current['name']!r} cannot move to group "
+            f"{group['name']!r}, which is in another L3 policy; delete it first"
+        )
 
 
 def delete(context: ChangeContext) -> None:

@@ -1,0 +1,157 @@
+"""Signs of life, a searchable backlog, tags, times, address ranges and guardrails."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from gbp_lite.db.tables import ExactText, Json
+from gbp_lite.model.schema import timestamp
+
+revision = "0002"
+down_revision = "0001"
+
+_HELD = sa.table(
+    "held_changes",
+    sa.column("driver"),
+    sa.column("id"),
+    sa.column("needs", Json()),
+    sa.column("retry_at"),
+)
+_WHEN_UNBLOCKED = 1e18
+_CHANGES = sa.table("changes", sa.column("id"), sa.column("at", sa.Double()))
+_RESOURCE_TABLES = (
+    "application_policy_groups",
+    "external_policies",
+    "external_segments",
+    "floatingips",
+    "l2_policies",
+    "l3_policies",
+    "nat_pools",
+    "network_service_policies",
+    "networks",
+    "policy_actions",
+    "policy_classifiers",
+    "policy_rule_sets",
+    "policy_rules",
+    "policy_target_groups",
+    "policy_targets",
+    "ports",
+    "routers",
+    "subnets",
+)
+# Each time, and the column that has the change from which it is taken.
+_TIMES = {"created_at": "first_change", "updated_at": "last_change"}
+
+
+def _column(name: str, type: Any) -> sa.Column[Any]:
+    return sa.Column(name, type, nullable=False, autoincrement=False)
+
+
+def _number(name: str, type: Any) -> sa.Column[Any]:
+    return sa.Column(name, type, nullable=False, server_default="0")
+
+
+def _list(name: str) -> sa.Column[Any]:
+    return sa.Column(name, Json(), nullable=False, server_default="[]")
+
+
+def _index(table: str, *columns: str) -> None:
+    op.create_index(op.f(f"ix_{table}_{'_'.join(columns)}"), table, columns)
+
+
+def upgrade() -> None:
+    _add_liveness()
+    for table in _RESOURCE_TABLES:
+        op.add_column(table, _list("tags"))
+        for name, change in _TIMES.items():
+            op.add_column(table, sa.Column(name, ExactText(32)))
+            _date_by_the_log(table, name, change)
+    op.add_column("external_policies", _list("cidrs"))
+    op.add_column("external_policies", _list("except"))
+    op.add_column(
+        "policy_target_groups",
+        sa.Column(
+            "intra_ptg_allow", sa.Boolean(), nullable=False, server_default=sa.true()
+        ),
+    )
+    _add_guardrails()
+
+
+def _date_by_the_log(table_name: str, name: str, change: str) -> None:
+    table = sa.table(table_name, *map(sa.column, ("id", name, change)))
+    logged = sa.select(table.c.id, _CHANGES.c.at).where(
+        _CHANGES.c.id == table.c[change]
+    )
+    bind = op.get_bind()
+    if rows := [{"key": id, name: timestamp(at)} for id, at in bind.execute(logged)]:
+        bind.execute(table.update().where(table.c.id == sa.bindparam("key")), rows)
+
+
+def _add_guardrails() -> None:
+    op.create_table(
+        "guardrails",
+        _column("id", ExactText(36)),
+        _column("name", ExactText(128)),
+        _column("description", ExactText(255)),
+        _column("project_id", ExactText(255)),
+        _column("implicit", sa.Boolean()),
+        _column("revision_number", sa.Integer()),
+        _column("tags", Json()),
+        *(sa.Column(name, ExactText(32)) for name in _TIMES),
+        _column("from", ExactText(512)),
+        _column("to", ExactText(512)),
+        _column("deny", ExactText(1024)),
+        sa.Column("made_for", ExactText(36)),
+        _column("first_change", sa.BigInteger()),
+        _column("last_change", sa.BigInteger()),
+        sa.Column("applied", Json()),
+        sa.PrimaryKeyConstraint("id"),
+        mysql_engine="InnoDB",
+    )
+    _index("guardrails", "name", "project_id")
+    for column in ("project_id", "made_for", "first_change"):
+        _index("guardrails", column)
+
+
+def _add_liveness() -> None:
+    op.create_table(
+        "pulses",
+        _column("name", ExactText(255)),
+        _column("at", sa.Double()),
+        sa.PrimaryKeyConstraint("name"),
+        mysql_engine="InnoDB",
+    )
+    op.add_column("state", sa.Column("file", ExactText(255)))
+    for name in ("asked", "check_asked", "answered"):
+        op.add_column("agents", _number(name, sa.BigInteger()))
+    op.add_column("driver_cursors", _number("repair_at", sa.Double()))
+    op.add_column("driver_cursors", sa.Column("late_calls", Json()))
+    op.add_column("driver_cursors", sa.Column("last_check", Json()))
+    op.add_column("held_changes", sa.Column("blocked_by", sa.BigInteger()))
+    _index("held_changes", "blocked_by")
+    _index("held_changes", "driver", "retry_at")
+    links = op.create_table(
+        "held_links",
+        _column("driver", ExactText(128)),
+        _column("change_id", sa.BigInteger()),
+        _column("role", ExactText(8)),
+        _column("resource_id", ExactText(36)),
+        sa.PrimaryKeyConstraint("driver", "change_id", "role", "resource_id"),
+        mysql_engine="InnoDB",
+    )
+    _index("held_links", "resource_id", "role")
+    _index_the_backlog(links)
+
+
+def _index_the_backlog(links: sa.Table) -> None:
+    held = op.get_bind().execute(sa.select(_HELD)).all()
+    rows = [
+        {"driver": row.driver, "change_id": row.id, "role": "needs", "resource_id": id}
+        for row in held
+        for id in row.needs
+    ]
+    op.bulk_insert(links, rows)
+    # Each finds its blocker again at its next attempt.
+    blocked = _HELD.c.retry_at >= _WHEN_UNBLOCKED
+    op.execute(_HELD.update().where(blocked).values(retry_at=0))
