@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
-from gbp_lite.db import tables
+from gbp_lite.db import standard_filters, tables
 from gbp_lite.model import kinds, references, values
 from gbp_lite.model.schema import Filters, Kind
 from gbp_lite.model.text import quote, suggest
@@ -146,6 +146,8 @@ class Listing:
         return select
 
     def _filter(self, name: str, wanted: Any) -> Clause:
+        if standard := standard_filters.FILTERS.get(name):
+            return standard(self._table, _listed(wanted))
         if name in self._kind.links or name in self._kind.referrers:
             return self._edge_filter(name, wanted)
         column = self._column(name, "filter")
@@ -191,7 +193,7 @@ class Listing:
         stored = "project_id" if name == "tenant_id" else tables.column_name(str(name))
         column = self._table.c.get(stored) if name in self._kind.attributes else None
         if column is None or isinstance(column.type, tables.Json):
-            known = self._kind.attributes
+            known = [*self._kind.attributes, *standard_filters.FILTERS]
             hint = "" if name in known else suggest(name, known)
             raise exceptions.HTTPBadRequest(
                 f"cannot {verb} {self._kind.plural} by {quote(name)}{hint}"
