@@ -165,6 +165,10 @@ class GuardrailNotFound(GbpResourceNotFound):
     """No such guardrail."""
 
 
+class TagNotFound(GbpResourceNotFound):
+    """The resource has no such tag."""
+
+
 class NetworkNotFound(GbpResourceNotFound):
     """No such network."""
 

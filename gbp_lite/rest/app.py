@@ -70,10 +70,10 @@ class _Endpoint:
             setattr(self, f"on_{method.lower()}", self._handle)
 
     def _handle(
-        self, request: falcon.Request, response: falcon.Response, id: str = ""
+        self, request: falcon.Request, response: falcon.Response, **parts: str
     ) -> None:
         route = self._routes[request.method]
-        call = Call(self._api, request, response, id)
+        call = Call(self._api, request, response, **parts)
         self._api.strategy.admit(request)
         if route.needs_token:
             call.context.update_store()
@@ -153,5 +153,6 @@ def _falcon_app(api: Api) -> WSGIApplication:
     for route in routes.ROUTES:
         by_path[route.path].append(route)
     for path, found in by_path.items():
-        app.add_route(path, _Endpoint(api, found))
+        # A tag may have slashes in it.
+        app.add_route(path.replace("{tag}", "{tag:path}"), _Endpoint(api, found))
     return app

@@ -18,8 +18,9 @@ from gbp_lite.rest.identity import Identity
 
 IS_ADMIN = "context_is_admin"
 
-# A segment's name chooses which of the host's networks it is on.
-_FOR_ADMINS = (kinds.EXTERNAL_SEGMENT, kinds.NAT_POOL)
+# A segment's name chooses which of the host's networks it is on, and a guardrail
+# would hold back no member who could delete it.
+_FOR_ADMINS = (kinds.EXTERNAL_SEGMENT, kinds.NAT_POOL, kinds.GUARDRAIL)
 
 
 def _defaults() -> Iterator[tuple[str, str, str]]:

@@ -34,8 +34,9 @@ class Call:
     api: Api
     request: falcon.Request
     response: falcon.Response
-    # The id in the path, if the route has one.
-    id: str
+    # The parts of the path, if the route has them.
+    id: str = ""
+    tag: str = ""
 
     @functools.cached_property
     def identity(self) -> Identity:

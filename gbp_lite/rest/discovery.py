@@ -18,6 +18,10 @@ _EXTENSIONS = {
     "project-id": "project_id beside tenant_id",
     "standard-attr-revisions": "Revision numbers",
     "revision-if-match": "If-Match on revision_number",
+    "standard-attr-tag": "Tags on every resource",
+    "tag-creation": "Adding several tags at once",
+    "tag-ports-during-bulk-creation": "Tags in the request that creates a port",
+    "standard-attr-timestamp": "created_at, updated_at and changed_since",
 }
 
 

@@ -34,6 +34,17 @@ def _parameter(
     return {"name": name, "in": place, "schema": schema, **more}
 
 
+_IF_MATCH = _parameter(
+    "If-Match", _TEXT | {"pattern": "^revision_number=[0-9]+$"}, "header"
+)
+_TAG_FILTERS = {
+    "tags": "Has all of these tags",
+    "tags-any": "Has at least one of these tags",
+    "not-tags": "Lacks at least one of these tags",
+    "not-tags-any": "Has none of these tags",
+}
+
+
 def _attributes(kind: Kind, names: Iterable[str]) -> Schema:
     properties = {}
     for name in names:
@@ -72,6 +83,11 @@ def _listing_parameters(kind: Kind) -> list[dict[str, Any]]:
         _parameter("page_reverse", values.BOOLEAN.schema),
         _parameter("sort_key", _array({"enum": [*scalars, "status"]})),
         _parameter("sort_dir", _array({"enum": ["asc", "desc"]})),
+        _parameter("changed_since", _TEXT | {"format": "date-time"}),
+        *(
+            _parameter(name, _TEXT, description=f"{meaning}, with commas between them.")
+            for name, meaning in _TAG_FILTERS.items()
+        ),
         *(
             _parameter(name, _array(kind.attributes[name].type.schema))
             for name in (*scalars, "status")
@@ -94,9 +110,6 @@ def details(kind: Kind, verb: str) -> dict[str, Any]:
         return _object(**{kind.plural: _array(_named(kind.name + suffix))})
 
     fields = _parameter("fields", _array(_TEXT))
-    if_match = _parameter(
-        "If-Match", _TEXT | {"pattern": "^revision_number=[0-9]+$"}, "header"
-    )
     by_verb: dict[str, dict[str, Any]] = {
         "index": {"parameters": [fields, *_listing_parameters(kind)], "answer": many()},
         "show": {"parameters": [fields], "answer": single()},
@@ -105,13 +118,24 @@ def details(kind: Kind, verb: str) -> dict[str, Any]:
             "answer": {"oneOf": [single(), many()]},
         },
         "update": {
-            "parameters": [if_match],
+            "parameters": [_IF_MATCH],
             "body": single("_update"),
             "answer": single(),
         },
-        "delete": {"parameters": [if_match]},
+        "delete": {"parameters": [_IF_MATCH]},
     }
     return by_verb[verb]
+
+
+def tag_details(method: str, *, is_single: bool) -> dict[str, Any]:
+    """The same for a route on one tag of a resource, or on all of them."""
+    found: dict[str, Any] = {"parameters": [] if method == "GET" else [_IF_MATCH]}
+    if is_single:
+        return found | {"answer": None}
+    tags = _object(tags=_array(values.Tags().item.schema))
+    if method in ("POST", "PUT"):
+        found["body"] = tags
+    return found | {"answer": tags}
 
 
 def question(*required: str) -> dict[str, Any]:
@@ -138,12 +162,13 @@ LOGIN = {
 
 def _operation(route: Route) -> dict[str, Any]:
     own = route.details
-    answer = (
-        {} if route.method == "DELETE" else _json(own.get("answer", {"type": "object"}))
-    )
-    in_path = (
-        [_parameter("id", _TEXT, "path", required=True)] if "{id}" in route.path else []
-    )
+    schema = None if route.status == 204 else own.get("answer", {"type": "object"})
+    answer = _json(schema) if schema else {}
+    in_path = [
+        _parameter(name, _TEXT, "path", required=True)
+        for name in ("id", "tag")
+        if f"{{{name}}}" in route.path
+    ]
     operation = {
         "summary": route.summary,
         "parameters": in_path + own.get("parameters", []),

@@ -54,7 +54,7 @@ def _page(query: dict[str, list[str]], most: int) -> _Page:
         ) from None
 
 
-def _with_columns(kind: Kind, fields: list[str] | None) -> list[str] | None:
+def with_columns(kind: Kind, fields: list[str] | None) -> list[str] | None:
     """An access rule may test any plain attribute, whichever were asked for."""
     return fields and [*fields, *kind.columns, "tenant_id"]
 
@@ -73,7 +73,7 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
     filters = {name: wanted for name, wanted in query.items() if name not in PAGING}
     fields = query.get("fields")
     found = call.api.plugin.list(
-        call.context, kind.name, filters, _with_columns(kind, fields), *page
+        call.context, kind.name, filters, with_columns(kind, fields), *page
     )
 
     def link(relation: str, marker: Resource) -> dict[str, str]:
@@ -113,16 +113,17 @@ def show(kind: Kind, call: Call) -> dict[str, Any]:
         raise exceptions.HTTPBadRequest(f"unknown parameter {min(unknown)[:80]!r}")
     fields = query.get("fields")
     found = call.api.plugin.get(
-        call.context, kind.name, call.id, _with_columns(kind, fields)
+        call.context, kind.name, call.id, with_columns(kind, fields)
     )
     call.authorise(f"get_{kind.name}", found)
     return {kind.name: _only(fields, found)}
 
 
-def _unwrapped(body: Any, key: str) -> Any:
+def unwrapped(body: Any, key: str, form: str = "{...}") -> Any:
+    """The value of a body's only key. ``form`` shows it in the error."""
     if not isinstance(body, dict) or list(body) != [key]:
         raise exceptions.HTTPBadRequest(
-            f'expected a body of the form {{"{key}": {{...}}}}'
+            f'expected a body of the form {{"{key}": {form}}}'
         )
     return body[key]
 
@@ -141,9 +142,9 @@ def create(kind: Kind, call: Call) -> dict[str, Any]:
     call.authorise(f"create_{kind.name}")
     plugin, body = call.api.plugin, call.body()
     if not (isinstance(body, dict) and kind.plural in body):
-        attributes = _permitted(kind, call, _unwrapped(body, kind.name))
+        attributes = _permitted(kind, call, unwrapped(body, kind.name))
         return {kind.name: plugin.create(call.context, kind.name, attributes)}
-    items, most = _unwrapped(body, kind.plural), plugin.conf.api.max_page_size
+    items, most = unwrapped(body, kind.plural), plugin.conf.api.max_page_size
     if not (isinstance(items, list) and 0 < len(items) <= most):
         raise exceptions.HTTPBadRequest(
             f"{kind.plural}: expected a list of 1 to {most:,} entries"
@@ -158,7 +159,7 @@ def create(kind: Kind, call: Call) -> dict[str, Any]:
     return {kind.plural: plugin.create_all(call.context, kind.name, permitted)}
 
 
-def _permit(kind: Kind, call: Call, verb: str, found: Resource) -> None:
+def permit(kind: Kind, call: Call, verb: str, found: Resource) -> None:
     """Runs under the write lock, so that what was checked is what is changed."""
     call.authorise(f"{verb}_{kind.name}", found)
     header = call.request.get_header("If-Match")
@@ -177,15 +178,15 @@ def _permit(kind: Kind, call: Call, verb: str, found: Resource) -> None:
 
 def update(kind: Kind, call: Call) -> dict[str, Any]:
     """Changes a resource, if the access rule and any ``If-Match`` allow it."""
-    attributes = _unwrapped(call.body(), kind.name)
-    permit = functools.partial(_permit, kind, call, "update")
+    attributes = unwrapped(call.body(), kind.name)
+    check = functools.partial(permit, kind, call, "update")
     updated = call.api.plugin.update_if(
-        call.context, kind.name, call.id, attributes, permit
+        call.context, kind.name, call.id, attributes, check
     )
     return {kind.name: updated}
 
 
 def delete(kind: Kind, call: Call) -> None:
     """Deletes a resource, if the access rule and any ``If-Match`` allow it."""
-    permit = functools.partial(_permit, kind, call, "delete")
-    call.api.plugin.delete_if(call.context, kind.name, call.id, permit)
+    check = functools.partial(permit, kind, call, "delete")
+    call.api.plugin.delete_if(call.context, kind.name, call.id, check)

@@ -18,8 +18,11 @@ class Route:
     # The parts of its OpenAPI operation that are its own.
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
     needs_token: bool = True
+    # Where Neutron's is not the one that is usual for the method.
+    unusual_status: int | None = None
 
     @property
     def status(self) -> int:
         """The HTTP status of success."""
-        return {"POST": 201, "DELETE": 204}.get(self.method, 200)
+        usual = {"POST": 201, "DELETE": 204}.get(self.method, 200)
+        return self.unusual_status or usual

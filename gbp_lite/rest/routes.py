@@ -6,15 +6,18 @@ from typing import Any
 
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind
-from gbp_lite.rest import discovery, openapi, questions, resources
+from gbp_lite.rest import discovery, openapi, questions, resources, tags
 from gbp_lite.rest.call import Call
 from gbp_lite.rest.route import Route
 
 _POLICY = "/v2.0/grouppolicy"
 
 
+def _path(kind: Kind) -> str:
+    return f"{'/v2.0' if kind in kinds.MAPPED else _POLICY}/{kind.plural}"
+
+
 def _collection(kind: Kind) -> Iterator[Route]:
-    path = f"{'/v2.0' if kind in kinds.MAPPED else _POLICY}/{kind.plural}"
     for method, suffix, handler in (
         ("GET", "", resources.index),
         ("POST", "", resources.create),
@@ -30,10 +33,30 @@ def _collection(kind: Kind) -> Iterator[Route]:
         )
         yield Route(
             method,
-            path + suffix,
+            _path(kind) + suffix,
             functools.partial(handler, kind),
             summary,
             openapi.details(kind, verb),
+        )
+
+
+def _tags(kind: Kind) -> Iterator[Route]:
+    for method, suffix, handler, status, summary in (
+        ("GET", "", tags.index, 200, "List the tags of"),
+        ("POST", "", tags.add_several, 200, "Add tags to"),
+        ("PUT", "", tags.replace, 200, "Replace the tags of"),
+        ("DELETE", "", tags.clear, 204, "Remove all tags from"),
+        ("GET", "/{tag}", tags.confirm, 204, "Confirm a tag of"),
+        ("PUT", "/{tag}", tags.add, 201, "Add a tag to"),
+        ("DELETE", "/{tag}", tags.remove, 204, "Remove a tag from"),
+    ):
+        yield Route(
+            method,
+            f"{_path(kind)}/{{id}}/tags{suffix}",
+            functools.partial(handler, kind),
+            f"{summary} one {kind.label}",
+            openapi.tag_details(method, is_single=bool(suffix)),
+            unusual_status=status,
         )
 
 
@@ -88,4 +111,5 @@ ROUTES = [
     ),
     Route("GET", f"{_POLICY}/status", questions.status, "Show how each backend stands"),
     *(route for kind in kinds.KINDS.values() for route in _collection(kind)),
+    *(route for kind in kinds.KINDS.values() for route in _tags(kind)),
 ]

@@ -82,6 +82,7 @@ class AccessTest(ApiTestCase):
 
     def test_every_route_as_outsider_as_reader_and_without_a_token(self):
         list(story.Story(self.fixture, ()).build())
+        self.create("guardrail", **{"from": "a", "to": "b", "deny": "any"})
         before = self.everything()
         by_plural = {kinds.KINDS[kind].plural: found for kind, found in before.items()}
         forged = {
@@ -90,26 +91,32 @@ class AccessTest(ApiTestCase):
             "X-Identity-Status": "Confirmed",
         }
         for route in (one for one in routes.ROUTES if one.needs_token):
-            plural = route.path.removesuffix("/{id}").rpartition("/")[2]
+            plural = route.path.partition("/{id}")[0].rpartition("/")[2]
             id = by_plural[plural][0]["id"] if plural in by_plural else "router"
-            path = route.path.format(id=id)
+            path = route.path.format(id=id, tag="t")
             self.ask(None, route.method, path, 401, forged)
             if plural not in by_plural:
                 continue
             kind = next(one for one in kinds.KINDS.values() if one.plural == plural)
-            body = {"json": {kind.name: {}}} if route.method in ("POST", "PUT") else {}
+            sent = {"tags": []} if "/tags" in path else {kind.name: {}}
+            body = {"json": sent} if route.method in ("POST", "PUT") else {}
+            read = 404 if "{tag}" in route.path else 200
             self.ask(
                 "rita",
                 route.method,
                 path,
-                200 if route.method == "GET" else 403,
+                read if route.method == "GET" else 403,
                 forged,
                 **body,
             )
             if "{id}" in route.path:
                 hidden = self.ask("otto", route.method, path, 404, forged, **body)
                 absent = self.ask(
-                    "otto", route.method, route.path.format(id="x"), 404, **body
+                    "otto",
+                    route.method,
+                    route.path.format(id="x", tag="t"),
+                    404,
+                    **body,
                 )
                 self.assertEqual(
                     json.dumps(absent), json.dumps(hidden).replace(id, "x")

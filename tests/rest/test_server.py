@@ -26,17 +26,17 @@ CREATES = {
     "type=ip_pool,name=n,value=nat_pool",
     "application-policy-group": "",
     "group": "--l2-policy x --provided-policy-rule-sets x=scope "
-    "--network-service-policy x --application-policy-group x",
+    "--network-service-policy x --application-policy-group x --intra-ptg-allow false",
     "policy-target": "--policy-target-group x --fixed-ip ip_address=172.20.0.9",
     "external-policy": "--external-segments x --consumed-policy-rule-sets x",
 }
 # One interpreter for many commands, since starting the client takes a second.
 BATCH = """
 import shlex, sys
-from gbpclient import gbpshell
+from {module} import main
 for line in sys.stdin:
     print("$", line.strip(), flush=True)
-    if gbpshell.main(shlex.split(line)):
+    if main(shlex.split(line)):
         sys.exit(1)
 """
 
@@ -60,17 +60,27 @@ class ServerTestCase(base.PluginTestCase):
 
 
 class ClientsTest(ServerTestCase):
-    def gbp(self, served, lines):
-        shown = served.run("python", "-c", BATCH, stdin="\n".join(lines))
+    def batch(self, module, served, lines):
+        program = BATCH.format(module=module)
+        shown = served.run("python", "-c", program, stdin="\n".join(lines))
         return [part.partition("\n")[2] for part in shown.split("$ ")[1:]]
+
+    def gbp(self, served, lines):
+        return self.batch("gbpclient.gbpshell", served, lines)
+
+    def openstack(self, served, lines):
+        return self.batch("openstackclient.shell", served, lines)
 
     def test_the_gbp_client_on_every_kind(self):
         served = self.serve()
         creates = [f"{noun}-create x {flags}" for noun, flags in CREATES.items()]
         self.gbp(served, creates)
-        self.assertEqual(set(kinds.KINDS), set(self.everything()))
+        self.assertEqual(set(kinds.KINDS) - {"guardrail"}, set(self.everything()))
         self.assertEqual("172.20.0.9", self.one("floatingip")["fixed_ip_address"])
-        self.gbp(served, [f"{noun}-update x --description changed" for noun in CREATES])
+        self.assertFalse(self.one("policy_target_group")["intra_ptg_allow"])
+        updates = [f"{noun}-update x --description changed" for noun in CREATES]
+        self.gbp(served, [*updates, "group-update x --intra-ptg-allow true"])
+        self.assertTrue(self.one("policy_target_group")["intra_ptg_allow"])
         for shown in self.gbp(served, [f"{noun}-show x -f json" for noun in CREATES]):
             self.assertEqual("changed", json.loads(shown)["description"])
         for shown in self.gbp(
@@ -87,16 +97,35 @@ class ClientsTest(ServerTestCase):
         served.run("gbp", "purge", "default")
         self.assertNothingLeft()
 
-    def test_the_openstack_client_makes_networks(self):
+    def test_the_openstack_client_makes_and_tags_networks(self):
         served = self.serve()
-        for command in (
-            "network create n",
+        creates = [
+            "network create n --external",
             "router create r",
             "subnet create s --network n --subnet-range 10.9.0.0/24",
             "port create p --network n",
-        ):
-            served.run("openstack", *command.split())
-        self.assertEqual("10.9.0.2", self.one("port")["fixed_ips"][0]["ip_address"])
+            "floating ip create n",
+        ]
+        self.openstack(served, [f"{line} --tag a --tag b" for line in creates])
+        port = self.one("port", name="p")
+        self.assertEqual("10.9.0.2", port["fixed_ips"][0]["ip_address"])
+        names = {"network": "n", "router": "r", "subnet": "s", "port": "p"}
+        names["floating ip"] = self.one("floatingip")["id"]
+        for noun, name in names.items():
+            *_, with_all, with_any, without = self.openstack(
+                served,
+                [
+                    f"{noun} set {name} --tag c",
+                    f"{noun} unset {name} --tag a",
+                    f"{noun} list -f value -c ID --tags b,c --not-any-tags a",
+                    f"{noun} list -f value -c ID --any-tags a,d",
+                    f"{noun} list -f value -c ID --not-tags b,c",
+                ],
+            )
+            tagged = self.one(noun.replace(" ", ""), tags="b")
+            self.assertEqual(["b", "c"], tagged["tags"])
+            self.assertEqual(([tagged["id"]], ""), (with_all.split(), with_any))
+            self.assertNotIn(tagged["id"], without)
         self.assertIn(
             "can only be True",
             served.run("openstack", "router", "set", "r", "--disable", status=1),
@@ -134,7 +163,9 @@ class ClientsTest(ServerTestCase):
         examples = base.size(4, 25)
         options = (
             f"--seed 1 --max-examples {examples} --phases fuzzing --mode all "
-            "--generation-database none --suppress-health-check all"
+            "--generation-database none --suppress-health-check all "
+            # All kinds share the code for tags, so one stands for the rest.
+            "--exclude-path-regex '(?<!/ports)/.id./tags'"
         )
         checks = "not_a_server_error,response_schema_conformance"
         served.run(
