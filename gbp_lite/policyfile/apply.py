@@ -16,11 +16,15 @@ from gbp_lite.model.references import OnDelete
 from gbp_lite.model.schema import Access, Kind, Resource
 from gbp_lite.policyfile import defaults, resets
 from gbp_lite.policyfile.attempts import Attempts, OnRefusal
+from gbp_lite.policyfile.contracts import Contracts
 from gbp_lite.policyfile.document import (
+    SIDES,
     Document,
     Entry,
     Mistake,
     Mistakes,
+    Name,
+    Place,
     file_key,
     names_in,
     substitute,
@@ -39,7 +43,10 @@ class _Shared(NamedTuple):
 
 
 class Application:
-    """One try at applying a document. Raises ``Mistakes`` if it cannot be matched."""
+    """One try at applying a document. Raises ``Mistakes`` if it cannot be matched.
+
+    After ``run``, ``warnings`` has the patterns and guardrail ends that match nothing.
+    """
 
     def __init__(
         self,
@@ -62,11 +69,17 @@ class Application:
         self._doomed = self._matching.doomed
         self.ids = self._matching.ids
         self.unpruned = self._matching.unpruned
+        self.warnings = sorted(set(self._matching.selection.unmatched))
+        self._contracts = Contracts(work.store, self._matching, prune=prune)
         # Only what is already stored can be in the way of the usual order.
         has_history = self._matching.stored or self._doomed or self.unpruned
         self._attempts = Attempts(work, on_refusal if has_history else OnRefusal.FAIL)
         self._once_shared: list[_Shared] = []
         self._waiting = {kind: dict(found) for kind, found in document.entries.items()}
+        self._waiting_parties = {
+            kind.name: dict.fromkeys(self._contracts.beyond_the_file(kind))
+            for kind in kinds.KINDS.values()
+        }
 
     def run(self, advance: Callable[[], None] = lambda: None) -> None:
         """``advance`` is called after each entry."""
@@ -78,11 +91,12 @@ class Application:
             before = self._progress()
             self._attempts.refusals.clear()
             self._round(old_default, advance, backwards)
-            if not (self._attempts.refusals or any(self._waiting.values())):
+            if not (self._attempts.refusals or self._left()):
                 break
             if self._progress() == before and not backwards:
                 raise self._explained(self._attempts.refusals[0])
         self._unshare_implied()
+        self._contracts.remember()
 
     def _unshare_implied(self) -> None:
         """What an ``allow`` list once shared stays so while others need it."""
@@ -92,8 +106,11 @@ class Application:
             if not integrity.needs_shared(self._store, kind, self._store.row(kind, id)):
                 self._work.update(self._actor, kind.name, id, {"shared": False})
 
+    def _left(self) -> int:
+        return sum(map(len, (*self._waiting.values(), *self._waiting_parties.values())))
+
     def _progress(self) -> tuple[int, int]:
-        return self._work.log.next, sum(map(len, self._waiting.values()))
+        return self._work.log.next, self._left()
 
     def _round(
         self, old_default: list[str], advance: Callable[[], None], backwards: bool
@@ -107,12 +124,13 @@ class Application:
             notes: dict[str, Any] = {}
             waiting = self._waiting[kind.name]
             for entry in sorted(waiting.values(), key=self._order, reverse=backwards):
-                if self._is_ready(entry):
-                    with self._attempts.step(), _blamed_on(entry):
+                if self._is_ready(entry.key, entry.attributes):
+                    with self._attempts.step(), _blamed_on(entry.place, str(entry)):
                         notes.update(self._apply(entry))
                         del waiting[entry.name]
                         advance()
             self._store.annotate(kind, "applied", notes)
+            self._update_parties_beyond_the_file(kind)
         for kind in reversed(kinds.KINDS.values()):
             if kind is kinds.NAT_POOL and old_default:
                 self._follow_default_segment(old_default)
@@ -120,10 +138,23 @@ class Application:
             for id in doomed:
                 self._prune(kind, id)
 
-    def _is_ready(self, entry: Entry) -> bool:
-        return not self._attempts.defers or all(
-            name in self.ids for name in names_in(entry.attributes)
-        )
+    def _is_ready(self, key: Name, given: Resource) -> bool:
+        needed = itertools.chain(names_in(given), self._contracts.rule_sets_of(key))
+        return not self._attempts.defers or all(name in self.ids for name in needed)
+
+    def _update_parties_beyond_the_file(self, kind: Kind) -> None:
+        """They get no note of their own, so the file does not adopt them."""
+        waiting = self._waiting_parties[kind.name]
+        for key in [key for key in waiting if self._is_ready(key, {})]:
+            id = self._matching.party_ids[key]
+            stored = self._store.get(kind.name, id, ["id", "name", *SIDES.values()])
+            asked = self._contracts.completed(key, {}, stored)
+            rule_set = next(self._contracts.rule_sets_of(key), None)
+            place = rule_set.place if rule_set else self._document.place
+            with self._attempts.step(), _blamed_on(place, kind.describe(stored)):
+                if altered := kind.differences(asked, stored):
+                    self._work.update(self._actor, kind.name, id, altered)
+                del waiting[key]
 
     def _explained(self, error: exceptions.GroupPolicyError) -> Exception:
         is_forbidden = isinstance(error.__cause__, exceptions.PolicyNotAuthorized)
@@ -157,8 +188,9 @@ class Application:
             self._work.delete(self._actor, kind.name, stored["id"])
             stored = None
         if stored is None:
+            asked = self._contracts.completed(entry.key, given, {})
             id = self._work.create(
-                self._actor, kind.name, {"name": entry.name, **given}
+                self._actor, kind.name, {"name": entry.name, **asked}
             )["id"]
             self.ids[entry.key] = id
             return {id: {"made": True, "given": sorted(given)}}
@@ -181,10 +213,11 @@ class Application:
             for name in (*before["given"], *entry.emptied)
             if name not in given and name in kind.attributes
         }
-        if altered := kind.differences(cleared | given, stored):
+        asked = self._contracts.completed(entry.key, cleared | given, stored)
+        if altered := kind.differences(asked, stored):
             _require_updatable(kind, altered)
             self._work.update(self._actor, kind.name, id, altered)
-        note = {"made": before["made"], "given": sorted(given)}
+        note = before | {"given": sorted(given)}
         return {} if note == stored["applied"] else {id: note}
 
     def _has_lost_its_port(self, kind: Kind, stored: Resource) -> bool:
@@ -273,13 +306,11 @@ def _segments(kind: Kind, ids: list[str]) -> Any:
 
 
 @contextlib.contextmanager
-def _blamed_on(entry: Entry) -> Iterator[None]:
+def _blamed_on(place: Place, subject: str) -> Iterator[None]:
     try:
         yield
     except exceptions.DatabaseError:
         raise
     except exceptions.GroupPolicyError as error:
-        subject = "" if str(error).startswith(str(entry)) else f"{entry}: "
-        raise Mistakes(
-            [Mistake(entry.place, f"{subject}{error} ({error.type})")]
-        ) from error
+        prefix = "" if str(error).startswith(subject) else f"{subject}: "
+        raise Mistakes([Mistake(place, f"{prefix}{error} ({error.type})")]) from error

@@ -38,7 +38,7 @@ def read(
             raise exceptions.HTTPBadRequest(
                 f"expected ATTRIBUTE=VALUE, not {quote(assignment)}"
             )
-        if attribute is None and key in ("allow", "targets"):
+        if attribute is None and key in attributes.SHORT_FORMS.get(kind, ()):
             raise exceptions.HTTPBadRequest(
                 f"{key} stands for other resources, so change it in the policy file"
             )

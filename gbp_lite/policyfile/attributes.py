@@ -2,11 +2,24 @@
 
 from typing import Any
 
-from gbp_lite.model import references, values
+from gbp_lite.model import kinds, references, values
 from gbp_lite.model.schema import Access, Attribute, Kind
 from gbp_lite.model.text import quote
-from gbp_lite.policyfile.document import SHORT_KEYS, Name, Place, file_key, substitute
+from gbp_lite.policyfile.document import (
+    SHORT_KEYS,
+    SIDES,
+    Name,
+    Place,
+    file_key,
+    substitute,
+)
 from gbp_lite.policyfile.tree import Node
+
+#: The keys that are no attributes, but stand for other resources or their attributes.
+SHORT_FORMS = {
+    kinds.POLICY_RULE_SET: ("allow", *SIDES),
+    kinds.POLICY_TARGET_GROUP: ("targets",),
+}
 
 
 def keys(kind: Kind) -> dict[str, Attribute]:

@@ -7,7 +7,7 @@ from gbp_lite import exceptions
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.model import kinds
-from gbp_lite.model.schema import Lookup
+from gbp_lite.model.schema import Lookup, Resource
 from gbp_lite.model.text import quote, suggest
 from gbp_lite.policyfile import defaults, expectations
 from gbp_lite.policyfile.apply import CHILDREN, SEGMENTS, Application
@@ -20,6 +20,7 @@ from gbp_lite.policyfile.document import (
     Name,
     names_in,
 )
+from gbp_lite.policyfile.selection import EXTERNAL, GROUP, Selection
 from gbp_lite.reach import ends, lint
 from gbp_lite.topology import policy
 
@@ -35,19 +36,27 @@ class Report:
     warnings: list[Mistake] = dataclasses.field(default_factory=list)
     passed: int = 0
     skipped: int = 0
+    #: What the file opens to the outside.
+    notes: list[Mistake] = dataclasses.field(default_factory=list)
+    #: Those of the warnings that leave part of the file unjudged or without effect.
+    doubts: list[Mistake] = dataclasses.field(default_factory=list)
 
 
 def check(scratch: Service, actor: Actor, document: Document) -> Report:
     """Applies what needs nothing stored, tests and lints that, and rolls it back."""
     actor = dataclasses.replace(actor, project_id=document.project)
-    report = Report(warnings=list(_undefined(document)))
+    selection = Selection(document.selectors, _parties(document))
+    report = Report(errors=selection.ambiguous)
+    report.doubts += [*_undefined(document), *selection.unknown.values()]
+    report.doubts += selection.unmatched
+    document = _expanded(document, selection)
     segment = defaults.segment_name(scratch.conf)
     doubtful = set()
     if segment and segment not in document.entries["external_segment"]:
         for entry in document.entries["external_policy"].values():
             if SEGMENTS not in entry.attributes:
                 doubtful.add(entry.key)
-                report.warnings.append(
+                report.doubts.append(
                     Mistake(
                         entry.place,
                         f"{entry} needs the segment {segment!r}, which the file does "
@@ -69,7 +78,7 @@ def check(scratch: Service, actor: Actor, document: Document) -> Report:
                     work.store, document.project, expected, unsure, outside_unsure
                 ):
                     report.skipped += 1
-                    report.warnings.append(
+                    report.doubts.append(
                         Mistake(expected.place, f"skipped `{expected}`: {reason}")
                     )
                 else:
@@ -82,11 +91,37 @@ def check(scratch: Service, actor: Actor, document: Document) -> Report:
                 policy.of_project(work.store, document.project), document.project
             ):
                 if note.id in places and note.id not in unsure:
-                    report.warnings.append(Mistake(places[note.id], note.message))
+                    found = report.notes if note.is_opening else report.warnings
+                    found.append(Mistake(places[note.id], note.message))
     except Mistakes as error:
         report.errors += error.mistakes
-    report.warnings = sorted(set(report.warnings))
+    report.notes = sorted(set(report.notes))
+    report.doubts = sorted(set(report.doubts))
+    report.warnings = sorted({*report.warnings, *report.doubts})
     return report
+
+
+def _parties(document: Document) -> list[Resource]:
+    return [
+        {"key": entry.key, "name": entry.name, "tags": entry.attributes.get("tags", [])}
+        for kind in (GROUP, EXTERNAL)
+        for entry in document.entries[kind.name].values()
+    ]
+
+
+def _expanded(document: Document, selection: Selection) -> Document:
+    """The same, with each party's contracts spelt out in its own entry."""
+    entries = {kind: dict(found) for kind, found in document.entries.items()}
+    for key, sides in selection.chosen.items():
+        entry = entries[key.kind][key.name]
+        contracts = {
+            side: list(dict.fromkeys(entry.attributes.get(side, []) + names))
+            for side, names in sides.items()
+        }
+        entries[key.kind][key.name] = dataclasses.replace(
+            entry, attributes=entry.attributes | contracts
+        )
+    return dataclasses.replace(document, entries=entries, selectors=[])
 
 
 def _undefined(document: Document) -> Iterator[Mistake]:

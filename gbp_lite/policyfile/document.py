@@ -18,6 +18,11 @@ SHORT_KEYS = {
     "provided_policy_rule_sets": "provides",
     "consumed_policy_rule_sets": "consumes",
 }
+# The keys by which a rule set picks its parties, and the attribute that each adds to.
+SIDES = {
+    "provided_by": "provided_policy_rule_sets",
+    "consumed_by": "consumed_policy_rule_sets",
+}
 
 
 class Place(NamedTuple):
@@ -28,6 +33,10 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}" if self.line else self.path
+
+
+#: For what stands in no file.
+NOWHERE = Place("policy", 0)
 
 
 class Mistake(NamedTuple):
@@ -79,6 +88,26 @@ class Entry:
         return f"{self.kind.label} {quote(self.name)}"
 
 
+@dataclasses.dataclass(frozen=True, slots=True)
+class Selector:
+    """One name, pattern or tag of a rule set's ``provided_by`` or ``consumed_by``."""
+
+    rule_set: Name
+    key: str
+    text: str
+    place: Place
+
+    @property
+    def side(self) -> str:
+        """The attribute of a group or external policy that it adds the rule set to."""
+        return SIDES[self.key]
+
+    def mistake(self, problem: str) -> Mistake:
+        """An error or a warning about it."""
+        subject = f"rule set {quote(self.rule_set.name)}: {self.key}"
+        return Mistake(self.place, f"{subject}: {problem}")
+
+
 @dataclasses.dataclass(frozen=True)
 class Expectation:
     """Traffic between two ends that an ``expect`` list wants allowed or denied."""
@@ -99,9 +128,12 @@ class Document:
     """All the files read together. ``entries`` go by kind, and then by name."""
 
     project: str = DEFAULT_PROJECT
+    # The first of the files, for what concerns no entry.
+    place: Place = NOWHERE
     entries: dict[str, dict[str, Entry]] = dataclasses.field(
         default_factory=lambda: {kind: {} for kind in kinds.KINDS}
     )
+    selectors: list[Selector] = dataclasses.field(default_factory=list)
     expectations: list[Expectation] = dataclasses.field(default_factory=list)
     # Found while reading. They are reported along with any unknown names.
     mistakes: list[Mistake] = dataclasses.field(default_factory=list)

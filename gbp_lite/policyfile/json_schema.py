@@ -8,6 +8,13 @@ from gbp_lite.policyfile.document import VERSION
 
 # An editor sees 80, 010 and no as numbers and booleans. We read them as text.
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}
+_PARTIES = "Groups or external policies by name, or groups by a pattern or tag:NAME."
+_DESCRIPTIONS = {
+    "allow": "Such as tcp/80, udp/5000-5010, icmp or any.",
+    "provided_by": _PARTIES,
+    "consumed_by": _PARTIES,
+    "targets": "The names of the targets in this group.",
+}
 
 
 def _any_of(*schemas: Schema) -> Schema:
@@ -35,7 +42,10 @@ def _value(attribute: Attribute) -> Schema:
         return _any_of(
             _listed(_TEXT), {"type": "object", "additionalProperties": _listed(_TEXT)}
         )
-    if isinstance(declared, references.Many) or declared is values.CIDRS:
+    is_list_of_text = isinstance(
+        declared, references.Many | values.Tags | values.CommaList
+    )
+    if is_list_of_text or declared is values.CIDRS:
         return _listed(_TEXT)
     if isinstance(declared, values.ListOf):
         return _listed(declared.item.schema)
@@ -50,12 +60,8 @@ def _value(attribute: Attribute) -> Schema:
 def _collection(kind: Kind) -> Schema:
     keys = attributes.keys(kind)
     properties = {key: _value(attribute) for key, attribute in keys.items()}
-    if kind is kinds.POLICY_RULE_SET:
-        properties["allow"] = _listed(_TEXT) | {
-            "description": "Such as tcp/80, udp/5000-5010, icmp or any."
-        }
-    elif kind is kinds.POLICY_TARGET_GROUP:
-        properties["targets"] = _listed(_TEXT)
+    for key in attributes.SHORT_FORMS.get(kind, ()):
+        properties[key] = _listed(_TEXT) | {"description": _DESCRIPTIONS[key]}
     required = [key for key, attribute in keys.items() if attribute.required]
     return {
         "description": f"Each {kind.label}, by name.",

@@ -11,6 +11,7 @@ from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.model.text import quote, suggest
 from gbp_lite.policyfile.document import (
+    NOWHERE,
     Document,
     Entry,
     Mistake,
@@ -18,6 +19,7 @@ from gbp_lite.policyfile.document import (
     Name,
     names_in,
 )
+from gbp_lite.policyfile.selection import EXTERNAL, GROUP, Selection
 from gbp_lite.reach import ends
 from gbp_lite.reach.visibility import Viewer
 
@@ -45,6 +47,11 @@ class Matching:
         self.doomed: dict[str, Kind] = {}
         # The same, when it is not asked to prune.
         self.unpruned: dict[str, Kind] = {}
+        # The project's resources that are not implicit, by kind.
+        self.rows: dict[str, list[Resource]] = {}
+        # Its groups and external policies that stay. One without an entry is keyed
+        # by its id.
+        self.party_ids: dict[Name, str] = {}
         self._store = store
         self._document = document
         self._viewer = viewer
@@ -52,6 +59,9 @@ class Matching:
         for kind in kinds.KINDS.values():
             mistakes += self._match(kind, prune)
         mistakes += self._resolve()
+        parties = [*self._parties(GROUP), *self._parties(EXTERNAL)]
+        self.selection = Selection(document.selectors, parties)
+        mistakes += [*self.selection.unknown.values(), *self.selection.ambiguous]
         if mistakes:
             raise Mistakes([*mistakes, *self._unknown_ends()])
 
@@ -73,6 +83,7 @@ class Matching:
         own = {"project_id": [self._document.project]}
         fields = (*kind.stored, "applied")
         rows = self._store.list(kind.name, own | {"implicit": [False]}, fields)
+        self.rows[kind.name] = rows
         by_name = collections.defaultdict(list)
         for row in rows:
             by_name[row["name"]].append(row)
@@ -102,6 +113,25 @@ class Matching:
         for row in rows:
             if row["id"] not in matched and (row["applied"] or {}).get("made"):
                 left[row["id"]] = kind
+
+    def _parties(self, kind: Kind) -> Iterator[Resource]:
+        """Each with the name and the tags that it will have after the apply."""
+        others = {row["id"]: row for row in self.rows[kind.name]}
+        for entry in self._document.entries[kind.name].values():
+            party = {"key": entry.key, "name": entry.name, "tags": []}
+            if stored := self.stored.get(entry.key):
+                others.pop(stored["id"], None)
+                self.party_ids[entry.key] = stored["id"]
+                party |= {"id": stored["id"], "name": stored["name"]}
+                given_before = stored["applied"]["given"] if stored["applied"] else ()
+                if "tags" not in (*given_before, *entry.emptied):
+                    party["tags"] = stored["tags"]
+            yield party | {"tags": entry.attributes.get("tags", party["tags"])}
+        for id, row in others.items():
+            if id not in self.doomed:
+                key = Name(kind.name, id, NOWHERE)
+                self.party_ids[key] = id
+                yield row | {"key": key}
 
     def _resolve(self) -> Iterator[Mistake]:
         problems: dict[Name, str] = {}

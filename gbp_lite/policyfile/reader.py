@@ -23,6 +23,7 @@ from gbp_lite.policyfile.document import (
     Mistakes,
     Name,
     Place,
+    Selector,
     file_key,
 )
 from gbp_lite.policyfile.tree import Node
@@ -33,17 +34,21 @@ Source = str | Mapping[str, Any]
 _SUFFIXES = (".yaml", ".yml", ".json")
 _COLLECTIONS = {kind.plural: kind for kind in kinds.KINDS.values()}
 _KEYS = {kind: attributes.keys(kind) for kind in kinds.KINDS.values()}
-_SHORT_FORMS = {kinds.POLICY_RULE_SET: "allow", kinds.POLICY_TARGET_GROUP: "targets"}
 _TOP_LEVEL = ("version", "project", "expect", *_COLLECTIONS)
 _NAME = kinds.PORT.attributes["name"]
 
 
-def read(sources: Sequence[Source], project_id: str = DEFAULT_PROJECT) -> Document:
+def read(
+    sources: Sequence[Source],
+    default_project: str = DEFAULT_PROJECT,
+    project: str | None = None,
+) -> Document:
     """Raises ``Mistakes`` if a source cannot be read at all.
 
-    :param project_id: the project, unless a source names one.
+    :param default_project: the project, unless a source names one.
+    :param project: the project, whatever the sources name.
     """
-    reader = _Reader(project_id)
+    reader = _Reader(default_project)
     mistakes = reader.document.mistakes
     unreadable: list[Mistake] = []
     for position, source in _expanded(sources):
@@ -69,6 +74,8 @@ def read(sources: Sequence[Source], project_id: str = DEFAULT_PROJECT) -> Docume
     if unreadable:
         raise Mistakes(unreadable + mistakes)
     reader.add_allowed_traffic()
+    if project is not None:
+        reader.document.project = project
     return reader.document
 
 
@@ -131,6 +138,8 @@ class _Reader:
         return {key: value for key, value in node.value.items() if key in known}
 
     def read(self, root: Node) -> None:
+        if not self.has_content:
+            self.document.place = Place(root.place.path, 0)
         self.has_content = True
         given = self._mapping(root, "policy file", _TOP_LEVEL)
         for key, (place, node) in given.items():
@@ -201,24 +210,18 @@ class _Reader:
         entry = Entry(kind, name, {}, place)
         self._add(entry)
         before = len(self.document.mistakes)
-        short_form = _SHORT_FORMS.get(kind)
-        known = [*_KEYS[kind], *kind.unsupported]
-        if short_form:
-            known.append(short_form)
+        short_forms = attributes.SHORT_FORMS.get(kind, ())
+        known = [*_KEYS[kind], *kind.unsupported, *short_forms]
         given = self._mapping(body, str(entry), known)
         for key, (at, node) in given.items():
             if key in kind.unsupported:
                 self._mistake(at, f"{entry}: {key} is not supported")
-            elif key != short_form:
+            elif key not in short_forms:
                 self._attribute(entry, key, at, node)
-        if short_form in given:
-            expand = self._allow if short_form == "allow" else self._target
-            if short_form == "allow":
-                entry.emptied += ("policy_rules",)
-            _, listed = given[short_form]
-            for item in attributes.items(listed):
-                with self._at(item.place, f"{entry}: {short_form}"):
-                    expand(entry, item)
+        for key in short_forms:
+            if key in given:
+                _, listed = given[key]
+                self._short_form(entry, key, listed)
         if len(self.document.mistakes) == before:
             with self._at(place, str(entry)):
                 _check_alone(entry)
@@ -239,6 +242,20 @@ class _Reader:
             entry.attributes[attribute.name] = value
         else:
             entry.emptied += (attribute.name,)
+
+    def _short_form(self, entry: Entry, key: str, listed: Node) -> None:
+        if key == "allow":
+            entry.emptied += ("policy_rules",)
+        for item in attributes.items(listed):
+            with self._at(item.place, f"{entry}: {key}"):
+                if key == "allow":
+                    self._allow(entry, item)
+                elif key == "targets":
+                    self._target(entry, item)
+                else:
+                    text = attributes.text(item, "a name, a pattern or a tag")
+                    selector = Selector(entry.key, key, text, item.place)
+                    self.document.selectors.append(selector)
 
     def _target(self, group: Entry, item: Node) -> None:
         name = attributes.text(item, "a name")

@@ -14,10 +14,12 @@ from gbp_lite.topology.rules import Clause, label
 
 @dataclasses.dataclass(frozen=True)
 class Note:
-    """A warning about the resource with this id."""
+    """A remark about the resource with this id."""
 
     id: str
     message: str
+    #: It only tells what is open to the outside, which may well be meant.
+    is_opening: bool = False
 
 
 def lint(policy: Policy, project_id: str) -> Iterator[Note]:
@@ -31,7 +33,10 @@ def lint(policy: Policy, project_id: str) -> Iterator[Note]:
     matrix = Matrix.of(policy, project_id)
     joined = matrix.joined()
     for id, group in policy.groups.items():
-        if matrix.parties[id] not in joined:
+        is_quarantine = not (
+            group["intra_ptg_allow"] or group[PROVIDED] or group[CONSUMED]
+        )
+        if matrix.parties[id] not in joined and not is_quarantine:
             yield Note(
                 id,
                 f"group {label(group)} is isolated: nothing reaches it, and it "
@@ -49,6 +54,7 @@ def _open_to_the_outside(matrix: Matrix) -> Iterator[Note]:
         yield Note(
             ids[inside],
             f"open {way} the outside: {source.name} -> {destination.name} {entries}",
+            is_opening=True,
         )
 
 

@@ -1,0 +1,94 @@
+"""Finds whom the entries of ``provided_by`` and ``consumed_by`` stand for. Pure."""
+
+import collections
+from collections.abc import Iterable, Sequence
+
+from gbp_lite.model import kinds, patterns
+from gbp_lite.model.schema import Resource
+from gbp_lite.model.text import quote, suggest
+from gbp_lite.policyfile.document import Mistake, Name, Selector
+
+GROUP, EXTERNAL = kinds.POLICY_TARGET_GROUP, kinds.EXTERNAL_POLICY
+_PREFIXES = {GROUP.name: "group:", EXTERNAL.name: "external:"}
+
+#: The rule sets that a party is to have, by the attribute that lists them.
+Sides = dict[str, list[Name]]
+
+
+class Selection:
+    """``chosen`` has each party that a selector picks.
+
+    :param parties: the groups and external policies to pick from, each with its
+        ``key`` (a ``Name``), ``name``, ``tags`` and, if it is stored, ``id``.
+    """
+
+    def __init__(
+        self, selectors: Iterable[Selector], parties: Sequence[Resource]
+    ) -> None:
+        self.chosen: dict[Name, Sides] = {}
+        self.unknown: dict[Selector, Mistake] = {}
+        self.ambiguous: list[Mistake] = []
+        # Patterns and tags that pick nothing, which is no error.
+        self.unmatched: list[Mistake] = []
+        self._parties = parties
+        self._groups = [party for party in parties if party["key"].kind == GROUP.name]
+        self._exact = _by_exact_name(parties)
+        self._matches: dict[str, list[Name]] = {}
+        for selector in sorted(selectors, key=lambda found: found.rule_set.name):
+            for key in self._picked(selector):
+                sides = self.chosen.setdefault(key, {})
+                listed = sides.setdefault(selector.side, [])
+                # Being sorted, a rule set can only repeat the last one.
+                if selector.rule_set not in listed[-1:]:
+                    listed.append(selector.rule_set)
+
+    def _picked(self, selector: Selector) -> list[Name]:
+        text = selector.text
+        if found := self._exact.get(text):
+            if len(found) > 1:
+                self.ambiguous.append(selector.mistake(_ambiguity(text, found)))
+            return found
+        if not patterns.is_pattern(text):
+            hint = suggest(text, (party["name"] for party in self._parties))
+            self.unknown[selector] = selector.mistake(
+                f"no group or external policy {quote(text)}{hint}"
+            )
+            return []
+        if text not in self._matches:
+            groups = patterns.matching(text, self._groups)
+            self._matches[text] = [group["key"] for group in groups]
+        if not self._matches[text]:
+            self.unmatched.append(selector.mistake(no_match(text, self._groups)))
+        return self._matches[text]
+
+
+def no_match(pattern: str, groups: Iterable[Resource]) -> str:
+    """Say that a pattern or tag picks none of these groups, with a hint for a tag."""
+    hint = ""
+    if pattern.startswith(patterns.TAG):
+        tags = sorted({tag for group in groups for tag in group["tags"]})
+        # The prefix would make any two tags look alike.
+        if near := suggest(pattern.removeprefix(patterns.TAG), tags):
+            hint = near.replace("did you mean ", "did you mean the tag ", 1)
+    return f"{quote(pattern)} matches no group{hint}"
+
+
+def _by_exact_name(parties: Iterable[Resource]) -> dict[str, list[Name]]:
+    """A name comes before an id, and before a name with its kind in front."""
+    plain, others = collections.defaultdict(list), collections.defaultdict(list)
+    for party in parties:
+        key = party["key"]
+        plain[party["name"]].append(key)
+        others[_PREFIXES[key.kind] + party["name"]].append(key)
+        if "id" in party:
+            others[party["id"]].append(key)
+    return {**others, **plain}
+
+
+def _ambiguity(text: str, found: Sequence[Name]) -> str:
+    if len({key.kind for key in found}) > 1:
+        return (
+            f"{quote(text)} could be the group or the external policy; put group: or "
+            "external: before the name"
+        )
+    return f"{quote(text)} is ambiguous: the project has {len(found)} of that name"
