@@ -190,7 +190,7 @@ class FloatingIPNotFound(GbpResourceNotFound):
 
 
 class PolicyTargetGroupInUse(ResourceInUse):
-    """The group still has targets."""
+    """The group still has targets, or one that has moved has an address there."""
 
 
 class L2PolicyInUse(ResourceInUse):
@@ -378,7 +378,7 @@ class PolicyTargetRequiresPolicyTargetGroup(BadRequest):
 
 
 class PolicyTargetGroupUpdateOfPolicyTargetNotSupported(BadRequest):
-    """A target cannot move to another group."""
+    """A target cannot move to another L3 policy, or be left without a group."""
 
 
 class InvalidPortExtraAttributes(BadRequest):

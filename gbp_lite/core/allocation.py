@@ -301,3 +301,21 @@ class FloatingIps(_AddressHolder):
         raise exceptions.HTTPBadRequest(
             "no router joins the port's subnet to that external network"
         )
+
+
+class Targets(Allocator):
+    """Lets a target that moves take its floating addresses along."""
+
+    def finish(self, draft: Draft) -> None:
+        """Those that were made for its old group would go when that group does."""
+        if not (draft.original and draft.changed("policy_target_group_id")):
+            return
+        old_group_id = draft.original["policy_target_group_id"]
+        port_id = draft.current["port_id"]
+        if not (old_group_id and port_id):
+            return
+        found = self.store.list(
+            "floatingip", {"port_id": [port_id]}, ["id", "made_for"]
+        )
+        ids = [row["id"] for row in found if row["made_for"] == old_group_id]
+        self.store.annotate(kinds.FLOATINGIP, "made_for", dict.fromkeys(ids, draft.id))

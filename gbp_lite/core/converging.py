@@ -64,7 +64,9 @@ class ConvergingDriver(PolicyDriver):
     def flush(self, context: DriverContext) -> None:
         """Call ``converge`` with the changes noted, and with ``repair`` set."""
         changes, self.__batch.changes = self.__batch.changes, []
-        list(self.converge(context, changes, True))
+        # A guardrail limits the policy, and is nothing for a backend to enforce.
+        if {change.kind for change in changes} != {"guardrail"}:
+            list(self.converge(context, changes, True))
 
     def audit(self, context: DriverContext, repair: bool) -> Iterable[str]:
         """Call ``converge`` for everything, and return what it finds."""

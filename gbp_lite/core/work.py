@@ -16,6 +16,7 @@ from gbp_lite.model.schema import Kind
 _ALLOCATORS = {
     "port": allocation.Ports,
     "floatingip": allocation.FloatingIps,
+    "policy_target": allocation.Targets,
     "subnet": blocks.Subnets,
     "l2_policy": blocks.L2Policies,
     "external_segment": blocks.Segments,

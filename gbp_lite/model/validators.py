@@ -268,6 +268,33 @@ def policy_target_group(
         )
 
 
+def policy_target(target: Resource, original: Resource | None, lookup: Lookup) -> None:
+    """Refuse a move to another L3 policy, where its addresses would mean nothing."""
+    group_id = target["policy_target_group_id"]
+    if not original or original["policy_target_group_id"] == group_id:
+        return
+    before = _l3_policy_id(original["policy_target_group_id"], lookup)
+    after = _l3_policy_id(group_id, lookup)
+    if before and after and before != after:
+        group = lookup.get("policy_target_group", group_id, ["name"])
+        raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
+            f"target {quote(target['name'])} cannot move to group "
+            f"{quote(group['name'])}, which is in another L3 policy; delete it first"
+        )
+
+
+def _l3_policy_id(group_id: str | None, lookup: Lookup) -> str | None:
+    """None if a link is missing, which some chains of drivers allow."""
+    if not group_id:
+        return None
+    group = lookup.get("policy_target_group", group_id, ["l2_policy_id"])
+    if not group["l2_policy_id"]:
+        return None
+    l2_policy = lookup.get("l2_policy", group["l2_policy_id"], ["l3_policy_id"])
+    l3_policy_id: str | None = l2_policy["l3_policy_id"]
+    return l3_policy_id
+
+
 # The parts of the checks that need nothing but the resource itself.
 ALONE: dict[str, Callable[[Resource], None]] = {
     "l3_policy": _pool,

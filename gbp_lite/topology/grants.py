@@ -1,12 +1,20 @@
 """Works out all the traffic that is allowed, in the contract's shape. Pure."""
 
 import collections
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+)
 from typing import NamedTuple, Self
 
 from gbp_lite.model import addresses
 from gbp_lite.model.traffic import NAME_SERVICE, Traffic
-from gbp_lite.topology.parts import Cause, ExternalPolicy, Grant, Group
+from gbp_lite.topology.parts import Cause, ExternalPolicy, Grant, Group, Target
 from gbp_lite.topology.rules import Opened
 
 Ids = tuple[str, ...]
@@ -61,6 +69,13 @@ def ends(id: str, groups: Users, outsiders: Users) -> Iterator[tuple[str, Ids, I
     for pairing, (consumers, providers) in pairings.items():
         if id in consumers and id in providers:
             yield pairing, consumers[id], providers[id]
+
+
+def serves(grant: Grant, target: Target, home_ids: Set[str]) -> bool:
+    """Whether a target on the subnets of the groups ``home_ids`` is a source."""
+    if grant.cause is Cause.GATEWAY_NAME_SERVICE:
+        return not home_ids.isdisjoint(grant.sources)
+    return target.group_id in grant.sources
 
 
 def _by_rule_sets(

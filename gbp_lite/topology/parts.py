@@ -142,7 +142,8 @@ class Cause(enum.StrEnum):
     MEMBERSHIP = enum.auto()
     #: Groups reach port 53 of a name server that their subnets list.
     NAME_SERVICE = enum.auto()
-    #: A group reaches port 53 of its own gateway, where the router answers.
+    #: Port 53 of a group's gateways, where the router answers. It alone goes by
+    #: place: it is for the targets on the group's subnets, even those that have moved.
     GATEWAY_NAME_SERVICE = enum.auto()
 
 
@@ -173,7 +174,8 @@ class Grant:
 class Target:
     """A target with its port.
 
-    ``addresses`` say where it is attached, and ``group_id`` whose grants it has.
+    ``addresses`` say where it is attached, and ``group_id`` whose grants it has. Once
+    it has moved, the addresses are on another group's subnets, in any L2 policy.
     """
 
     id: str

@@ -96,6 +96,21 @@ class Topology:
         with context.snapshot():
             return wirings.targets(context, {"port_id": list(port_ids)})
 
+    def grants_from(self, target: Target) -> tuple[Grant, ...]:
+        """Those by which a target may open traffic.
+
+        They are its group's, but for the gateway, which is that of the subnet it is on.
+        """
+        subnet_ids = {address.subnet.id for address in target.addresses}
+        homes = {
+            group.id
+            for group in self.groups
+            if any(subnet.id in subnet_ids for subnet in group.subnets)
+        }
+        return tuple(
+            grant for grant in self.grants if grants.serves(grant, target, homes)
+        )
+
     def cidrs_of(self, external_policy_id: str) -> tuple[str, ...]:
         """All the addresses of one external policy, in the fewest CIDRs."""
         spans = (

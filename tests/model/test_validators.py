@@ -165,6 +165,7 @@ class RefusalsTest(base.PluginTestCase):
         one, other = self.group(), self.group("other")
         target, policy = self.target(one), self.get("l2_policy", one["l2_policy_id"])
         elsewhere = self.create("l3_policy", ip_pool="192.168.0.0/16")
+        far = self.create("l2_policy", l3_policy_id=elsewhere["id"])["id"]
         for error, kind, resource, change in (
             (
                 errors.L2PolicyUpdateOfPolicyTargetGroupNotSupported,
@@ -194,7 +195,7 @@ class RefusalsTest(base.PluginTestCase):
                 errors.PolicyTargetGroupUpdateOfPolicyTargetNotSupported,
                 "policy_target",
                 target,
-                {"policy_target_group_id": other["id"]},
+                {"policy_target_group_id": self.group("far", l2_policy_id=far)["id"]},
             ),
             (
                 errors.L3PolicyRoutersUpdateNotSupported,

@@ -76,6 +76,7 @@ class ResourceMappingDriver(PolicyDriver):
                 context, name_servers
             ),
             ("update", "policy_target_group"): groups.update,
+            ("delete", "policy_target_group"): groups.delete,
             ("create", "policy_target"): targets.create,
             ("update", "policy_target"): targets.update,
             ("delete", "policy_target"): targets.delete,

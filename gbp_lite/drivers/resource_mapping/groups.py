@@ -113,6 +113,27 @@ def update(context: ChangeContext) -> None:
         _rename_subnets(context, group)
 
 
+def delete(context: ChangeContext) -> None:
+    """Refuse while a target that has moved away still needs the group's gateway."""
+    group = context.current
+    if not group["subnets"]:
+        return
+    on_subnets = {"fixed_ips": group["subnets"], "device_owner": [common.TARGET]}
+    ports = context.list("port", on_subnets, ["device_id"])
+    if not ports:
+        return
+    target = context.get("policy_target", ports[0]["device_id"])
+    who = "another project's target"
+    if target["project_id"] == group["project_id"]:
+        who = f"target {target['name'] or target['id']!r}"
+    others = f" (and {len(ports) - 1:,} more)" if len(ports) > 1 else ""
+    raise exceptions.PolicyTargetGroupInUse(
+        f"group {group['name'] or group['id']!r} is in use by {who}{others}, which has "
+        "moved to another group but kept its address in this one's subnet; delete the "
+        "target and create it again, or keep the group"
+    )
+
+
 def update_network(context: ChangeContext) -> None:
     """Rename implicit subnets, so that a shared network hides private groups' names."""
     if common.changed(context, "shared"):

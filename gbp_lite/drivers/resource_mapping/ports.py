@@ -24,7 +24,7 @@ def update_port(context: ChangeContext) -> None:
     elif owner == common.ROUTER_GATEWAY:
         _move_external_address(context, port)
     elif owner == common.TARGET:
-        _move_target(context, port)
+        _readdress_target(context, port)
     floating.follow_port(context, port)
 
 
@@ -69,9 +69,9 @@ def _move_external_address(context: ChangeContext, port: Resource) -> None:
             context.update("l3_policy", policy["id"], {"external_segments": segments})
 
 
-def _move_target(context: ChangeContext, port: Resource) -> None:
+def _readdress_target(context: ChangeContext, port: Resource) -> None:
     target = context.get("policy_target", port["device_id"])
-    targets.require_in_group(port, targets.group_of(context, target))
+    targets.require_placed(context, target)
     for asked in target["fixed_ips"]:
         if not any(
             all(value in (None, fixed[key]) for key, value in asked.items())
