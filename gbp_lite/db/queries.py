@@ -150,6 +150,10 @@ class Listing:
             return standard(self._table, _listed(wanted))
         if name in self._kind.links or name in self._kind.referrers:
             return self._edge_filter(name, wanted)
+        attribute = self._kind.attributes.get(name)
+        if attribute and attribute.constant:
+            is_met = attribute.default in map(attribute.parse, _listed(wanted))
+            return sa.true() if is_met else sa.false()
         column = self._column(name, "filter")
         attribute = self._kind.attributes[name]
         if type(attribute.type) in (values.Text, references.One):

@@ -144,8 +144,17 @@ def _answer_error(
     response.text = json.dumps(body)
 
 
+def _no_such_route(
+    request: falcon.Request, response: falcon.Response, **_: Any
+) -> None:
+    raise falcon.HTTPNotFound(
+        description="this server does not offer that; /openapi.json lists its routes"
+    )
+
+
 def _falcon_app(api: Api) -> WSGIApplication:
     app = falcon.App(middleware=[_RequestIds()])
+    app.add_sink(_no_such_route)
     app.req_options.strip_url_path_trailing_slash = True
     for kind in (Exception, falcon.HTTPError):
         app.add_error_handler(kind, _answer_error)

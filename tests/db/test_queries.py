@@ -87,6 +87,8 @@ class QueriesTest(base.EveryDatabase):
                 [group["id"]],
             ),
             ("policy_target_group", {"name": []}, []),
+            ("router", {"admin_state_up": ["True"]}, [self.one("router")["id"]]),
+            ("router", {"admin_state_up": [False]}, []),
             ("policy_target_group", {"status": ["ERROR"]}, []),
             (
                 "policy_target",

@@ -537,7 +537,8 @@ class WireTest(ApiTestCase):
         self.ask("mia", "GET", "/v2.0/routers/%00", 404)
         self.ask("mia", "DELETE", "/v2.0/routers/x", 400, query_string="dry_run=1")
         self.ask("mia", "PATCH", "/v2.0/routers", 405)
-        self.ask("mia", "GET", "/nowhere", 404)
+        error = self.ask("mia", "PUT", "/v2.0/routers/x/add_router_interface", 404)
+        self.assertIn("does not offer", error["NeutronError"]["message"])
 
     def test_a_lost_database(self):
         self.sql(sa.text("DROP TABLE state"))

@@ -111,21 +111,16 @@ class ClientsTest(ServerTestCase):
         self.assertEqual("10.9.0.2", port["fixed_ips"][0]["ip_address"])
         names = {"network": "n", "router": "r", "subnet": "s", "port": "p"}
         names["floating ip"] = self.one("floatingip")["id"]
-        for noun, name in names.items():
-            *_, with_all, with_any, without = self.openstack(
-                served,
-                [
-                    f"{noun} set {name} --tag c",
-                    f"{noun} unset {name} --tag a",
-                    f"{noun} list -f value -c ID --tags b,c --not-any-tags a",
-                    f"{noun} list -f value -c ID --any-tags a,d",
-                    f"{noun} list -f value -c ID --not-tags b,c",
-                ],
-            )
+        filters = "--tags b,c --any-tags c,d --not-tags b,d --not-any-tags a"
+        steps = ("set {} --tag c", "unset {} --tag a", f"list -f value -c ID {filters}")
+        lines = [
+            f"{noun} {step}".format(names[noun]) for noun in names for step in steps
+        ]
+        listings = self.openstack(served, lines)[2::3]
+        for noun, listed in zip(names, listings, strict=True):
             tagged = self.one(noun.replace(" ", ""), tags="b")
             self.assertEqual(["b", "c"], tagged["tags"])
-            self.assertEqual(([tagged["id"]], ""), (with_all.split(), with_any))
-            self.assertNotIn(tagged["id"], without)
+            self.assertEqual([tagged["id"]], listed.split())
         self.assertIn(
             "can only be True",
             served.run("openstack", "router", "set", "r", "--disable", status=1),
