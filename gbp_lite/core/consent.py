@@ -16,6 +16,7 @@ from gbp_lite.core.openings import SEGMENTS, Link
 from gbp_lite.db.contracts import Insider, Outsider
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds, traffic
+from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import outside, rules
@@ -58,14 +59,23 @@ class Consent:
         """Call it once the draft is written."""
         if self._member and draft.operation != "delete":
             self._member.note_links(draft)
+            self._member.note_ranges(draft)
             self._member.note_routes(draft)
 
     def check(self) -> None:
         """Raise ``PolicyNotAuthorized`` if the latest caller has gone too far."""
         if self._member:
             self._member.check_rules()
-            self._member.check_links()
+            self._member.check_openings()
             self._member.check_routes()
+
+
+def _only_for_admins(external_policy: Resource) -> Exception:
+    return exceptions.PolicyNotAuthorized(
+        f"shared {kinds.EXTERNAL_POLICY.describe(external_policy)} applies to every "
+        "project, so only an admin may add to it; create a private external policy "
+        "instead"
+    )
 
 
 @dataclasses.dataclass
@@ -81,6 +91,8 @@ class _Member:
     new_links: set[Link] = dataclasses.field(default_factory=set)
     #: The shared rule sets by which the new links may have opened a group.
     linked_rule_sets: set[str] = dataclasses.field(default_factory=set)
+    #: What the external policies whose ranges have changed stood for at first.
+    first_ranges: dict[str, list[Span]] = dataclasses.field(default_factory=dict)
     #: The shared segments whose routes have changed, as they were at first.
     rerouted: dict[str, Resource] = dataclasses.field(default_factory=dict)
 
@@ -134,10 +146,7 @@ class _Member:
             return
         self.new_links |= links
         if kind is kinds.EXTERNAL_POLICY and current["shared"]:
-            raise exceptions.PolicyNotAuthorized(
-                f"shared {draft} applies to every project, so only an admin may add "
-                "to it; create a private external policy instead"
-            )
+            raise _only_for_admins(current)
         if kind in (kinds.EXTERNAL_POLICY, kinds.POLICY_TARGET_GROUP):
             named = [*current[PROVIDED], *current[CONSUMED]]
             self.linked_rule_sets |= self._shared(kinds.POLICY_RULE_SET, named)
@@ -152,14 +161,36 @@ class _Member:
     def _shared(self, kind: Kind, ids: Iterable[str]) -> set[str]:
         return {id for id in ids if self.store.row(kind, id)["shared"]}
 
-    def check_links(self) -> None:
-        for opening in openings.find(self.store, self.linked_rule_sets):
-            if not opening.is_hidden:
+    def note_ranges(self, draft: Draft) -> None:
+        if draft.kind is not kinds.EXTERNAL_POLICY or not draft.original:
+            return
+        if draft.changed("cidrs") or draft.changed("except"):
+            self.first_ranges.setdefault(draft.id, outside.narrowed(draft.original))
+
+    def check_openings(self) -> None:
+        gained: dict[str, list[Span]] = {}
+        rule_set_ids = set(self.linked_rule_sets)
+        changed = policies.by_ids(self.store, "external_policy", self.first_ranges)
+        for id, now in changed.items():
+            gained[id] = addresses.subtract(
+                outside.narrowed(now), self.first_ranges[id]
+            )
+            if not gained[id]:
+                continue
+            if now["shared"]:
+                raise _only_for_admins(now)
+            named = [*now[PROVIDED], *now[CONSUMED]]
+            rule_set_ids |= self._shared(kinds.POLICY_RULE_SET, named)
+        for opening in openings.find(self.store, rule_set_ids):
+            if not opening.unagreed:
                 continue
             if not self.new_links.isdisjoint(opening.inside_links()):
                 raise self._opened_by_another(opening.group)
             for external in opening.external_policies:
+                added = gained.get(external.id, [])
                 if not self.new_links.isdisjoint(opening.outside_links(external)):
+                    added = openings.ranges_of([external])
+                if opening.lacks_agreement(added):
                     raise self._opens_another(external)
 
     def _opens_another(self, external: Outsider) -> Exception:
@@ -174,7 +205,8 @@ class _Member:
             f"{self._name(kinds.POLICY_TARGET_GROUP, group.id)} would be "
             "opened by another project's external policy, which also uses "
             f"{self._place(group)}; use a private rule set instead, or agree by "
-            "first creating such an external policy of your own"
+            "first creating such an external policy of your own, for at least the "
+            "same addresses"
         )
 
     def note_routes(self, draft: Draft) -> None:
@@ -184,18 +216,24 @@ class _Member:
 
     def check_routes(self) -> None:
         now = policies.by_ids(self.store, "external_segment", self.rerouted)
-        wider = {
-            id
-            for id, segment in now.items()
-            if addresses.subtract(
+        gained = {
+            id: addresses.subtract(
                 outside.behind([segment]), outside.behind([self.rerouted[id]])
             )
+            for id, segment in now.items()
         }
-        if not wider:
+        if not any(gained.values()):
             return
-        for opening in openings.find(self.store):
-            group = opening.group
-            if group.segment_id in wider and group.project_id != self.project_id:
+        # Many groups meet the same external policies.
+        by_place = {
+            (opening.side, opening.group.rule_set_id, opening.group.segment_id): opening
+            for opening in openings.find(self.store)
+            if gained.get(opening.group.segment_id)
+            and opening.group.project_id != self.project_id
+        }
+        for opening in by_place.values():
+            group, wanted = opening.group, openings.ranges_of(opening.external_policies)
+            if addresses.intersect(gained[group.segment_id], wanted):
                 segment = self._name(kinds.EXTERNAL_SEGMENT, group.segment_id)
                 raise exceptions.PolicyNotAuthorized(
                     f"the new routes of shared {segment} would open another project's "

@@ -2,18 +2,24 @@
 
 An external policy joins the groups of every project on its segments. One that
 a group's project cannot see is the way in which one project could open another.
+A project has agreed to those addresses that one which it can see opens as well.
 """
 
+import bisect
 import collections
-from collections.abc import Collection, Iterator
+import functools
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from gbp_lite.db import contracts
 from gbp_lite.db.contracts import Insider, Outsider
 from gbp_lite.db.store import Store
-from gbp_lite.model import kinds
+from gbp_lite.model import addresses, kinds
+from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Kind
 from gbp_lite.model.text import counted, quote
+from gbp_lite.reach import ranges
+from gbp_lite.topology import outside
 from gbp_lite.topology.policy import CONSUMED, PROVIDED
 
 SEGMENTS = "external_segments"
@@ -38,8 +44,17 @@ class Opening(NamedTuple):
     side: str
     #: All that take the other side of the rule set on that segment.
     external_policies: list[Outsider]
-    #: Whether each of them is another project's, and private.
-    is_hidden: bool
+    #: The addresses that only other projects' private ones stand for, in order.
+    unagreed: list[Span]
+
+    def lacks_agreement(self, spans: Iterable[Span]) -> bool:
+        """Whether any of these addresses is among the unagreed."""
+        for first, last in spans:
+            # Of those that start no later than it ends, the last reaches furthest.
+            count = bisect.bisect_left(self.unagreed, (last + 1,))
+            if count and addresses.overlap(self.unagreed[count - 1], (first, last)):
+                return True
+        return False
 
     def inside_links(self) -> set[Link]:
         """What ties the group to the rule set and to the segment."""
@@ -59,49 +74,103 @@ class Opening(NamedTuple):
         }
 
 
+class _Place:
+    """The external policies on one side of one rule set, on one segment."""
+
+    def __init__(self, store: Store, external_policies: list[Outsider]) -> None:
+        self._store = store
+        self.external_policies = external_policies
+        self._seen_by = collections.defaultdict(list)
+        for external in external_policies:
+            viewer = _EVERY_PROJECT if external.shared else external.project_id
+            self._seen_by[viewer].append(external)
+        self.unagreed = functools.cache(self._find_unagreed)
+
+    @functools.cached_property
+    def _opened(self) -> list[Span]:
+        """The addresses behind the segment that any of them stands for."""
+        segment_id = self.external_policies[0].segment_id
+        segment = self._store.row(kinds.EXTERNAL_SEGMENT, segment_id)
+        return addresses.intersect(
+            outside.behind([segment]), ranges_of(self.external_policies)
+        )
+
+    def _find_unagreed(self, project_id: str, ip_pool: str) -> list[Span]:
+        seen = self._seen_by[_EVERY_PROJECT] + self._seen_by[project_id]
+        if len(seen) == len(self.external_policies) or not all(map(_is_narrowed, seen)):
+            return []
+        left = addresses.subtract(self._opened, ranges_of(seen))
+        return outside.beyond(left, {"ip_pool": ip_pool})
+
+
+def _is_narrowed(external: Outsider) -> bool:
+    return bool(external.cidrs or external.excepted)
+
+
+def ranges_of(external_policies: Iterable[Outsider]) -> list[Span]:
+    """What their ``cidrs`` and ``except`` leave of all addresses, routed or not."""
+    distinct = {
+        (tuple(external.cidrs), tuple(external.excepted))
+        for external in external_policies
+    }
+    return addresses.merge(
+        span
+        for cidrs, excepted in distinct
+        for span in outside.narrowed({"cidrs": cidrs, "except": excepted})
+    )
+
+
 def find(
     store: Store, rule_set_ids: Collection[str] | None = None
 ) -> Iterator[Opening]:
-    """The openings by these rule sets, or by all, in at most four statements."""
+    """The openings by these rule sets, or by all.
+
+    That takes four statements, and one for each segment whose routes matter.
+    """
     for side, opposite in _OPPOSITE.items():
         outsiders = collections.defaultdict(list)
-        seen_by = collections.defaultdict(set)
         for external in contracts.outsiders(store.transaction, opposite, rule_set_ids):
-            place = external.rule_set_id, external.segment_id
-            outsiders[place].append(external)
-            viewer = _EVERY_PROJECT if external.shared else external.project_id
-            seen_by[place].add(viewer)
-        used = {rule_set_id for rule_set_id, _ in outsiders}
+            outsiders[external.rule_set_id, external.segment_id].append(external)
+        places = {key: _Place(store, found) for key, found in outsiders.items()}
+        used = {rule_set_id for rule_set_id, _ in places}
         for group in contracts.insiders(store.transaction, side, used):
-            place = group.rule_set_id, group.segment_id
-            if place in outsiders:
-                is_hidden = seen_by[place].isdisjoint(
-                    {_EVERY_PROJECT, group.project_id}
-                )
-                yield Opening(group, side, outsiders[place], is_hidden)
+            if place := places.get((group.rule_set_id, group.segment_id)):
+                unagreed = place.unagreed(group.project_id, group.ip_pool)
+                yield Opening(group, side, place.external_policies, unagreed)
 
 
 def findings(store: Store) -> list[str]:
-    """A line for each external policy that opens groups whose project cannot see it."""
+    """A line for each external policy that opens groups without their agreement."""
     opened = collections.defaultdict(list)
+    own_ranges: dict[str, list[Span]] = {}
     for opening in find(store):
-        if opening.is_hidden:
-            for external in opening.external_policies:
-                opened[external.id].append(opening.group)
-    return [_finding(store, id, groups) for id, groups in opened.items()]
+        if not opening.unagreed:
+            continue
+        for external in opening.external_policies:
+            if external.id not in own_ranges:
+                own_ranges[external.id] = ranges_of([external])
+            if opening.lacks_agreement(own_ranges[external.id]):
+                opened[external.id].append(opening)
+    return [_finding(store, id, own_ranges[id], found) for id, found in opened.items()]
 
 
-def _finding(store: Store, external_policy_id: str, groups: list[Insider]) -> str:
+def _finding(
+    store: Store, external_policy_id: str, spans: list[Span], opened: list[Opening]
+) -> str:
     def with_project(kind: Kind, id: str) -> str:
         row = store.row(kind, id)
         return f"{kind.describe(row)} of project {quote(row['project_id'])}"
 
-    rule_set = store.row(kinds.POLICY_RULE_SET, groups[0].rule_set_id)
-    others = len({group.id for group in groups}) - 1
+    first = opened[0]
+    rule_set = store.row(kinds.POLICY_RULE_SET, first.group.rule_set_id)
+    where = ""
+    if any(map(_is_narrowed, first.external_policies)):
+        where = f" to {ranges.spelt(addresses.intersect(spans, first.unagreed))}"
+    others = len({opening.group.id for opening in opened}) - 1
     more = f", and {counted(others, 'more group')}" if others else ""
     return (
         f"{with_project(kinds.EXTERNAL_POLICY, external_policy_id)} opens "
-        f"{with_project(kinds.POLICY_TARGET_GROUP, groups[0].id)} by "
+        f"{with_project(kinds.POLICY_TARGET_GROUP, first.group.id)}{where} by "
         f"{kinds.POLICY_RULE_SET.describe(rule_set)}{more}; give it a private rule "
         "set instead, or share it if that is meant"
     )

@@ -23,6 +23,8 @@ class Outsider(NamedTuple):
     id: str
     project_id: str
     shared: bool
+    cidrs: list[str]
+    excepted: list[str]
 
 
 class Insider(NamedTuple):
@@ -34,6 +36,7 @@ class Insider(NamedTuple):
     project_id: str
     l2_policy_id: str
     l3_policy_id: str
+    ip_pool: str
 
 
 def outsiders(
@@ -78,6 +81,8 @@ def _outsiders(side: str) -> sa.Select[Any]:
             external.c.id,
             external.c.project_id,
             external.c.shared,
+            external.c.cidrs,
+            external.c["except"],
         )
         .join_from(rule_sets, external, external.c.id == rule_sets.c.source_id)
         .join(segments, segments.c.source_id == external.c.id)
@@ -89,6 +94,7 @@ def _outsiders(side: str) -> sa.Select[Any]:
 def _insiders(side: str) -> sa.Select[Any]:
     group = tables.RESOURCES["policy_target_group"]
     l2_policy = tables.RESOURCES["l2_policy"]
+    l3_policy = tables.RESOURCES["l3_policy"]
     rule_sets = tables.LINKS["policy_target_group", side]
     segments = tables.LINKS["l3_policy", "external_segments"]
     return (
@@ -98,10 +104,12 @@ def _insiders(side: str) -> sa.Select[Any]:
             group.c.id,
             group.c.project_id,
             l2_policy.c.id,
-            l2_policy.c.l3_policy_id,
+            l3_policy.c.id,
+            l3_policy.c.ip_pool,
         )
         .join_from(rule_sets, group, group.c.id == rule_sets.c.source_id)
         .join(l2_policy, l2_policy.c.id == group.c.l2_policy_id)
-        .join(segments, segments.c.source_id == l2_policy.c.l3_policy_id)
+        .join(l3_policy, l3_policy.c.id == l2_policy.c.l3_policy_id)
+        .join(segments, segments.c.source_id == l3_policy.c.id)
         .order_by(group.c.first_change, rule_sets.c.position)
     )
