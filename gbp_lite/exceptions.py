@@ -276,6 +276,10 @@ class OverQuota(Conflict):
 class GuardrailViolation(Conflict):
     """The change would let traffic pass that a guardrail denies."""
 
+    def __init__(self, message: str, guardrail_id: str | None = None) -> None:
+        super().__init__(message)
+        self.guardrail_id = guardrail_id
+
 
 class HTTPBadRequest(BadRequest):
     """An attribute is unknown, missing, read-only or malformed."""

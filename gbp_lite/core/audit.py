@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.core import agent_reports, openings, request
+from gbp_lite.core import agent_reports, guardrails, openings, options, request
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
 from gbp_lite.db import leases, ranges
@@ -37,7 +37,9 @@ def audit(service: Service, repair: bool) -> list[Finding]:
     findings = []
     for check in (_expired_holds, _books, _double_uses, _orphans):
         findings += _run(service, check, repair)
-    for line in service.read(openings.findings):
+    servers = options.name_servers(service.conf)
+    broken = service.read(lambda store: guardrails.findings(store, servers))
+    for line in (*service.read(openings.findings), *broken):
         findings.append(Finding("database", line, False))
     findings += _drivers(service, repair)
     agent = agent_reports.check(service)

@@ -8,11 +8,12 @@ from typing import Any
 from oslo_config import cfg
 
 from gbp_lite import exceptions
-from gbp_lite.core import integrity, precommit
+from gbp_lite.core import integrity, options, precommit
 from gbp_lite.core.chain import Chain
 from gbp_lite.core.consent import Consent
 from gbp_lite.core.contexts import Misuse
 from gbp_lite.core.draft import Draft
+from gbp_lite.core.guardrails import Guardrails
 from gbp_lite.core.request import Actor
 from gbp_lite.core.work import Work
 from gbp_lite.db import changelog, driver_data
@@ -33,6 +34,7 @@ class Limits:
             "l3_policy": {"ip_pool": conf.group_policy_group.default_ip_pool}
         }
         self.quotas = {name: conf.quotas[f"quota_{name}"] for name in kinds.KINDS}
+        self.open_name_servers = options.name_servers(conf)
 
 
 class Lifecycle(Work):
@@ -45,12 +47,14 @@ class Lifecycle(Work):
         self.updated: set[str] = set()
         self.observer: Callable[[changelog.Change], None] | None = None
         self._consent = Consent(self.store)
+        self._guardrails = Guardrails(self.store, limits.open_name_servers)
         self._now = timestamp(transaction.now)
 
     def finish(self) -> None:
-        """Refuse what widens another project's traffic, then write what is buffered."""
+        """Refuse what opens too much, then write what is buffered."""
         with self.doomed_by_errors():
             self._consent.check()
+            self._guardrails.check()
         super().finish()
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
@@ -209,6 +213,7 @@ class Lifecycle(Work):
 
     def _record(self, draft: Draft) -> None:
         self._consent.after(draft)
+        self._guardrails.note(draft)
         self._save_data(draft)
         change = changelog.Change(
             self.log.next,

@@ -122,6 +122,12 @@ def register(conf: cfg.ConfigOpts) -> None:
                 conf.register_opt(option, group=section)
 
 
+def name_servers(conf: cfg.ConfigOpts) -> list[str]:
+    """The DNS servers configured for implicit subnets, normalised and each once."""
+    listed = conf.resource_mapping.dns_nameservers if "resource_mapping" in conf else []
+    return list(dict.fromkeys(map(values.ADDRESS.parse, listed)))
+
+
 def list_opts() -> Sections:
     """For oslo-config-generator."""
     sections = copy.deepcopy(SECTIONS)

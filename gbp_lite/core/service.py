@@ -60,13 +60,13 @@ class Service:
         self.conf = conf
         #: Whether an agent was on record at the latest write.
         self.has_agent = False
-        self._limits = Limits(conf)
         self._bound = _Bound()
         with contextlib.ExitStack() as stack:
             self.chain = Chain(conf, drivers or {})
             stack.callback(self.chain.close)
             option_checks.check_names(conf)
             option_checks.check_values(conf)
+            self._limits = Limits(conf)
             self.database = engine.Database(conf, connection)
             stack.callback(self.database.close)
             schema.require(self.database, create=create)

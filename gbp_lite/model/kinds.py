@@ -25,6 +25,7 @@ from gbp_lite.model.values import (
     BOOLEAN,
     CIDR,
     CIDRS,
+    END,
     FIXED_IP,
     ID,
     MAC,
@@ -66,8 +67,6 @@ _CONTRACTS = (
         "consumed_policy_rule_sets", RuleSets("policy_rule_set", shared=True), []
     ),
 )
-# Long enough for a prefix, a project and a name.
-_END = Text(512, may_be_empty=False)
 _ROUTE = {"destination": CIDR, "nexthop": ADDRESS}
 _GATEWAY = Record(
     {"network_id": ID, "enable_snat": BOOLEAN, "external_fixed_ips": ListOf(FIXED_IP)}
@@ -409,6 +408,7 @@ POLICY_TARGET = Kind(
         Attribute("fixed_ips", ListOf(FIXED_IP), [], hidden=True),
     ],
     not_found=errors.PolicyTargetNotFound,
+    check=validators.policy_target,
     unsupported=("cluster_id",),
 )
 
@@ -429,11 +429,12 @@ GUARDRAIL = Kind(
     "guardrail",
     "guardrail",
     [
-        Attribute("from", _END, required=True),
-        Attribute("to", _END, required=True),
+        Attribute("from", END, required=True),
+        Attribute("to", END, required=True),
         Attribute("deny", traffic.LIST, required=True),
     ],
     not_found=errors.GuardrailNotFound,
+    check=validators.guardrail,
 )
 
 MAPPED = (NETWORK, SUBNET, ROUTER, PORT, FLOATINGIP)

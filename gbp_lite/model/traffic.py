@@ -145,6 +145,14 @@ def minus(entries: Iterable[Traffic], others: Iterable[Traffic]) -> list[Traffic
     return simplify(left)
 
 
+def common(left: Iterable[Traffic], right: Iterable[Traffic]) -> list[Traffic]:
+    """What is in both."""
+    left = simplify(left)
+    if left == [Traffic()]:
+        return simplify(right)
+    return minus(left, minus(left, right))
+
+
 def overlap(left: Traffic, right: Traffic) -> bool:
     """Whether some packet matches both."""
     return addresses.overlap(span(left), span(right))

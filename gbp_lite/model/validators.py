@@ -295,6 +295,19 @@ def _l3_policy_id(group_id: str | None, lookup: Lookup) -> str | None:
     return l3_policy_id
 
 
+def guardrail(guardrail: Resource, *_: object) -> None:
+    """Refuse one between two CIDRs, which could never deny anything."""
+    try:
+        for end in ("from", "to"):
+            values.CIDR.parse(guardrail[end])
+    except ValueError:
+        return
+    raise exceptions.HTTPBadRequest(
+        "a CIDR stands for outside addresses, and two outside ends are never joined; "
+        "name groups at one end"
+    )
+
+
 # The parts of the checks that need nothing but the resource itself.
 ALONE: dict[str, Callable[[Resource], None]] = {
     "l3_policy": _pool,

@@ -257,6 +257,15 @@ def _cidrs(text: str) -> str:
     return ", ".join(sorted(cidrs, key=addresses.span))
 
 
+def _end(text: str) -> str:
+    if text in ("", "tag:"):
+        raise ValueError("expected a name, a pattern, tag:NAME, an address or a CIDR")
+    # A mistyped CIDR would be taken for a name, and so guard nothing.
+    if re.fullmatch(r"([0-9.]+\.[0-9]*|[0-9a-fA-F.]*:[0-9a-fA-F:.]*)/[0-9]+", text):
+        _cidr(text)
+    return text
+
+
 def _mac(text: str) -> str:
     mac = text.lower().replace("-", ":")
     if not re.fullmatch(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", mac):
@@ -295,6 +304,8 @@ BOOLEAN = Boolean()
 ADDRESS = Formatted(_address)
 CIDR = Formatted(_cidr)
 CIDRS = Formatted(_cidrs, 1024)
+# Long enough for a prefix, a project and a name.
+END = Formatted(_end, 512)
 MAC = Formatted(_mac)
 PROTOCOL = Formatted(_protocol)
 PORT_RANGE = Formatted(_port_range)

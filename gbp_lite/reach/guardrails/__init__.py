@@ -1,0 +1,7 @@
+"""Finds the traffic that is open although a guardrail denies it."""
+
+from gbp_lite.reach.guardrails.breaches import Breach
+from gbp_lite.reach.guardrails.inspection import Inspection
+from gbp_lite.reach.guardrails.sides import spellings, unmatched
+
+__all__ = ["Breach", "Inspection", "spellings", "unmatched"]
