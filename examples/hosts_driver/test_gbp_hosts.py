@@ -8,6 +8,7 @@ from gbp_lite import testing
 
 class HostsFileTest(testing.DriverConformance):
     driver = gbp_hosts.HostsFileDriver
+    supports = ("moving_targets", "closed_groups", "address_ranges", "guardrails")
 
     def options(self):
         self.path = pathlib.Path(self.useFixture(fixtures.TempDir()).path, "hosts")

@@ -107,6 +107,9 @@ class DriverConformance(testtools.TestCase):
     #: ``source_nat``, ``floating_addresses``, ``ipv6``, ``rule_set_hierarchy``,
     #: ``segment_rename``.
     refuses: ClassVar[Collection[str]] = ()
+    #: What the suite leaves out unless it is named here: any of ``moving_targets``,
+    #: ``closed_groups``, ``address_ranges``, ``guardrails``.
+    supports: ClassVar[Collection[str]] = ()
 
     #: The running plugin, for ``check_backend``.
     fixture: PluginFixture
@@ -128,6 +131,9 @@ class DriverConformance(testtools.TestCase):
         self.assertEqual(
             set(), set(self.refuses) - story.FEATURES, "unknown in `refuses`"
         )
+        self.assertEqual(
+            set(), set(self.supports) - story.EXTRAS, "unknown in `supports`"
+        )
         # The log is shown with a failure, and only then.
         self.useFixture(fixtures.FakeLogger(level=logging.WARNING))
         self._drivers = {_NAME: alter(self.driver) if alter else self.driver}
@@ -135,7 +141,7 @@ class DriverConformance(testtools.TestCase):
         self.fixture = self.useFixture(
             PluginFixture(self._drivers if joined else {}, self._options)
         )
-        return story.Story(self.fixture, self.refuses)
+        return story.Story(self.fixture, self.refuses, self.supports)
 
     def _settled(self, step: str) -> None:
         plugin = self.fixture.plugin

@@ -8,15 +8,22 @@ from gbp_lite.testing.fixture import PluginFixture
 FEATURES = frozenset(
     ("source_nat", "floating_addresses", "ipv6", "rule_set_hierarchy", "segment_rename")
 )
+# A driver for release 1.0 knows none of these, so the story has them only on request.
+EXTRAS = frozenset(("moving_targets", "closed_groups", "address_ranges", "guardrails"))
 PROVIDES, CONSUMES = "provided_policy_rule_sets", "consumed_policy_rule_sets"
 
 
 class Story:
     """Each method yields a description after each call that it makes."""
 
-    def __init__(self, fixture: PluginFixture, without: Collection[str]) -> None:
+    def __init__(
+        self,
+        fixture: PluginFixture,
+        without: Collection[str],
+        extras: Collection[str] = (),
+    ) -> None:
         self._fixture = fixture
-        self._features = FEATURES - set(without)
+        self._features = FEATURES.difference(without).union(extras)
         self._made: dict[str, tuple[str, str]] = {}
 
     def _id(self, name: str) -> str:
@@ -109,10 +116,23 @@ class Story:
             l2_policy_id=id("rack"),
             provided_policy_rule_sets=site,
         )
+        if "closed_groups" in self._features:
+            yield from self._build_closed_group()
         for group in ("web", "clients", "backup"):
             yield create(
                 "policy_target", f"{group}-1", policy_target_group_id=id(group)
             )
+        if "guardrails" in self._features:
+            ends = {"from": "tag:private", "to": "0.0.0.0/0"}
+            yield create("guardrail", "no mail", deny="tcp/25", **ends)
+
+    def _build_closed_group(self) -> Iterator[str]:
+        create, id = self._create, self._id
+        yield create("policy_rule_set", "peers", policy_rules=[id("http")])
+        contracts = {PROVIDES: [id("peers")], CONSUMES: [id("peers")]}
+        yield create("policy_target_group", "cells", intra_ptg_allow=False, **contracts)
+        for name in ("cell-1", "cell-2"):
+            yield create("policy_target", name, policy_target_group_id=id("cells"))
 
     def change(self) -> Iterator[str]:
         """Updates what ``build`` has made, and ends by renaming it."""
@@ -137,6 +157,7 @@ class Story:
             l3_policy_id,
             external_segments={self._id("default"): ["203.0.113.9"]},
         )
+        yield from self._change_extras()
         yield self._change("web", network_service_policy_id=None)
         yield self._update("l3_policy", l3_policy_id, external_segments={})
         yield self._update(
@@ -146,6 +167,24 @@ class Story:
             if name == "default" and "segment_rename" not in self._features:
                 continue
             yield self._change(name, name=f'{name}, "é"\n#', description="renamed")
+
+    def _change_extras(self) -> Iterator[str]:
+        if "moving_targets" in self._features:
+            web, clients = self._id("web"), self._id("clients")
+            yield self._change("web-1", policy_target_group_id=clients)
+            yield self._change("web-1", fixed_ips=[{"ip_address": "10.0.0.78"}])
+            yield self._change("web-1", policy_target_group_id=web)
+            # This one stays away from its subnet to the end.
+            yield self._change("clients-1", policy_target_group_id=web)
+        if "closed_groups" in self._features:
+            yield self._change("web", intra_ptg_allow=False)
+            yield self._change("cells", intra_ptg_allow=True)
+        if "address_ranges" in self._features:
+            yield self._change("internet", cidrs=["198.51.100.0/25"])
+            yield self._change("internet", **{"except": ["198.51.100.16/28"]})
+        if "guardrails" in self._features:
+            yield self._change("clients", tags=["private"])
+            yield self._change("no mail", deny="tcp/25, tcp/587")
 
     def take_down(self) -> Iterator[str]:
         """Deletes what ``build`` has made, newest first."""

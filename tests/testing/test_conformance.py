@@ -1,6 +1,6 @@
 import testtools
 
-from gbp_lite import PolicyDriver, testing
+from gbp_lite import ConvergingDriver, PolicyDriver, Reach, testing
 from tests.support import base
 
 
@@ -48,7 +48,30 @@ class Repairing(Forgetful):
         return found
 
 
+class Released(ConvergingDriver):
+    """Takes a target to be in its group's subnets, and groups to be open."""
+
+    def converge(self, context, changes, repair):
+        with context.snapshot():
+            for l3_policy in context.list("l3_policy", fields=["id"]):
+                Reach.of(context, l3_policy["id"])
+            for target in context.list("policy_target"):
+                group_id = target["policy_target_group_id"]
+                group = context.get("policy_target_group", group_id)
+                fixed, *_ = context.get("port", target["port_id"])["fixed_ips"]
+                assert fixed["subnet_id"] in group["subnets"]
+        return []
+
+
 class ConformanceTest(base.TestCase):
+    def test_a_driver_is_handed_only_the_novelties_that_it_supports(self):
+        for supports in ((), ["moving_targets"], ["closed_groups"], ["mistyped"]):
+            given = {"driver": Released, "supports": supports}
+            suite = type("Suite", (testing.DriverConformance,), given)
+            result = testtools.TestResult()
+            suite("test_restarts").run(result)
+            self.assertEqual(not supports, result.wasSuccessful(), supports)
+
     def test_only_a_driver_that_repairs_survives_a_late_write(self):
         for driver, passes in ((Forgetful, False), (Repairing, True)):
             suite = type("Suite", (testing.DriverConformance,), {"driver": driver})
