@@ -87,7 +87,7 @@ class Router:
     def __init__(self, l3_policy_id: str) -> None:
         self.topology = Topology(l3_policy_id)
         self.changes = Changes()
-        self.group_ids: set[str] = set()
+        self.groups: dict[str, Group] = {}
         self.rule_sets: dict[str, RuleSet] = {}
         # These four are by link name.
         self.bridges: dict[str, RouterPort] = {}
@@ -146,7 +146,7 @@ class Router:
             for port_id in self._targets.keys() - news.targets.keys():
                 self._place(port_id, None)
         for port_id, target in news.targets.items():
-            if target and target.group_id in self.group_ids:
+            if target and target.group_id in self.groups:
                 self._place(port_id, target)
             elif port_id in self._targets:
                 self._place(port_id, None)
@@ -163,11 +163,13 @@ class Router:
         before, after = _named(self.topology), _named(topology)
         for id, (label, _) in (before | after).items():
             self.changes.explain(label, before.get(id), after.get(id))
+        if self.exists and self.topology.outside != topology.outside:
+            self.changes.causes.append("the outside ranges changed")
         self.topology = topology
         self.changes.topology = True
         if topology.name:
             self.label = f"L3 policy {quote(topology.name)}"
-        self.group_ids = {group.id for group in topology.groups}
+        self.groups = {group.id: group for group in topology.groups}
         self.bridges = {
             layout.link(layout.BRIDGE, port.id): port for port in topology.interfaces
         }
@@ -184,7 +186,7 @@ class Router:
         self._choose_resolvers()
         self._take_rule_sets(news)
         for port_id, target in list(self._targets.items()):
-            self._place(port_id, target if target.group_id in self.group_ids else None)
+            self._place(port_id, target if target.group_id in self.groups else None)
         floating = [
             (name, address)
             for name, uplink in self.uplinks.items()
@@ -244,7 +246,10 @@ class Router:
         if port == before:
             return
         self.changes.port_ids.add(port_id)
-        if subject := port or before:
+        if port and before and port.target.group_id != before.target.group_id:
+            group = _group_label(self.groups[port.target.group_id])
+            self.changes.causes.append(f"{port.label} moved to {group}")
+        elif subject := port or before:
             self.changes.explain(subject.label, _unplugged(before), _unplugged(port))
         if port:
             self.ports[port_id] = port

@@ -164,7 +164,7 @@ class _Agent:
 
     def _follow_log(self) -> set[str]:
         """Returns the routers that have work to do."""
-        known = {id: keeper.router.group_ids for id, keeper in self._keepers.items()}
+        known = {id: keeper.router.groups for id, keeper in self._keepers.items()}
         news = self._service.news(self._position, known)
         if self._reporter.is_replaced(news):
             LOG.warning("The database has been replaced; loading all of it again")

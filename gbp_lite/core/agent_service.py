@@ -33,15 +33,15 @@ class AgentService:
         return [found["id"] for found in self._service.list("l3_policy", fields=["id"])]
 
     def locate(self, target_id: str) -> tuple[Topology, Target]:
-        """One target, and the topology of its group alone, which has a router."""
+        """One target, and the topology of just the group whose subnets it is on."""
         with self._service.snapshot() as store:
             stored = store.get("policy_target", target_id)
             for target in wiring.targets(store, {"id": [target_id]}):
-                group = {"id": [target.group_id]}
-                policy = policies.of_groups(store, group, with_outside=False)
+                home = {"subnets": [address.subnet.id for address in target.addresses]}
+                policy = policies.of_groups(store, home, with_outside=False)
                 wired = wiring.load(store, policy, floating_ports=())
                 for topology in assemble(policy, wired).values():
-                    if topology.interfaces and target.addresses:
+                    if topology.interfaces:
                         return topology, target
         label = kinds.POLICY_TARGET.describe(stored)
         raise exceptions.BadRequest(f"{label} has no port behind a router")

@@ -23,7 +23,7 @@ class Follower:
 
     def follow(self):
         """Returns the news, and the scripts that it leads to."""
-        known = {id: router.group_ids for id, router in self.routers.items()}
+        known = {id: router.groups for id, router in self.routers.items()}
         news = self._service.news(self._position, known)
         self._position = news.position
         for id in news.topologies.keys() - self.routers.keys():
@@ -75,7 +75,7 @@ class FollowingTest(base.PluginTestCase):
         self.target(self.group(project_id="other"), project_id="other")
         follower = Follower(self.service)
         (bystander,) = follower.routers
-        for step in story.Story(self.fixture, ()).whole():
+        for step in story.Story(self.fixture, (), story.EXTRAS).whole():
             self.assertNotIn(bystander, self.assertKeepsUp(follower, step).topologies)
 
     def test_so_they_do_for_each_edit_of_random_policies(self):
@@ -139,6 +139,9 @@ class SizeTest(base.PluginTestCase):
         group = self.one("policy_target_group", name="g3")
         target = self.target(group)
         self.assertEqual(((0, 0, 1), {"add element": 4}), cost())
+        elsewhere = self.one("policy_target_group", name="g4")["id"]
+        self.update("policy_target", target, policy_target_group_id=elsewhere)
+        self.assertEqual(((0, 0, 1), {"delete element": 1, "add element": 1}), cost())
         self.delete("policy_target", target)
         self.assertEqual(((0, 0, 1), {"delete element": 4}), cost())
         rule = self.one("policy_rule", name="tcp/22")
@@ -152,7 +155,10 @@ class SizeTest(base.PluginTestCase):
             "subnet",
             "port",
         ):
-            self.update(kind, self.list(kind)[0], description="new")
+            self.update(kind, self.list(kind)[0], description="new", tags=["new"])
+        guardrail = self.create("guardrail", deny="udp", to="g1", **{"from": "g2"})
+        self.update("guardrail", guardrail, to="g3")
+        self.delete("guardrail", guardrail)
         self.assertEqual(((0, 0, 0), {}), cost())
 
 

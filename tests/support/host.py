@@ -100,6 +100,10 @@ class Connection:
         test.addCleanup(self._client.close)
         test.addCleanup(self._server.close)
 
+    @property
+    def ends(self):
+        return self._client, self._server
+
     def _carries(self, seconds):
         for sender, receiver in (
             (self._client, self._server),
