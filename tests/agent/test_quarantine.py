@@ -203,6 +203,10 @@ class NarrowingTest(Case):
         self.assertCarry(outward)
         self.assertOpenPorts("a1", "a2", [])
         self.nothing_passes_on_the_link()
+        # By its floating address, a target is a member to itself.
+        self.assertPasses("b1", "b1", 99, to=FLOATING)
+        self.set("group", "b", "intra_ptg_allow=false")
+        self.assertBlocked("b1", "b1", 99, to=FLOATING)
 
         # With the crowd, the grant's sides are broad, and it is found another way.
         for crowd in (0, 5):

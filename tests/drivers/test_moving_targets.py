@@ -204,6 +204,22 @@ class OtherSettingsTest(Case):
         self.assertNotIn("secret-group", str(errors_seen[1]))
         self.move(target, new, by=guest, fixed_ips=ips("10.0.0.9"))
 
+    def test_no_chain_lets_it_leave_its_l3_policy(self):
+        for chain in ("implicit_policy,resource_mapping", "implicit_policy"):
+            self.start(group_policy={"policy_drivers": chain})
+            target = self.move(self.target(self.group()), self.group("other"))
+            l3_policy = self.create("l3_policy", ip_pool="192.168.0.0/16")
+            l2_policy = self.create("l2_policy", l3_policy_id=l3_policy["id"])
+            far = self.group("far", l2_policy_id=l2_policy["id"])
+            self.refused(
+                CannotMove,
+                "in another L3 policy",
+                self.move,
+                target,
+                far,
+                fixed_ips=ips("192.168.0.9"),
+            )
+
     def test_one_from_before_the_mapping_is_mapped_when_it_gets_a_group(self):
         self.restart(group_policy={"policy_drivers": "implicit_policy"})
         target = self.target({"id": None})

@@ -63,8 +63,11 @@ def update(context: ChangeContext) -> None:
         # It is from before this driver joined the chain, and was never mapped.
         create(context)
         return
-    if has_moved:
-        _check_move(context)
+    if has_moved and not target["policy_target_group_id"]:
+        raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
+            f"target {target['name']!r} cannot be without a group; move it to another "
+            "or delete it"
+        )
     if not target["port_id"]:
         # Its port was deleted. The next update of the target makes a new one.
         if not common.changed(context, "port_id"):
@@ -74,22 +77,6 @@ def update(context: ChangeContext) -> None:
         _readdress(context, context.get("port", target["port_id"]))
     if has_moved:
         floating.serve_target(context, _group_of(context, target), target["port_id"])
-
-
-def _check_move(context: ChangeContext) -> None:
-    target = context.current
-    if not target["policy_target_group_id"]:
-        raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
-            f"target {target['name']!r} cannot be without a group; move it to another "
-            "or delete it"
-        )
-    if context.original and context.original["policy_target_group_id"]:
-        old, new = _group_of(context, context.original), _group_of(context, target)
-        if common.l3_policy_of(context, old) != common.l3_policy_of(context, new):
-            raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
-                f"target {target['name']!r} cannot move to group {new['name']!r}, "
-                "which is in another L3 policy; delete it first"
-            )
 
 
 def _replace_port(context: ChangeContext) -> None:
