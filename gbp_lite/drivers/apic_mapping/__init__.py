@@ -29,7 +29,10 @@ _UNMAPPED = (
     "router",
     "application_policy_group",
     "network_service_policy",
+    "guardrail",
 )
+# No object depends on these.
+_UNRENDERED = frozenset(("description", "tags", "revision_number", "updated_at"))
 _CLASSES = sorted({*objects.RELATIVE_NAMES, *inspection.OPENING_CLASSES, "fvRsPathAtt"})
 # With up to so many objects, one read of all is cheaper than a read of each part.
 _SMALL_TENANT = 1000
@@ -113,7 +116,7 @@ class ApicMappingDriver(ConvergingDriver):
         self, context: DriverContext, changes: Sequence[ChangeContext]
     ) -> set[str | None] | None:
         """Whose tenants may have changed. None for all, if something shared has."""
-        changes = [change for change in changes if change.kind not in _UNMAPPED]
+        changes = list(filter(_bears_on_fabric, changes))
         ids = list(self.l3_policy_ids(context, changes))
         touched = context.list("l3_policy", {"id": ids}, ["project_id", "shared"])
         touched += [
@@ -173,6 +176,15 @@ class ApicMappingDriver(ConvergingDriver):
             *inspection.openings(wanted, actual, self._mark, contracts),
             *inspection.faults(wanted, actual, raised),
         ]
+
+
+def _bears_on_fabric(change: ChangeContext) -> bool:
+    if change.kind in _UNMAPPED:
+        return False
+    before, now = change.original, change.current
+    return not before or any(
+        before[key] != now[key] for key in now.keys() - _UNRENDERED
+    )
 
 
 def _contract_names(rendered: Iterable[Object]) -> set[str]:

@@ -11,6 +11,7 @@ OPENING_CLASSES = (
     "fvRsProv",
     "fvRsCons",
     "fvRsConsIf",
+    "fvRsIntraEpg",
     "fvRsSecInherited",
     "l3extSubnet",
     "vzEntry",

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from gbp_lite import Traffic
+from gbp_lite.drivers.apic_mapping import external_epgs
+from gbp_lite.drivers.apic_mapping.external_epgs import ExternalEpg
 from gbp_lite.drivers.apic_mapping.objects import Object, alias
 from gbp_lite.drivers.apic_mapping.options import Border
 from gbp_lite.drivers.apic_mapping.tenants import Contract, Tenant, tenant_name
-from gbp_lite.topology import ExternalPolicy, Group, Topology, Uplink
+from gbp_lite.topology import Group, Topology, Uplink
 
 _PROTOCOLS = {"tcp": "6", "udp": "17", "sctp": "132"}
 _ICMP_REPLIES = ("echo-rep", "dst-unreach", "src-quench", "time-exceeded")
@@ -32,9 +34,7 @@ def tenant(
         _contract(root, contract)
     for topology in filter(wanted.holds, wanted.topologies):
         _named(root, "fvCtx", topology.id, topology.name, pcEnfPref="enforced")
-        for uplink in topology.uplinks:
-            out = _l3out(root, topology, uplink, borders[uplink.segment_name])
-            _external_epgs(out, wanted, topology, uplink)
+        _outside(root, wanted, topology, borders)
     groups = []
     for topology in wanted.topologies:
         _bridge_domains(root, wanted, topology)
@@ -42,7 +42,8 @@ def tenant(
     profile = root.add("fvAp", name=owner) if groups else root
     for group in groups:
         # Unenforced is the grant of membership: everything passes inside an EPG.
-        epg = _epg(profile, "fvAEPg", group, pcEnfPref="unenforced")
+        isolation = "unenforced" if group.intra_ptg_allow else "enforced"
+        epg = _epg(profile, "fvAEPg", group, pcEnfPref=isolation)
         epg.add("fvRsBd", tnFvBDName=group.l2_policy_id)
         for domain in domains:
             epg.add("fvRsDomAtt", tDn=domain)
@@ -57,7 +58,7 @@ def _named(
 
 
 def _epg(
-    parent: Object, apic_class: str, party: Group | ExternalPolicy, **attributes: str
+    parent: Object, apic_class: str, party: Group | ExternalEpg, **attributes: str
 ) -> Object:
     """Members of a VRF's preferred group would reach each other without a contract."""
     return _named(
@@ -65,7 +66,7 @@ def _epg(
     )
 
 
-def _contracts(holder: Object, wanted: Tenant, party: Group | ExternalPolicy) -> None:
+def _contracts(holder: Object, wanted: Tenant, party: Group | ExternalEpg) -> None:
     for apic_class, ids in (("fvRsProv", party.provides), ("fvRsCons", party.consumes)):
         for id in sorted(wanted.nameable.intersection(ids)):
             holder.add(apic_class, tnVzBrCPName=id)
@@ -118,17 +119,18 @@ def _l3out(root: Object, topology: Topology, uplink: Uplink, border: Border) -> 
     return out
 
 
-def _external_epgs(
-    out: Object, wanted: Tenant, topology: Topology, uplink: Uplink
+def _outside(
+    root: Object, wanted: Tenant, topology: Topology, borders: Mapping[str, Border]
 ) -> None:
-    segment_ids = {other.segment_id for other in topology.uplinks}
-    for external in topology.external_policies:
-        # Prefixes are classified for the whole VRF, so one L3Out holds them all.
-        if uplink.segment_id == min(segment_ids.intersection(external.segment_ids)):
-            epg = _epg(out, "l3extInstP", external)
-            for cidr in topology.cidrs_of(external.id):
-                epg.add("l3extSubnet", ip=cidr, scope="import-security")
-            _contracts(epg, wanted, external)
+    outs = {
+        uplink.segment_id: _l3out(root, topology, uplink, borders[uplink.segment_name])
+        for uplink in topology.uplinks
+    }
+    for external in external_epgs.of(topology):
+        epg = _epg(outs[external.segment_id], "l3extInstP", external)
+        for cidr in external.cidrs:
+            epg.add("l3extSubnet", ip=cidr, scope="import-security")
+        _contracts(epg, wanted, external)
 
 
 def _contract(root: Object, contract: Contract) -> None:

@@ -1,6 +1,5 @@
 """What the fabric cannot do. Refused in precommit, so that ``plan`` shows it."""
 
-import ipaddress
 import itertools
 from collections.abc import Collection, Mapping
 
@@ -24,17 +23,16 @@ def check(context: ChangeContext, borders: Mapping[str, Border]) -> None:
         raise _refuse(f"there are no NAT pools or floating addresses, as {_NO_NAT}")
     if context.kind == "external_segment":
         _segment(context, borders)
-        for l3_policy in _on_segments(context, "l3_policy", [current["id"]]):
+        for l3_policy in _l3_policies_on(context, [current["id"]]):
             _one_router_id(context, l3_policy, borders)
-        _no_overlap(context, [current["id"]])
     elif context.kind == "l3_policy":
         _one_for_a_segment(context)
         _one_router_id(context, current, borders)
-        _no_overlap(context, list(current["external_segments"]))
-    elif context.kind == "external_policy":
-        _no_overlap(context, current["external_segments"])
     elif context.kind == "policy_target_group":
         _own_rule_sets(context)
+        _no_contract_within(context)
+    elif context.kind == "policy_target":
+        _no_move(context)
     elif context.kind == "policy_classifier" and current["protocol"] == "0":
         raise _refuse("the fabric takes protocol 0 to mean any protocol")
     elif context.kind == "port" and not current["admin_state_up"]:
@@ -69,17 +67,38 @@ def _own_rule_sets(context: ChangeContext) -> None:
         )
 
 
-def _on_segments(
-    context: ChangeContext, kind: str, segment_ids: list[str]
-) -> list[Resource]:
+def _no_contract_within(context: ChangeContext) -> None:
+    group = context.current
+    provided = set(group["provided_policy_rule_sets"])
+    both = [id for id in group["consumed_policy_rule_sets"] if id in provided]
+    if both and not group["intra_ptg_allow"]:
+        name = context.get("policy_rule_set", both[0], ["name"])["name"]
+        raise _refuse(
+            "a group with intra_ptg_allow false cannot both provide and consume rule "
+            f"set {name!r}, as a contract opens nothing inside an isolated EPG; split "
+            "the group, or let it take one side"
+        )
+
+
+def _no_move(context: ChangeContext) -> None:
+    before = context.original and context.original["policy_target_group_id"]
+    if before and before != context.current["policy_target_group_id"]:
+        raise exceptions.PolicyTargetGroupUpdateOfPolicyTargetNotSupported(
+            f"apic_mapping: target {context.current['name']!r} cannot move to another "
+            "group, as its port and VLAN would keep it in the old EPG; delete it, and "
+            "create and connect it anew in the other group"
+        )
+
+
+def _l3_policies_on(context: ChangeContext, segment_ids: list[str]) -> list[Resource]:
     """Those on any of the segments, once the draft is written."""
     if not segment_ids:
         return []
     found = context.list(
-        kind, {"external_segments": segment_ids}, ["id", "external_segments"]
+        "l3_policy", {"external_segments": segment_ids}, ["id", "external_segments"]
     )
     others = [policy for policy in found if policy["id"] != context.current["id"]]
-    is_among = context.kind == kind and not set(segment_ids).isdisjoint(
+    is_among = context.kind == "l3_policy" and not set(segment_ids).isdisjoint(
         context.current["external_segments"]
     )
     return [*others, context.current] if is_among else others
@@ -87,7 +106,7 @@ def _on_segments(
 
 def _one_for_a_segment(context: ChangeContext) -> None:
     segment_ids = list(context.current["external_segments"])
-    if len(_on_segments(context, "l3_policy", segment_ids)) > 1:
+    if len(_l3_policies_on(context, segment_ids)) > 1:
         raise _refuse(
             "a segment takes one L3 policy, as an L3Out has one VRF; to stay off the "
             "default segment, give an empty external_segments"
@@ -113,35 +132,3 @@ def _one_router_id(
                 f"segments {first!r} and {second!r} of one L3 policy are both on leaf "
                 f"{mine.leaf}, so their sections need the same router_id"
             )
-
-
-def _no_overlap(context: ChangeContext, segment_ids: list[str]) -> None:
-    """An outside address has one external EPG in a VRF, never the union of two."""
-    together = [[id] for id in segment_ids]
-    together += [
-        list(l3_policy["external_segments"])
-        for l3_policy in _on_segments(context, "l3_policy", segment_ids)
-    ]
-    for ids in together:
-        prefixes = {}
-        for id in ids:
-            segment = context.get("external_segment", id, ["cidr", "external_routes"])
-            cidrs = (
-                segment["cidr"],
-                *(route["destination"] for route in segment["external_routes"]),
-            )
-            prefixes[id] = [ipaddress.ip_network(cidr) for cidr in cidrs]
-        covered = [
-            [
-                prefix
-                for id in external["external_segments"]
-                for prefix in prefixes.get(id, ())
-            ]
-            for external in _on_segments(context, "external_policy", ids)
-        ]
-        for first, second in itertools.combinations(covered, 2):
-            if any(mine.overlaps(theirs) for mine in first for theirs in second):
-                raise _refuse(
-                    "two external policies would overlap, and the fabric puts an "
-                    "address in only one"
-                )

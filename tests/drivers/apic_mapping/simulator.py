@@ -28,6 +28,7 @@ fvRsDomAtt rsdomAtt-[{tDn}] fvAEPg
 fvRsPathAtt rspathAtt-[{tDn}] fvAEPg encap=
 fvRsProv rsprov-{tnVzBrCPName} fvAEPg,l3extInstP
 fvRsCons rscons-{tnVzBrCPName} fvAEPg,l3extInstP
+fvRsIntraEpg rsintraEpg-{tnVzBrCPName} fvAEPg
 fvRsSecInherited rssecInherited-[{tDn}] fvAEPg
 vzProvLbl provlbl-{name} fvAEPg,fvRsProv
 vzFilter flt-{name} fvTenant
@@ -150,6 +151,16 @@ def _check_router_ids(tree):
                 raise Refusal(100, "Validation failed: a node has two router ids")
 
 
+def _check_prefixes(tree):
+    seen = set()
+    for dn, (name, attributes) in tree.items():
+        if name == "l3extSubnet" and "security" in attributes["scope"]:
+            vrf = tree[dn.partition("/instP-")[0] + "/rsectx"][1]["tnFvCtxName"]
+            if (vrf, attributes["ip"]) in seen:
+                raise Refusal(100, "Validation failed: a prefix is in two EPGs")
+            seen.add((vrf, attributes["ip"]))
+
+
 def _shown(dn, name, attributes):
     def named(key, value):
         return (
@@ -208,6 +219,7 @@ class Apic(fixtures.Fixture):
         if _merge(tree, dn.rpartition("/")[0], body) != dn:
             raise Refusal(104, "the body is not the URL's object")
         _check_router_ids(tree)
+        _check_prefixes(tree)
         self.tree = tree
 
     def add(self, parent, apic_class, **attributes):

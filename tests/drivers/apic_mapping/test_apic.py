@@ -35,6 +35,19 @@ def options_for(apic, **more):
     }
 
 
+def random_policy(seed):
+    """One that the fabric can enforce."""
+    file = policies.generate(seed, dual_stack=True, source_nat=False, whole=True)
+    inner = file["l3_policies"]["inner"]
+    inner["external_segments"] = list(file["external_segments"].keys() & {"side"})
+    # They were made to hold on other segments.
+    del file["guardrails"]
+    for name, group in policies.Naive(file).groups.items():
+        if set(group["provides"]) & set(group["consumes"]):
+            file["policy_target_groups"][name]["intra_ptg_allow"] = True
+    return file
+
+
 class ConformanceTest(testing.DriverConformance):
     driver = apic_mapping.ApicMappingDriver
     refuses = ("source_nat", "floating_addresses", "segment_rename")
@@ -138,10 +151,6 @@ class MappingTest(ApicTestCase):
             (
                 THREE_TIER + "l3_policies: {second: {ip_pool: 172.20.0.0/16}}",
                 "one L3 policy",
-            ),
-            (
-                THREE_TIER.replace("external_policies:", "external_policies:\n  twin:"),
-                "would overlap",
             ),
             (THREE_TIER.replace("tcp/8080", "ip/0"), "protocol 0"),
             (
@@ -262,6 +271,7 @@ class AuditTest(ApicTestCase):
         self.assertEqual([], self.plugin.audit())
         opening = [
             add(epg, "fvRsProv", tnVzBrCPName="default"),
+            add(epg, "fvRsIntraEpg", tnVzBrCPName="default"),
             add(epg, "fvRsSecInherited", tDn=their_epg),
             add(their_epg, "fvRsCons", tnVzBrCPName=contract),
             add(subject, "vzRsSubjFiltAtt", tnVzFilterName="default"),
@@ -441,18 +451,7 @@ class RandomChangesTest(ApicTestCase):
             [*[None] * 8, "expire", "lose the answer", "busy", 503, 429, 500, 200]
         )
         for _ in range(5):
-            file = policies.generate(rng.random(), dual_stack=True)
-            for segment in file["external_segments"].values():
-                segment["port_address_translation"] = False
-            file["l3_policies"]["inner"]["external_segments"] = list(
-                file["external_segments"].keys() & {"side"}
-            )
-            for external, name in zip(
-                file["external_policies"].values(), ("default", "side"), strict=False
-            ):
-                external["external_segments"] = list(
-                    file["external_segments"].keys() & {name}
-                )
+            file = random_policy(rng.random())
             self.assertNotIn(
                 "nothing was stored", self.apply(file, "--prune", status=None).err
             )
