@@ -14,7 +14,8 @@ from gbp_lite.core.request import Actor
 from gbp_lite.model import kinds
 from gbp_lite.model.references import OnDelete
 from gbp_lite.model.schema import Access, Kind, Resource
-from gbp_lite.policyfile import defaults, resets
+from gbp_lite.model.text import quote
+from gbp_lite.policyfile import defaults, guardrails, homes, idle_ranges, resets
 from gbp_lite.policyfile.attempts import Attempts, OnRefusal
 from gbp_lite.policyfile.contracts import Contracts
 from gbp_lite.policyfile.document import (
@@ -45,7 +46,8 @@ class _Shared(NamedTuple):
 class Application:
     """One try at applying a document. Raises ``Mistakes`` if it cannot be matched.
 
-    After ``run``, ``warnings`` has the patterns and guardrail ends that match nothing.
+    After ``run``, ``warnings`` has the patterns and guardrail ends that match nothing,
+    and ``range_warnings`` the addresses that are probably not meant.
     """
 
     def __init__(
@@ -69,7 +71,8 @@ class Application:
         self._doomed = self._matching.doomed
         self.ids = self._matching.ids
         self.unpruned = self._matching.unpruned
-        self.warnings = sorted(set(self._matching.selection.unmatched))
+        self.warnings = list(set(self._matching.selection.unmatched))
+        self.range_warnings: list[Mistake] = []
         self._contracts = Contracts(work.store, self._matching, prune=prune)
         # Only what is already stored can be in the way of the usual order.
         has_history = self._matching.stored or self._doomed or self.unpruned
@@ -97,6 +100,11 @@ class Application:
                 raise self._explained(self._attempts.refusals[0])
         self._unshare_implied()
         self._contracts.remember()
+        applied = self._store, self._document, self.ids
+        self.warnings += guardrails.unmatched_ends(*applied)
+        self.warnings.sort()
+        self.range_warnings += idle_ranges.warnings(*applied)
+        self.range_warnings.sort()
 
     def _unshare_implied(self) -> None:
         """What an ``allow`` list once shared stays so while others need it."""
@@ -107,7 +115,8 @@ class Application:
                 self._work.update(self._actor, kind.name, id, {"shared": False})
 
     def _left(self) -> int:
-        return sum(map(len, (*self._waiting.values(), *self._waiting_parties.values())))
+        entries = sum(map(len, self._waiting.values()))
+        return entries + sum(map(len, self._waiting_parties.values()))
 
     def _progress(self) -> tuple[int, int]:
         return self._work.log.next, self._left()
@@ -188,13 +197,29 @@ class Application:
             self._work.delete(self._actor, kind.name, stored["id"])
             stored = None
         if stored is None:
-            asked = self._contracts.completed(entry.key, given, {})
-            id = self._work.create(
-                self._actor, kind.name, {"name": entry.name, **asked}
-            )["id"]
-            self.ids[entry.key] = id
+            id = self.ids[entry.key] = self._create(entry, given)
             return {id: {"made": True, "given": sorted(given)}}
         return self._update(entry, given, stored)
+
+    def _create(self, entry: Entry, given: Resource) -> str:
+        kind = entry.kind.name
+        asked = {"name": entry.name, **self._contracts.completed(entry.key, given, {})}
+        home = None
+        if entry.kind is kinds.POLICY_TARGET:
+            home = homes.elsewhere(self._store, asked)
+        if home is None:
+            return str(self._work.create(self._actor, kind, asked)["id"])
+        at_home = asked | {homes.GROUP_ID: home["id"]}
+        id = str(self._work.create(self._actor, kind, at_home)["id"])
+        self._work.update(
+            self._actor, kind, id, {homes.GROUP_ID: asked[homes.GROUP_ID]}
+        )
+        remark = (
+            f"{entry} has an address of group {quote(home['name'])}, so it is made "
+            "there and then moved"
+        )
+        self.range_warnings.append(Mistake(entry.place, remark))
+        return id
 
     def _update(
         self, entry: Entry, given: Resource, stored: Resource
@@ -288,6 +313,9 @@ class Application:
                 if self._store.list(kind.name, {"id": [id]}, ["id"]):
                     self._work.delete(self._actor, kind.name, id)
             except exceptions.ResourceInUse as error:
+                if moved := self._matching.moved_out_of(id):
+                    problem = f"cannot prune: {error} ({error.type})"
+                    raise Mistakes([Mistake(moved.place, problem)]) from error
                 raise type(error)(f"cannot prune: {error}") from None
             del self._doomed[id]
 

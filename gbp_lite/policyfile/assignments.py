@@ -18,6 +18,9 @@ from gbp_lite.policyfile.document import (
     substitute,
 )
 
+# Lists whose entries have no commas, but may not be plain YAML, as ``::/0`` is not.
+_WORDS = ("tags", "cidrs", "except", "deny")
+
 
 def read(
     store: Store, kind: Kind, project_id: str, assignments: Sequence[str]
@@ -65,8 +68,12 @@ def read(
 
 
 def _node(attribute: Attribute, key: str, text: str) -> tree.Node:
-    if not isinstance(attribute.type, references.Many | values.ListOf):
-        return tree.Node(text, Place(key, 0), is_plain=not text)
+    declared, place = attribute.type, Place(key, 0)
+    if not isinstance(declared, references.Many | values.ListOf | values.CommaList):
+        return tree.Node(text, place, is_plain=not text)
+    if attribute.name in _WORDS and not text.startswith("["):
+        words = filter(None, map(str.strip, text.split(",")))
+        return tree.Node([tree.Node(word, place) for word in words], place)
     mistakes: list[Mistake] = []
     try:
         nodes = tree.parse(

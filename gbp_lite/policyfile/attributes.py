@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gbp_lite.model import kinds, references, values
+from gbp_lite.model import addresses, kinds, references, values
 from gbp_lite.model.schema import Access, Attribute, Kind
 from gbp_lite.model.text import quote
 from gbp_lite.policyfile.document import (
@@ -43,7 +43,9 @@ def items(node: Node) -> list[Node]:
 def text(node: Node, what: str) -> str:
     """A scalar's text. Anything else is a ``ValueError`` that asks for ``what``."""
     if not isinstance(node.value, str):
-        raise ValueError(f"expected {what}, not {quote(node.value)}")
+        is_tag = isinstance(node.value, dict) and node.value.keys() == {"tag"}
+        hint = "; write tag:NAME without a space" if is_tag else ""
+        raise ValueError(f"expected {what}, not {quote(node.value)}{hint}")
     return node.value
 
 
@@ -79,6 +81,18 @@ def _fixed_ip(node: Node) -> Any:
     return entry
 
 
+def _cidr(node: Node) -> str:
+    given = text(node, "a CIDR")
+    try:
+        address = addresses.address(values.ADDRESS.parse(given))
+    except ValueError:
+        return given
+    raise ValueError(
+        f"{address} is not a CIDR; for that one address, write "
+        f"{address}/{address.max_prefixlen}"
+    )
+
+
 def _convert(declared: values.Type, node: Node) -> Any:
     if isinstance(declared, references.One):
         if node.is_null:
@@ -104,12 +118,20 @@ def _convert(declared: values.Type, node: Node) -> Any:
                 for item in items(node)
             )
         )
+    if isinstance(declared, values.Tags):
+        return [text(item, "a tag") for item in items(node)]
+    if isinstance(declared, values.CommaList):
+        if not items(node):
+            raise ValueError("cannot be empty")
+        return [text(item, "the likes of tcp/80") for item in items(node)]
+    if getattr(declared, "item", None) is values.CIDR:
+        return [_cidr(item) for item in items(node)]
     if isinstance(declared, values.ListOf):
         return [_plain(item) for item in items(node)]
     if declared is values.CIDRS and isinstance(node.value, list):
         return ",".join(text(item, "a CIDR") for item in items(node))
-    if type(declared) is values.Text and node.is_null:
-        return ""
+    if type(declared) is values.Text:
+        return "" if node.is_null else text(node, "text")
     return _plain(node)
 
 

@@ -41,9 +41,3 @@ def l3_policy(conf: cfg.ConfigOpts) -> Resource | None:
         "ip_pool": values.CIDRS.parse(options.default_ip_pool),
         "subnet_prefix_length": options.default_subnet_prefix_length,
     }
-
-
-def name_servers(conf: cfg.ConfigOpts) -> list[str]:
-    """The DNS servers configured for implicit subnets, normalised and each once."""
-    listed = conf.resource_mapping.dns_nameservers if "resource_mapping" in conf else []
-    return list(dict.fromkeys(map(values.ADDRESS.parse, listed)))

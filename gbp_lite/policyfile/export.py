@@ -6,21 +6,31 @@ from typing import Any
 
 from oslo_config import cfg
 
+from gbp_lite.core import options
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds, references, subnets, traffic
 from gbp_lite.model.schema import Kind, Resource
-from gbp_lite.policyfile import attributes, defaults, reader
+from gbp_lite.policyfile import attributes, defaults, reader, resets
 from gbp_lite.policyfile.apply import SEGMENTS
 from gbp_lite.policyfile.document import ALLOW, SHORT_KEYS, VERSION, file_key
 
 
 def export(
-    store: Store, conf: cfg.ConfigOpts, project_id: str, viewer: str | None
+    store: Store,
+    conf: cfg.ConfigOpts,
+    project_id: str,
+    viewer: str | None,
+    present: Store | None = None,
 ) -> tuple[dict[str, Any], list[str]]:
-    """The file, and the settings that it cannot keep."""
-    writer = _Export(store, conf, project_id, viewer)
+    """The file, and the settings that it cannot keep.
+
+    :param present: what the file is to be applied to, if ``store`` is a past state.
+        A default is then written out wherever ``apply`` would not return to it.
+    """
+    now = _Export(present, conf, project_id, viewer) if present else None
+    writer = _Export(store, conf, project_id, viewer, now)
     return writer.document(), [
-        *writer.unpinned,
+        *writer.losses,
         *_changed_by_hand(store, conf, project_id),
     ]
 
@@ -31,7 +41,11 @@ def _changed_by_hand(
     implicit: Resource = {"project_id": [project_id], "implicit": [True]}
     for port in store.list("port", implicit | {"admin_state_up": [False]}):
         yield f"that {kinds.PORT.describe(port)} is disabled"
-    servers = defaults.name_servers(conf)
+    for kind in kinds.MAPPED:
+        for row in store.list(kind.name, implicit, ["id", "name", "tags"]):
+            if row["tags"]:
+                yield f"the tags of {kind.describe(row)}"
+    servers = options.name_servers(conf)
     groups = store.list(
         "policy_target_group", {"project_id": [project_id]}, ["subnets"]
     )
@@ -53,9 +67,15 @@ def _changed_by_hand(
 
 class _Export:
     def __init__(
-        self, store: Store, conf: cfg.ConfigOpts, project_id: str, viewer: str | None
+        self,
+        store: Store,
+        conf: cfg.ConfigOpts,
+        project_id: str,
+        viewer: str | None,
+        now: "_Export | None" = None,
     ) -> None:
-        self.unpinned: list[str] = []
+        self.losses: list[str] = []
+        self._now = now
         self._store = store
         self._project_id = project_id
         self._viewer = viewer
@@ -63,6 +83,8 @@ class _Export:
         self._default_l3_policy = defaults.l3_policy(conf)
         self._rows: dict[str, dict[str, Resource]] = {}
         self._keys: dict[str, str] = {}
+        # The row that an entry would match, by its kind and its key.
+        self._matched: dict[tuple[Kind, str], Resource] = {}
         # What the drivers will make again, given a file that leaves it out.
         self._implied: set[str] = set()
         for kind in kinds.KINDS.values():
@@ -79,6 +101,8 @@ class _Export:
         for row in found:
             if self._is_implied(kind, row):
                 self._implied.add(row["id"])
+                if row["tags"]:
+                    self.losses.append(f"the tags of {kind.describe(row)}")
             elif kind not in kinds.MAPPED or all(
                 self._can_name(target, id)
                 for target, ids in kind.referenced(row).items()
@@ -92,10 +116,18 @@ class _Export:
                 row["name"].strip() and uses[row["name"]] == 1 and not row["implicit"]
             )
             self._keys[id] = row["name"] if has_own_name else id
+            self._matched[kind, self._keys[id]] = self._matched[kind, id] = row
+
+    def _counterpart(self, kind: Kind, key: str) -> Resource | None:
+        """What an entry would match in the present, if the export is of the past."""
+        return self._now._matched.get((kind, key)) if self._now else None
 
     def _is_implied(self, kind: Kind, row: Resource) -> bool:
         default = self._default_l3_policy
         if not row["implicit"] or default is None or row.get("shared"):
+            return False
+        if self._counterpart(kind, row["id"]):
+            # It has been changed since, and only an entry can change it back.
             return False
         if kind is kinds.L3_POLICY:
             return (
@@ -152,30 +184,61 @@ class _Export:
     def _body(self, kind: Kind, row: Resource) -> Resource:
         body = {}
         for attribute in attributes.keys(kind).values():
-            name, value = attribute.name, row[attribute.name]
-            if name == SEGMENTS:
-                was_named = not row["applied"] or SEGMENTS in row["applied"]["given"]
-                if list(value) == self._default_segment and not (was_named and value):
-                    continue
-            elif name == "allocation_pools":
-                if value == subnets.pools_around_gateway(row, None):
-                    continue
-            elif value == attribute.initial(row) and name not in ("ip_pool", "cidr"):
+            name = attribute.name
+            if self._is_default(kind, name, row) and not self._stays(kind, name, row):
                 continue
             value = self._with_names(kind, name, row)
             if value is not NotImplemented:
                 body[SHORT_KEYS.get(name, file_key(name))] = value
             elif name == "fixed_ips":
-                self.unpinned.append(f"the fixed_ips of {kind.describe(row)}")
+                self.losses.append(f"the fixed_ips of {kind.describe(row)}")
         return body
+
+    def _is_default(self, kind: Kind, name: str, row: Resource) -> bool:
+        value = row[name]
+        if name == SEGMENTS:
+            was_named = not row["applied"] or SEGMENTS in row["applied"]["given"]
+            return list(value) == self._default_segment and not (was_named and value)
+        if name == "allocation_pools":
+            return bool(value == subnets.pools_around_gateway(row, None))
+        is_initial = value == kind.attributes[name].initial(row)
+        return is_initial and name not in ("ip_pool", "cidr")
+
+    def _stays(self, kind: Kind, name: str, row: Resource) -> bool:
+        """Whether a later value would outlast a file that leaves the attribute out."""
+        present = self._counterpart(kind, self._keys[row["id"]])
+        if not (self._now and present) or name in resets.ADDRESSES:
+            return False
+        if present["applied"] and name in present["applied"]["given"]:
+            return False
+        if name == SEGMENTS:
+            on = list(present[name])
+            follows = present["applied"] and on == self._now._default_segment
+            return on != list(row[name]) and not follows
+        return bool(kind.differences({name: row[name]}, present))
+
+    def _home_subnets(self, target: Resource) -> list[str]:
+        """Those of the group that it was made in, and may have moved out of."""
+        if not target["policy_target_group_id"]:
+            return []
+        own: list[str] = self._store.get(
+            "policy_target_group", target["policy_target_group_id"], ["subnets"]
+        )["subnets"]
+        if not target["port_id"]:
+            return own
+        port = self._store.get("port", target["port_id"], ["fixed_ips"])
+        used = [fixed["subnet_id"] for fixed in port["fixed_ips"]]
+        if set(used) <= set(own):
+            return own
+        homes = self._store.list("policy_target_group", {"subnets": used}, ["subnets"])
+        return [id for home in homes for id in home["subnets"]]
 
     def _fixed_ips(self, kind: Kind, row: Resource) -> Any:
         subnet_ids = [
             fixed["subnet_id"] for fixed in row["fixed_ips"] if fixed["subnet_id"]
         ]
-        if kind is kinds.POLICY_TARGET and (id := row["policy_target_group_id"]):
-            group = self._store.get("policy_target_group", id, ["subnets"])
-            subnet_ids += group["subnets"]
+        if kind is kinds.POLICY_TARGET:
+            subnet_ids += self._home_subnets(row)
         if not all(self._can_name("subnet", id) for id in subnet_ids):
             return NotImplemented
         entries = []

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gbp_lite import exceptions
 from gbp_lite.core import names
 from gbp_lite.db.store import Store
-from gbp_lite.model import kinds
+from gbp_lite.model import kinds, patterns
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.model.text import quote, suggest
 from gbp_lite.policyfile.document import (
@@ -78,6 +78,15 @@ class Matching:
                 command = ["gbp-lite", "set", kind.name, old, f"name={entry.name}"]
                 advice = f"if {entry} was {quote(old)}, first run {shlex.join(command)}"
                 yield Mistake(entry.place, advice)
+
+    def moved_out_of(self, group_id: str) -> Entry | None:
+        """The first of the file's targets that was in this group before the apply."""
+        targets = self._document.entries[kinds.POLICY_TARGET.name]
+        for _, entry in sorted(targets.items()):
+            stored = self.stored.get(entry.key)
+            if stored and stored["policy_target_group_id"] == group_id:
+                return entry
+        return None
 
     def _match(self, kind: Kind, prune: bool) -> Iterator[Mistake]:
         own = {"project_id": [self._document.project]}
@@ -159,7 +168,7 @@ class Matching:
         for expected in self._document.expectations:
             for text in (expected.source, expected.destination):
                 _, _, unqualified = text.partition(":")
-                if text in own or unqualified in own:
+                if text in own or unqualified in own or patterns.is_pattern(text):
                     continue
                 try:
                     ends.find(self._store, self._document.project, text, self._viewer)

@@ -8,13 +8,13 @@ from gbp_lite.model import kinds, subnets
 from gbp_lite.model.schema import Kind, Resource
 
 # Not naming an address means that any will do.
-_ADDRESSES = ("fixed_ips", "mac_address", "floating_ip_address")
+ADDRESSES = ("fixed_ips", "mac_address", "floating_ip_address")
 _MADE_BY_DRIVERS = ("l2_policy", "l3_policy", *(kind.name for kind in kinds.MAPPED))
 
 
 def value(work: Lifecycle, kind: Kind, name: str, stored: Resource) -> Any:
     """The default, except that an address or an implicit resource is kept."""
-    if name in _ADDRESSES or _is_filled_in(work.store, kind, name, stored):
+    if name in ADDRESSES or _is_filled_in(work.store, kind, name, stored):
         return stored[name]
     if name == "allocation_pools":
         return subnets.pools_around_gateway(stored, None)

@@ -1,12 +1,13 @@
 """Finds whom the entries of ``provided_by`` and ``consumed_by`` stand for. Pure."""
 
 import collections
+import dataclasses
 from collections.abc import Iterable, Sequence
 
 from gbp_lite.model import kinds, patterns
 from gbp_lite.model.schema import Resource
 from gbp_lite.model.text import quote, suggest
-from gbp_lite.policyfile.document import Mistake, Name, Selector
+from gbp_lite.policyfile.document import Document, Mistake, Name, Selector
 
 GROUP, EXTERNAL = kinds.POLICY_TARGET_GROUP, kinds.EXTERNAL_POLICY
 _PREFIXES = {GROUP.name: "group:", EXTERNAL.name: "external:"}
@@ -31,7 +32,7 @@ class Selection:
         # Patterns and tags that pick nothing, which is no error.
         self.unmatched: list[Mistake] = []
         self._parties = parties
-        self._groups = [party for party in parties if party["key"].kind == GROUP.name]
+        self._groups = groups(parties)
         self._exact = _by_exact_name(parties)
         self._matches: dict[str, list[Name]] = {}
         for selector in sorted(selectors, key=lambda found: found.rule_set.name):
@@ -55,21 +56,56 @@ class Selection:
             )
             return []
         if text not in self._matches:
-            groups = patterns.matching(text, self._groups)
-            self._matches[text] = [group["key"] for group in groups]
+            matches = patterns.matching(text, self._groups)
+            self._matches[text] = [group["key"] for group in matches]
         if not self._matches[text]:
             self.unmatched.append(selector.mistake(no_match(text, self._groups)))
         return self._matches[text]
 
 
-def no_match(pattern: str, groups: Iterable[Resource]) -> str:
-    """Say that a pattern or tag picks none of these groups, with a hint for a tag."""
-    hint = ""
+def parties_in(document: Document) -> list[Resource]:
+    """A document's groups and external policies, as on an empty database."""
+    return [
+        {"key": entry.key, "name": entry.name, "tags": entry.attributes.get("tags", [])}
+        for kind in (GROUP, EXTERNAL)
+        for entry in document.entries[kind.name].values()
+    ]
+
+
+def expanded(document: Document, picked: Selection | None = None) -> Document:
+    """The document with each selector spelt out in the entries that it picks.
+
+    :param picked: its selection among ``parties_in``, if that is at hand.
+    """
+    picked = picked or Selection(document.selectors, parties_in(document))
+    entries = {kind: dict(found) for kind, found in document.entries.items()}
+    for key, sides in picked.chosen.items():
+        entry = entries[key.kind][key.name]
+        contracts = {
+            side: list(dict.fromkeys(entry.attributes.get(side, []) + names))
+            for side, names in sides.items()
+        }
+        entries[key.kind][key.name] = dataclasses.replace(
+            entry, attributes=entry.attributes | contracts
+        )
+    return dataclasses.replace(document, entries=entries, selectors=[])
+
+
+def groups(parties: Iterable[Resource]) -> list[Resource]:
+    """Those that a pattern or tag may pick."""
+    return [party for party in parties if party["key"].kind == GROUP.name]
+
+
+def no_match(pattern: str, among: Iterable[Resource]) -> str:
+    """Say that a pattern or tag picks none of these groups, and what is near it."""
     if pattern.startswith(patterns.TAG):
-        tags = sorted({tag for group in groups for tag in group["tags"]})
-        # The prefix would make any two tags look alike.
-        if near := suggest(pattern.removeprefix(patterns.TAG), tags):
-            hint = near.replace("did you mean ", "did you mean the tag ", 1)
+        # The prefix would make any two tags look alike, so it is left out.
+        tags = sorted({tag for group in among for tag in group["tags"]})
+        hint = suggest(pattern.removeprefix(patterns.TAG), tags)
+        hint = hint.replace("did you mean ", "did you mean the tag ", 1)
+    else:
+        hint = suggest(pattern, (group["name"] for group in among))
+        hint = hint.replace("did you mean ", "is it meant for ", 1)
     return f"{quote(pattern)} matches no group{hint}"
 
 

@@ -25,6 +25,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _STANDARD_TAGS = {None, "!"} | {
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "bool", "null", "map", "seq")
 }
+_QUOTE_PATTERNS = " (a pattern that starts with * needs quotes)"
 _ODD_SPACE = re.compile("[\xa0\u202f]")
 _SURROGATE_PAIR = re.compile(
     r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE
@@ -108,6 +109,10 @@ def _syntax_error(path: str, text: str, error: yaml.YAMLError) -> Mistakes:
     message = f"not valid YAML: {error.problem}"
     if re.match(r"[ -]*\t", lines[index]):
         message = "a tab is used for indentation; use spaces"
+    elif error.context == "while scanning an alias":
+        message += _QUOTE_PATTERNS
+    elif re.search(r"[\[,]\s*::", lines[index]):
+        message += " (in brackets, an address that starts with :: needs quotes)"
     elif any(line.lstrip().startswith(("//", "```")) for line in lines[: index + 1]):
         message += " (a line starts with // or ```; comments start with #)"
     elif space := _ODD_SPACE.search("\n".join(lines[: index + 1])):
@@ -142,7 +147,9 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise _refusal(
-                    place, f"alias *{event.anchor} has no finished anchor before it"
+                    place,
+                    f"alias *{event.anchor} has no finished anchor before it"
+                    + _QUOTE_PATTERNS,
                 )
             node = self._anchors[str(event.anchor)]
             self._count(place, node.size, depth + node.depth)

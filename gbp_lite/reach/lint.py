@@ -2,14 +2,17 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Collection, Iterator
 
-from gbp_lite.model import traffic
-from gbp_lite.reach import blocks
-from gbp_lite.reach.matrix import Matrix, together
+from gbp_lite.model import addresses, traffic
+from gbp_lite.reach import blocks, ranges
+from gbp_lite.reach.blocks import Block
+from gbp_lite.reach.matrix import Access, Matrix, together
 from gbp_lite.topology import rules
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
 from gbp_lite.topology.rules import Clause, label
+from gbp_lite.topology.topology import assemble
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,20 +45,48 @@ def lint(policy: Policy, project_id: str) -> Iterator[Note]:
                 f"group {label(group)} is isolated: nothing reaches it, and it "
                 "reaches nothing",
             )
-    yield from _open_to_the_outside(matrix)
+    yield from _open_to_the_outside(policy, matrix)
 
 
-def _open_to_the_outside(matrix: Matrix) -> Iterator[Note]:
+def _open_to_the_outside(policy: Policy, matrix: Matrix) -> Iterator[Note]:
     ids = {party: id for id, party in matrix.parties.items()}
     crossing = [block for block in matrix.blocks if block.fact.covered]
+    externals = policy.external_policies.values()
+    if any(external["cidrs"] or external["except"] for external in externals):
+        # Ranges are meant to overlap, and each would repeat what the others open.
+        crossing = list(_by_own_contracts(policy, matrix))
+    spelt = functools.cache(ranges.spelt)
     for source, destination, access in blocks.pairs(crossing, together):
         inside, way = (destination, "from") if source.is_outside else (source, "to")
-        entries = ", ".join(map(str, access.allow))
-        yield Note(
-            ids[inside],
-            f"open {way} the outside: {source.name} -> {destination.name} {entries}",
-            is_opening=True,
+        message = (
+            f"open {way} the outside: {source.name} -> {destination.name} "
+            f"{', '.join(map(str, access.allow))} for {spelt(access.covered)}"
         )
+        if access.partly:
+            message += f" ({', '.join(map(str, access.partly))} for only part of that)"
+        yield Note(ids[inside], message, is_opening=True)
+
+
+def _by_own_contracts(policy: Policy, matrix: Matrix) -> Iterator[Block[Access]]:
+    """What crosses, given only to the external policy that has the rule set."""
+    for topology in assemble(policy).values():
+        spans: dict[str, list[addresses.Span]] = collections.defaultdict(list)
+        for part in topology.outside:
+            for id in part.external_policy_ids:
+                spans[id] += map(addresses.span, part.cidrs)
+        covered = {id: tuple(addresses.merge(found)) for id, found in spans.items()}
+        for grant in topology.grants:
+            for id in covered.keys() & {*grant.sources, *grant.destinations}:
+                sources, destinations = grant.sources, grant.destinations
+                if id in sources:
+                    sources = (id,)
+                else:
+                    destinations = (id,)
+                yield from blocks.block(
+                    (matrix.parties[end] for end in sources),
+                    (matrix.parties[end] for end in destinations),
+                    Access(grant.traffic, covered=covered[id]),
+                )
 
 
 def _idle_next_hops(policy: Policy) -> Iterator[Note]:

@@ -130,7 +130,7 @@ class ReorderingTest(Helpers, base.EveryDatabase):
         self.apply(BARE)
         stored = self.everything()
         error = self.apply(BARE.replace("web", "front"), "--prune", status=1).err
-        self.assertIn("cannot move to another group", error)
+        self.assertIn("cannot prune: group 'web' is in use by target 'vm'", error)
         self.assertIn("gbp-lite set policy_target_group web name=front", error)
         self.assertEqual(stored, self.everything())
 
