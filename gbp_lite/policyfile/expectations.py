@@ -35,5 +35,7 @@ def failures(
         if answer.verdict is not wanted:
             reason = answer.reasons[-1] if expected.allow else answer.reasons[0]
             problem = f"expected to {expected}, but it is {answer.verdict}: {reason}"
+            if answer.tally:
+                problem += f" ({answer.tally})"
             found.append(Mistake(expected.place, problem))
     return found

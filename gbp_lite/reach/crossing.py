@@ -1,156 +1,241 @@
 """Answers for a group and what is no target: the outside, or the router. Pure."""
 
+import collections
 import dataclasses
-from collections.abc import Iterator
-from typing import NamedTuple
+import functools
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gbp_lite.model import addresses
+from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Resource
 from gbp_lite.reach import ends, translation, visibility
 from gbp_lite.reach.ends import End
-from gbp_lite.reach.verdicts import MOST_REASONS, Answer, Judge, Part, Verdict
-from gbp_lite.topology import Cause, OutsideRange, Topology, outside
-from gbp_lite.topology.policy import Policy
+from gbp_lite.reach.gaps import Gaps
+from gbp_lite.reach.ranges import spelt
+from gbp_lite.reach.scene import Scene, Stretch, clipped, stretches, touched
+from gbp_lite.reach.verdicts import MOST_REASONS, Answer, Part, Verdict
+from gbp_lite.topology import Cause
 from gbp_lite.topology.rules import label
 
 
-class Scene(NamedTuple):
-    """One group's L3 policy, as far as a question involves it."""
-
-    policy: Policy
-    topology: Topology
-    router_addresses: set[str]
-    judge: Judge
-
-    @property
-    def l3_policy(self) -> Resource:
-        """The L3 policy itself."""
-        return self.policy.l3_policies[self.topology.id]
-
-    def name_servers(self, source: End) -> list[str]:
-        """Those of its name servers that a source could address."""
-        servers = self.judge.servers(str(source.group_id), Cause.NAME_SERVICE)
-        if source.address is None:
-            return servers
-        version = addresses.version(source.address)
-        return [server for server in servers if addresses.version(server) == version]
+def _spans(parts: Iterable[Part | Stretch]) -> list[Span]:
+    return addresses.merge(span for part in parts for span in part.spans)
 
 
 @dataclasses.dataclass(frozen=True)
 class Crossing:
-    """A connection that ``near``, the end in a group, answers or opens."""
+    """A connection that ``near``, the end in a group, answers or opens.
+
+    :param homes: the groups whose subnets ``near`` is on, where that could matter.
+    """
 
     scene: Scene
     near: End
     far: End
     inbound: bool
+    homes: Collection[str] = ()
 
     def answer(self) -> Answer:
         """Find the way that its packets take, and judge them."""
-        judge, far = self.scene.judge, self.far
-        source_id = None if self.inbound else self.near.group_id
-        if source_id and far.address in judge.servers(
-            source_id, Cause.GATEWAY_NAME_SERVICE
-        ):
-            return judge.rule(source_id, [Part([], [str(far.address)])])
-        if far.address in self.scene.router_addresses:
+        if answer := self._by_the_router():
+            return answer
+        answer = self._of_cidrs() if self.far.cidrs else self._of_one()
+        return dataclasses.replace(answer, remarks=list(self._remarks(answer.verdict)))
+
+    @property
+    def _source_id(self) -> str | None:
+        return None if self.inbound else self.near.group_id
+
+    @functools.cached_property
+    def _gaps(self) -> Gaps:
+        return Gaps(self.scene.policy, self.scene.l3_policy)
+
+    @functools.cached_property
+    def _outside(self) -> list[Stretch]:
+        """As far as the near end can exchange packets with it."""
+        outside = stretches(self.scene.topology)
+        if version := self.near.ip_version:
+            return clipped(outside, [addresses.family(version)])
+        return outside
+
+    @functools.cached_property
+    def _touched(self) -> list[Stretch]:
+        return touched(self._outside, self.far)
+
+    @functools.cached_property
+    def _parts(self) -> list[Part]:
+        """The far end's addresses that an external policy or name service takes in."""
+        servers = self._name_servers()
+        points = [addresses.point(server) for server in servers]
+        parts = [
+            Part(self._pairs(part), (), spans)
+            for part in self._touched
+            if (spans := addresses.subtract(part.spans, points))
+        ]
+        for server, point in zip(servers, points, strict=True):
+            around = clipped(self._touched, [point])
+            pairs = self._pairs(around[0]) if around else []
+            parts.append(Part(pairs, [server], [point]))
+        return parts
+
+    def _name_servers(self) -> list[str]:
+        """Those in the far end. A grant opens the filter, but packets need a route."""
+        servers = [] if self.inbound else self.scene.name_servers(self.near)
+        if not servers:
+            return []
+        spans = self.far.spans or _spans(self._touched)
+        routed = addresses.intersect(spans, self._gaps.routed)
+        return [
+            server
+            for server in servers
+            if addresses.intersect([addresses.point(server)], routed)
+        ]
+
+    def _by_the_router(self) -> Answer | None:
+        judge, address = self.scene.judge, self.far.address
+        for home in self.homes:
+            if address in judge.servers(home, Cause.GATEWAY_NAME_SERVICE):
+                return self._by_the_gateway(home, str(address))
+        own = map(addresses.point, self.scene.router_addresses)
+        if self.far.spans and not addresses.subtract(self.far.spans, own):
             return Answer.denied(
-                f"{far.address} is the router's own address, to which no rule applies"
+                f"{address or self.far.text} is the router's own address, to which no "
+                "rule applies"
             )
-        ranges = [part for part in self.scene.topology.outside if self._includes(part)]
-        servers = [] if self.inbound else self._routed_name_servers()
-        if not (ranges or far.address in servers):
-            return Answer.denied(self._no_way())
-        answer = judge.rule(source_id, list(self._parts(ranges, servers)))
-        remarks = list(self._overlaps(ranges[:MOST_REASONS]))
-        is_private = self.near.target and visibility.is_redacted(self.near.target)
-        if answer.verdict is not Verdict.DENIED and not is_private:
-            remarks += translation.remarks(
-                self.scene.topology, self._who(), far, inbound=self.inbound
-            )
-        return dataclasses.replace(answer, remarks=remarks)
+        return None
+
+    def _by_the_gateway(self, home: str, address: str) -> Answer:
+        answer = self.scene.judge.rule(home, [Part([], [address])])
+        moved = "a target that moves keeps the gateway of the subnet that it is on"
+        if len(self.homes) > 1:
+            reason = f"that holds for only some of {self._who()}, because {moved}"
+            return Answer(Verdict.PARTLY, [*answer.reasons, reason])
+        if home != self.near.group_id:
+            reason = f"{address} is the gateway of {self._who()}, and a name server"
+            return Answer(answer.verdict, [reason, *answer.reasons[1:]], [moved])
+        return answer
+
+    def _of_one(self) -> Answer:
+        """For an address or an external policy."""
+        far = self.far
+        if self._parts:
+            answer = self.scene.judge.rule(self._source_id, self._parts)
+        elif far.address:
+            ((_, cause),) = self._gaps.of_addresses(far.spans, far.address)
+            answer = Answer.denied(cause)
+        else:
+            external = self.scene.policy.external_policies[str(far.external_policy_id)]
+            answer = Answer.denied(self._gaps.of_external_policy(external))
+        if far.address and answer.verdict is Verdict.DENIED:
+            return Answer(Verdict.DENIED, answer.reasons + self._left_out(far.spans))
+        return answer
+
+    def _of_cidrs(self) -> Answer:
+        """A line for the addresses with each verdict, unless all are allowed."""
+        judge = self.scene.judge
+        asked = ends.outside_pool(self.scene.l3_policy, self.far.spans)
+        found = [
+            (_spans(parts), judge.rule(self._source_id, parts))
+            for parts in self._by_verdict().values()
+        ]
+        uncovered = addresses.subtract(asked, _spans(self._parts))
+        if uncovered or not asked:
+            gaps = self._gaps.of_addresses(uncovered or self.far.spans, "it")
+            found += [(spans, Answer.denied(cause)) for spans, cause in gaps]
+        verdict = Verdict.of_all(answer.verdict for _, answer in found)
+        if verdict is Verdict.ALLOWED:
+            return found[0][1]
+        reasons = [answer.about(spelt(spans)) for spans, answer in found]
+        denied = addresses.subtract(asked, self._passing())
+        return Answer(verdict, reasons + self._left_out(denied))
+
+    def _by_verdict(self) -> dict[Verdict, list[Part]]:
+        """The parts, with those that are allowed first."""
+        found = collections.defaultdict(list)
+        for part in self._parts:
+            found[self.scene.judge.verdict(self._source_id, part)].append(part)
+        return {verdict: found[verdict] for verdict in Verdict if verdict in found}
+
+    def _passing(self) -> list[Span]:
+        """The far end's addresses for which any of the traffic passes."""
+        found = self._by_verdict()
+        found.pop(Verdict.DENIED, None)
+        return _spans(itertools.chain(*found.values()))
+
+    def _left_out(self, spans: Sequence[Span]) -> list[str]:
+        def would_allow(external: Resource) -> bool:
+            pair = map(self.scene.policy.party, self._pair(external["id"]))
+            return self.scene.judge.reasons.would_allow(*pair)
+
+        uncovered = addresses.subtract(spans, _spans(self._touched))
+        gaps = self._gaps
+        return gaps.left_out(spans, would_allow) or gaps.left_out(uncovered)
 
     def _who(self) -> str:
         if self.near.target:
             return f"target {label(self.near.target)}"
         return f"group {label(self.scene.policy.groups[str(self.near.group_id)])}"
 
-    def _cidrs(self, part: OutsideRange) -> list[str]:
-        """Those that the near end can exchange packets with."""
-        if self.near.address is None:
-            return list(part.cidrs)
-        version = addresses.version(self.near.address)
-        return [cidr for cidr in part.cidrs if addresses.version(cidr) == version]
-
-    def _includes(self, part: OutsideRange) -> bool:
-        if self.far.address:
-            return _is_in(part, self.far.address)
-        is_covered = self.far.external_policy_id in part.external_policy_ids
-        return is_covered and bool(self._cidrs(part))
-
-    def _is_routed(self, address: str) -> bool:
-        behind = outside.behind(self.scene.policy.segments.values())
-        routed = outside.beyond(behind, self.scene.l3_policy)
-        return bool(addresses.intersect(routed, [addresses.point(address)]))
-
-    def _routed_name_servers(self) -> list[str]:
-        """A grant opens the filter, but a packet also needs somewhere to go."""
-        return list(filter(self._is_routed, self.scene.name_servers(self.near)))
-
-    def _parts(self, ranges: list[OutsideRange], servers: list[str]) -> Iterator[Part]:
-        if self.far.address:
-            dialled = [server for server in servers if server == self.far.address]
-            yield Part(self._pairs(ranges[0]) if ranges else [], dialled)
-            return
-        for part in ranges:
-            pairs = self._pairs(part)
-            yield Part(pairs)
-            yield from (
-                Part(pairs, [server]) for server in servers if _is_in(part, server)
-            )
-
-    def _covering(self, part: OutsideRange) -> list[Resource]:
-        """Its external policies, with the one that was asked about first."""
+    def _in_order(self, external_policy_ids: Iterable[str]) -> list[Resource]:
+        """By name, with the one that was asked about first."""
         named, known = self.far.external_policy_id, self.scene.policy.external_policies
         return sorted(
-            (known[id] for id in part.external_policy_ids),
+            (known[id] for id in external_policy_ids),
             key=lambda external: (external["id"] != named, external["name"]),
         )
 
-    def _pairs(self, part: OutsideRange) -> list[tuple[str, str]]:
+    def _pair(self, external_policy_id: str) -> tuple[str, str]:
         group_id = str(self.near.group_id)
-        ids = [external["id"] for external in self._covering(part)]
-        return [(id, group_id) if self.inbound else (group_id, id) for id in ids]
+        if self.inbound:
+            return external_policy_id, group_id
+        return group_id, external_policy_id
 
-    def _overlaps(self, ranges: list[OutsideRange]) -> Iterator[str]:
-        for part in ranges:
+    def _pairs(self, part: Stretch) -> list[tuple[str, str]]:
+        covering = self._in_order(part.external_policy_ids)
+        return [self._pair(external["id"]) for external in covering]
+
+    def _remarks(self, verdict: Verdict) -> Iterator[str]:
+        far = self.far
+        yield from self._extents()
+        if far.external_policy_id and len(by_verdict := self._by_verdict()) > 1:
+            for found, parts in by_verdict.items():
+                yield f"it is {found} for {spelt(_spans(parts))}"
+        if not far.cidrs:
+            yield from self._overlaps()
+        is_private = self.near.target and visibility.is_redacted(self.near.target)
+        if verdict is Verdict.DENIED or is_private:
+            return
+        if far.cidrs:
+            far = End(far.text, cidrs=tuple(addresses.prefixes(self._passing())))
+        yield from translation.remarks(
+            self.scene.topology, self._who(), far, inbound=self.inbound
+        )
+
+    def _extents(self) -> Iterator[str]:
+        """What the policy asked about, and each that allows any of it, stands for."""
+        met = {id for part in self._touched for id in part.external_policy_ids}
+        named, joins = self.far.external_policy_id, self.scene.judge.joins
+        telling = [
+            external
+            for external in self._in_order(met)
+            if external["id"] == named or joins(*self._pair(external["id"]))
+            if not visibility.is_redacted(external)
+        ]
+        for external in telling[:MOST_REASONS]:
+            whole = End("", external_policy_id=external["id"])
+            spans = _spans(touched(self._outside, whole))
+            yield f"external policy {label(external)} stands for {spelt(spans)}"
+            if external["id"] == named:
+                yield from self._gaps.unrouted(external)
+
+    def _overlaps(self) -> Iterator[str]:
+        for part in self._touched[:MOST_REASONS]:
             if len(part.external_policy_ids) > 1:
-                labels = dict.fromkeys(map(label, self._covering(part)))
-                names = " and ".join(labels)
-                where = self.far.address or ", ".join(self._cidrs(part)[:3])
+                covering = self._in_order(part.external_policy_ids)
+                names = " and ".join(dict.fromkeys(map(label, covering)))
+                where = self.far.address or spelt(part.spans)
                 yield (
                     f"external policies {names} overlap at {where}, which gets the "
                     "traffic of each"
                 )
-
-    def _no_way(self) -> str:
-        l3_policy, address = self.scene.l3_policy, self.far.address
-        name = f"L3 policy {label(l3_policy)}"
-        if address and ends.in_pool(l3_policy, address):
-            return f"{address} is in the pool of {name}, but no target has it"
-        if not l3_policy["external_segments"]:
-            return f"{name} is on no external segment"
-        if address and not self._is_routed(address):
-            return f"no segment of {name} has a route to {address}"
-        if address:
-            return f"no external policy covers {address}"
-        external = self.scene.policy.external_policies[str(self.far.external_policy_id)]
-        if set(external["external_segments"]).isdisjoint(
-            l3_policy["external_segments"]
-        ):
-            return f"external policy {label(external)} is on no segment of {name}"
-        return f"external policy {label(external)} has no route in that IP version"
-
-
-def _is_in(part: OutsideRange, address: str) -> bool:
-    return any(addresses.contains(cidr, address) for cidr in part.cidrs)

@@ -1,13 +1,16 @@
-"""Finds what a name or an address stands for, as one end of a connection."""
+"""Finds what a name, pattern, address or CIDR stands for, as a connection's end."""
 
+import collections
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gbp_lite import exceptions
-from gbp_lite.model import addresses, kinds, values
+from gbp_lite.model import addresses, kinds, patterns, values
+from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Filters, Kind, Lookup, Resource
 from gbp_lite.model.text import quote, suggest
 from gbp_lite.reach.visibility import ADMIN, Viewer
+from gbp_lite.topology.policy import by_ids
 
 _PREFIXES = {
     "group": kinds.POLICY_TARGET_GROUP,
@@ -19,7 +22,7 @@ _FIELDS = ("id", "name", "project_id", "shared", "policy_target_group_id", "port
 
 @dataclasses.dataclass(frozen=True)
 class End:
-    """A group, a target in one, an external policy, or a bare address."""
+    """A group, a target in one, an external policy, an address, or many of those."""
 
     text: str
     group_id: str | None = None
@@ -27,11 +30,29 @@ class End:
     external_policy_id: str | None = None
     address: str | None = None
     is_floating: bool = False
+    #: It stands for those of the addresses in these that are outside.
+    cidrs: tuple[str, ...] = ()
+    #: The ids of the groups that it picks as a pattern or tag, by name.
+    matches: tuple[str, ...] = ()
 
     @classmethod
     def at(cls, address: str) -> "End":
         """An address that is no target's."""
         return cls(address, address=address)
+
+    @property
+    def spans(self) -> list[Span]:
+        """Its address or its CIDRs, if it has either."""
+        if self.address:
+            return [addresses.point(self.address)]
+        return addresses.merge(map(addresses.span, self.cidrs))
+
+    @property
+    def ip_version(self) -> int | None:
+        """That of its address or its CIDRs, if it has either."""
+        if text := self.address or ", ".join(self.cidrs[:1]):
+            return addresses.version(text)
+        return None
 
 
 def both(
@@ -46,15 +67,82 @@ def both(
     Pools may overlap and groups be shared, so an address means first of all
     what has it in the other end's L3 policy, whoever owns that. Where neither end
     is in the project, it may be a target's in a shared group.
+
+    Ends that make no pair are not found, as any answer about them would be vacuous.
     """
     opener = find(lookup, project_id, source, viewer)
     answerer = find(lookup, project_id, destination, viewer)
+    if opener.matches or answerer.matches:
+        pattern, other = (opener, answerer) if opener.matches else (answerer, opener)
+        facing(lookup, pattern, other, viewer)
+        return opener, answerer
     if not (opener.group_id or answerer.group_id):
         answerer = _in_shared_group(lookup, answerer, viewer)
     if not (opener.group_id or answerer.group_id):
         opener = _in_shared_group(lookup, opener, viewer)
+    for near, far in ((opener, answerer), (answerer, opener)):
+        if near.group_id and _is_all_inside(lookup, far, near):
+            raise _no_outside_address(far, near)
     opener = _beside(lookup, opener, answerer, viewer)
     return opener, _beside(lookup, answerer, opener, viewer)
+
+
+def facing(
+    lookup: Lookup, pattern: End, other: End, viewer: Viewer = ADMIN
+) -> list[tuple[list[str], End]]:
+    """The pattern's groups that make a pair with the other end, and what that is.
+
+    What an address or the outside is differs between L3 policies, so the groups of
+    each are then listed apart.
+    """
+    is_the_same_for_all = other.matches or (other.group_id and not other.address)
+    lots = [list(pattern.matches)]
+    if not is_the_same_for_all:
+        lots = _by_l3_policy(lookup, pattern.matches)
+    found = []
+    for ids in lots:
+        first = End(pattern.text, ids[0])
+        end = _beside(lookup, other, first, viewer)
+        paired = [id for id in ids if id != end.group_id and (id,) != end.matches]
+        if paired and not _is_all_inside(lookup, end, first):
+            found.append((paired, end))
+    if found:
+        return found
+    if other.cidrs:
+        raise _no_outside_address(other, pattern)
+    raise exceptions.GbpResourceNotFound(
+        f"no pair of different groups in {quote(pattern.text)} and {quote(other.text)}"
+    )
+
+
+def _by_l3_policy(lookup: Lookup, group_ids: Sequence[str]) -> list[list[str]]:
+    groups = by_ids(lookup, "policy_target_group", group_ids, ["l2_policy_id"])
+    l2_ids = [group["l2_policy_id"] for group in groups.values()]
+    l2_policies = by_ids(lookup, "l2_policy", l2_ids, ["l3_policy_id"])
+    lots = collections.defaultdict(list)
+    for id in group_ids:
+        l2_policy = l2_policies.get(groups[id]["l2_policy_id"], {})
+        lots[l2_policy.get("l3_policy_id")].append(id)
+    return list(lots.values())
+
+
+def _is_all_inside(lookup: Lookup, far: End, near: End) -> bool:
+    """Whether it is a CIDR in the pool, or of just one floating address here."""
+    if not (far.cidrs and (id := l3_policy_id(lookup, str(near.group_id)))):
+        return False
+    left = outside_pool(lookup.get("l3_policy", id, ["ip_pool"]), far.spans)
+    if not left:
+        return True
+    first, last = left[0][0], left[-1][1]
+    only = End.at(addresses.from_number(first))
+    return first == last and _beside(lookup, only, near, ADMIN).is_floating
+
+
+def _no_outside_address(far: End, near: End) -> exceptions.GbpResourceNotFound:
+    return exceptions.GbpResourceNotFound(
+        f"no outside address in {far.text}, which is inside the L3 policy of "
+        f"{quote(near.text)}; name a group, a target or an address instead"
+    )
 
 
 def _in_shared_group(lookup: Lookup, end: End, viewer: Viewer) -> End:
@@ -116,9 +204,12 @@ def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> 
         )
     if named:
         return _end(text, *named[0])
+    if patterns.is_pattern(text):
+        return _by_pattern(lookup, project_id, text, viewer)
     own = {"project_id": [project_id]}
+    host, slash, _ = text.partition("/")
     try:
-        address = values.ADDRESS.parse(text)
+        address = values.ADDRESS.parse(host)
     except ValueError:
         known = [
             resource["name"]
@@ -128,10 +219,32 @@ def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> 
         raise exceptions.GbpResourceNotFound(
             f"no group, target or external policy {quote(text)}{suggest(text, known)}"
         ) from None
+    if slash:
+        return _by_cidr(text)
     for found in holders(lookup, address, own):
         if found.target and viewer.may_see(found.target):
             return found
     return End.at(address)
+
+
+def _by_cidr(text: str) -> End:
+    try:
+        return End(text, cidrs=(values.CIDR.parse(text),))
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(str(error)) from None
+
+
+def _by_pattern(lookup: Lookup, project_id: str, text: str, viewer: Viewer) -> End:
+    own, fields = {"project_id": [project_id]}, ("id", "name", "project_id", "tags")
+    groups = viewer.visible(lookup.list("policy_target_group", own, fields))
+    picked = sorted(patterns.matching(text, groups), key=lambda group: group["name"])
+    if not picked:
+        tags = {patterns.TAG + tag for group in groups for tag in group["tags"]}
+        hint = suggest(text, sorted(tags)) if text.startswith(patterns.TAG) else ""
+        raise exceptions.GbpResourceNotFound(
+            f"no group that matches {quote(text)}{hint}"
+        )
+    return End(text, matches=tuple(group["id"] for group in picked))
 
 
 def _by_name(
@@ -178,9 +291,12 @@ def holders(lookup: Lookup, address: str, among: Filters) -> Iterator[End]:
             yield End(address, group_id, target, None, address, kind != "port")
 
 
+def outside_pool(l3_policy: Resource, spans: Sequence[Span]) -> list[Span]:
+    """Those of the addresses that are not in an L3 policy's pool."""
+    pool = addresses.pool(l3_policy["ip_pool"])
+    return addresses.subtract(spans, map(addresses.span, pool))
+
+
 def in_pool(l3_policy: Resource, address: str) -> bool:
     """Whether an address is inside an L3 policy, and so never routed out."""
-    return any(
-        addresses.address(address) in prefix
-        for prefix in addresses.pool(l3_policy["ip_pool"])
-    )
+    return not outside_pool(l3_policy, [addresses.point(address)])

@@ -1,18 +1,21 @@
 """Puts into words which rule allows some traffic, or which nearly does."""
 
 import enum
+import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from gbp_lite.model import traffic
 from gbp_lite.model.schema import Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.topology import Cause, Grant, rules
+from gbp_lite.topology import Grant, rules
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
 from gbp_lite.topology.rules import Clause, label
 
 _VERBS = {PROVIDED: "provide", CONSUMED: "consume"}
 _SIDES = ((CONSUMED, PROVIDED), (PROVIDED, CONSUMED))
+_MOST_PAIRS_EXAMINED = 20
 
 
 class _Distance(enum.IntEnum):
@@ -42,25 +45,32 @@ class Reasons:
     ) -> None:
         self._policy = policy
         self._asked = asked
-        self._is_used = is_used
+        self._is_used = functools.cache(is_used)
+        self._opened = functools.cache(functools.partial(rules.opened, policy))
 
     def allowing(self, grant: Grant, source_id: str, destination_id: str) -> list[str]:
         """A line for each rule by which a grant lets some of the traffic through."""
         source, destination = map(self._policy.party, (source_id, destination_id))
-        if grant.cause is Cause.MEMBERSHIP:
-            return [f"inside group {label(source)} everything is allowed"]
         return [
             _allowed_by(clause, source, destination)
             for clause, runs in self._joining(source, destination, grant.rule_set_id)
             if runs and not clause.fault and self._is_asked(clause.traffic)
         ]
 
+    def would_allow(self, source: Resource, destination: Resource) -> bool:
+        """Whether their rule sets allow some of the traffic, addresses aside."""
+        return any(
+            runs and not clause.fault and self._is_asked(clause.traffic)
+            for clause, runs in self._joining(source, destination)
+        )
+
     def nearest_miss(self, pairs: Iterable[tuple[str, str]]) -> str:
         """What comes closest to joining any of these sources and destinations."""
         party = self._policy.party
+        examined = itertools.islice(dict.fromkeys(pairs), _MOST_PAIRS_EXAMINED)
         misses = [
             miss
-            for source_id, destination_id in pairs
+            for source_id, destination_id in examined
             for miss in self._misses(party(source_id), party(destination_id))
         ]
         return min(misses, key=lambda miss: miss.distance).text
@@ -73,11 +83,8 @@ class Reasons:
     ) -> Iterator[tuple[Clause, bool]]:
         """Each rule that the two have in common, and whether it runs the way asked."""
         for side, opposite in _SIDES:
-            common = [
-                id
-                for id in source[side]
-                if only in (None, id) and id in destination[opposite]
-            ]
+            theirs = set(destination[opposite])
+            common = [id for id in source[side] if only in (None, id) and id in theirs]
             for id in common:
                 for clause in rules.clauses(self._policy, id):
                     yield clause, clause.runs(to_provider=side == CONSUMED)
@@ -139,7 +146,7 @@ class Reasons:
         for side, opposite in _SIDES:
             to_provider = (side == CONSUMED) == is_opening
             for id in user[side]:
-                opened = rules.opened(self._policy, id)
+                opened = self._opened(id)
                 entries = opened.to_provider if to_provider else opened.to_consumer
                 if id in other[opposite] or not any(map(self._is_asked, entries)):
                     continue

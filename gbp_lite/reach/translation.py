@@ -1,17 +1,18 @@
 """Says which address the outside sees. Pure."""
 
-from collections.abc import Iterator
+import collections
+from collections.abc import Iterator, Sequence
 
 from gbp_lite.model import addresses
 from gbp_lite.reach.ends import End
-from gbp_lite.topology import Topology, Uplink
+from gbp_lite.topology import Subnet, Target, Topology, Uplink
 
 _MOST_SHOWN = 4
 
 
 def uplinks_to(topology: Topology, far: End) -> list[Uplink]:
     """The uplinks that lead to the far end; for an address, its longest route's."""
-    if far.address is None:
+    if far.external_policy_id:
         return [
             uplink
             for external in topology.external_policies
@@ -19,16 +20,18 @@ def uplinks_to(topology: Topology, far: End) -> list[Uplink]:
             if external.id == far.external_policy_id
             and uplink.segment_id in external.segment_ids
         ]
-    by_length = {
-        addresses.network(cidr).prefixlen: uplink
-        for uplink in reversed(topology.uplinks)
-        for cidr in (
-            uplink.subnet.cidr,
-            *(route.destination for route in uplink.routes),
-        )
-        if addresses.contains(cidr, far.address)
-    }
-    return [by_length[max(by_length)]] if by_length else []
+    routed = collections.defaultdict(list)
+    for position, uplink in enumerate(topology.uplinks):
+        destinations = (route.destination for route in uplink.routes)
+        for cidr in (uplink.subnet.cidr, *destinations):
+            length = addresses.network(cidr).prefixlen
+            routed[-length, position].append(addresses.span(cidr))
+    left, taken = far.spans, set()
+    for (_, position), spans in sorted(routed.items()):
+        if addresses.intersect(left, spans):
+            taken.add(position)
+            left = addresses.subtract(left, spans)
+    return [topology.uplinks[position] for position in sorted(taken)]
 
 
 def remarks(topology: Topology, who: str, far: End, *, inbound: bool) -> Iterator[str]:
@@ -55,19 +58,33 @@ def remarks(topology: Topology, who: str, far: End, *, inbound: bool) -> Iterato
             )
 
 
-def sources(topology: Topology, far: End) -> list[str]:
-    """What the address ``far`` sees of the topology's only group."""
-    (group,), (uplink,) = topology.groups, uplinks_to(topology, far)
-    if floating := _floating(uplink):
-        return floating
-    if uplink.source_nat:
-        return [uplink.source_nat]
-    # Any address in the group's subnet stands for the rest.
-    return [
-        subnet.gateway_ip
-        for subnet in group.subnets
-        if subnet.gateway_ip and subnet.ip_version == uplink.subnet.ip_version
-    ]
+def sources(
+    topology: Topology, far: End, targets: Sequence[Target], subnets: Sequence[Subnet]
+) -> list[End]:
+    """What the address ``far`` sees of these targets, and of others on ``subnets``.
+
+    ``topology`` has only their floating addresses.
+    """
+    (uplink,) = uplinks_to(topology, far)
+    floating = uplink.floating_addresses
+    translated, kept = [address.ip_address for address in floating], []
+    floating_ports = {address.port_id for address in floating}
+    others = [target for target in targets if target.port_id not in floating_ports]
+    if others or not floating:
+        if uplink.source_nat:
+            translated.append(uplink.source_nat)
+        else:
+            kept += [subnet.cidr for subnet in subnets]
+            kept += [address for target in others for address in target.ip_addresses]
+    kept = [text for text in kept if addresses.version(text) == far.ip_version]
+    return [_end(texts) for texts in (translated, kept) if texts]
+
+
+def _end(addresses_or_cidrs: Sequence[str]) -> End:
+    first, *others = addresses_or_cidrs
+    if others or "/" in first:
+        return End(first, cidrs=tuple(addresses_or_cidrs))
+    return End.at(first)
 
 
 def _floating(uplink: Uplink) -> list[str]:

@@ -1,16 +1,21 @@
 """Judges some traffic by a topology's grants. Pure."""
 
+import collections
 import dataclasses
 import enum
-from collections.abc import Collection, Iterable, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gbp_lite.model import traffic
+from gbp_lite.model.addresses import Span
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.reasons import Reasons
 from gbp_lite.topology import Cause, Grant
 
 MOST_REASONS = 5
+# Some are repeated, as for a rule that runs both ways.
+_MOST_LINES_READ = 4 * MOST_REASONS
 
 _SERVERS = {
     Cause.NAME_SERVICE: "the group's name server",
@@ -25,6 +30,12 @@ class Verdict(enum.StrEnum):
     PARTLY = "partly allowed"
     DENIED = "denied"
 
+    @classmethod
+    def of_all(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        """Allowed if each is, and denied if each is. There must be one."""
+        first, *others = set(verdicts)
+        return cls.PARTLY if others else first
+
 
 @dataclasses.dataclass(frozen=True)
 class Answer:
@@ -33,18 +44,27 @@ class Answer:
     verdict: Verdict
     reasons: list[str]
     remarks: list[str] = dataclasses.field(default_factory=list)
+    #: For a pattern, whose reasons are only examples: how many pairs have each verdict.
+    tally: str = ""
 
     @classmethod
     def denied(cls, reason: str) -> "Answer":
         """None of it passes, for this reason."""
         return cls(Verdict.DENIED, [reason])
 
+    def about(self, subject: str) -> str:
+        """The answer in one line, for a part of a larger question."""
+        gist = self.reasons[:1]
+        if self.verdict is Verdict.PARTLY:
+            gist = list(dict.fromkeys([*gist, self.reasons[-1]]))
+        return f"{self.verdict} for {subject}: {'; '.join(gist)}"
+
     def as_json(self) -> dict[str, Any]:
         """What ``why -f json`` prints."""
         return {
             "allowed": self.verdict is Verdict.ALLOWED,
             "verdict": str(self.verdict),
-            "reasons": self.reasons,
+            "reasons": [self.tally, *self.reasons] if self.tally else self.reasons,
             "remarks": self.remarks,
         }
 
@@ -55,10 +75,26 @@ class Part(NamedTuple):
     :param pairs: ids of a source and a destination. Where external policies
         overlap there are several, whose traffic adds up.
     :param dialled: the addresses of the destination, if it is one host.
+    :param spans: the addresses of the end that is outside.
     """
 
     pairs: Sequence[tuple[str, str]]
     dialled: Collection[str] = ()
+    spans: Sequence[Span] = ()
+
+
+def is_name_service(asked: Traffic) -> bool:
+    """Whether any of it is. Other traffic needs no subnets loaded."""
+    return any(traffic.overlap(entry, asked) for entry in traffic.NAME_SERVICE)
+
+
+def bearing_on(grants: Iterable[Grant], asked: Traffic) -> list[Grant]:
+    """The grants that allow any of the traffic."""
+    return [
+        grant
+        for grant in grants
+        if any(traffic.overlap(entry, asked) for entry in grant.traffic)
+    ]
 
 
 class Judge:
@@ -68,12 +104,16 @@ class Judge:
         self, grants: Iterable[Grant], asked: Traffic, reasons: Reasons
     ) -> None:
         self._asked = asked
-        self._reasons = reasons
-        self._grants = [
-            grant
-            for grant in grants
-            if any(traffic.overlap(entry, asked) for entry in grant.traffic)
-        ]
+        self.reasons = reasons
+        self._grants = bearing_on(grants, asked)
+        # For each party, the positions of the grants that have it on that side.
+        self._from: dict[str, set[int]] = collections.defaultdict(set)
+        self._to: dict[str, set[int]] = collections.defaultdict(set)
+        for position, grant in enumerate(self._grants):
+            for id in grant.sources:
+                self._from[id].add(position)
+            for id in grant.destinations:
+                self._to[id].add(position)
 
     def servers(self, group_id: str, cause: Cause) -> list[str]:
         """The addresses that a group may send some of the traffic to for that cause."""
@@ -84,39 +124,59 @@ class Judge:
             for address in grant.destination_addresses
         ]
 
+    def joins(self, source_id: str, destination_id: str) -> bool:
+        """Whether a grant allows some of the traffic between these parties."""
+        return not self._from[source_id].isdisjoint(self._to[destination_id])
+
+    def verdict(self, source_id: str | None, part: Part) -> Verdict:
+        """That on one part, without the cost of its reasons."""
+        grants = self._applying(source_id, part)
+        if not grants:
+            return Verdict.DENIED
+        return Verdict.PARTLY if self._missing(grants) else Verdict.ALLOWED
+
     def rule(self, source_id: str | None, parts: Sequence[Part]) -> Answer:
         """``source_id`` is the group that dials, unless the outside does."""
-        reasons: list[str] = []
+        reasons: dict[str, None] = {}
         missing: list[Traffic] = []
         for part in parts:
-            opened: list[Traffic] = []
-            for grant in self._grants:
-                if lines := self._applying(grant, source_id, part):
-                    opened += grant.traffic
-                    reasons += lines
-            missing += traffic.minus([self._asked], opened)
-        reasons = list(dict.fromkeys(reasons))[:MOST_REASONS]
+            grants = self._applying(source_id, part)
+            missing += self._missing(grants)
+            if len(reasons) < MOST_REASONS:
+                lines = (line for grant in grants for line in self._lines(grant, part))
+                reasons |= dict.fromkeys(itertools.islice(lines, _MOST_LINES_READ))
         if not reasons:
             pairs = [pair for part in parts for pair in part.pairs]
-            return Answer.denied(self._reasons.nearest_miss(pairs))
+            return Answer.denied(self.reasons.nearest_miss(pairs))
+        shown = list(reasons)[:MOST_REASONS]
         if not missing:
-            return Answer(Verdict.ALLOWED, reasons)
+            return Answer(Verdict.ALLOWED, shown)
         rest = ", ".join(map(str, traffic.simplify(missing))).replace("any", "the rest")
         where = " for every address" if len(parts) > 1 else ""
-        return Answer(Verdict.PARTLY, [*reasons, f"nothing allows {rest}{where}"])
+        return Answer(Verdict.PARTLY, [*shown, f"nothing allows {rest}{where}"])
 
-    def _applying(self, grant: Grant, source_id: str | None, part: Part) -> list[str]:
-        """In what way a grant applies to this part, or nothing if it does not."""
-        if grant.cause in _SERVERS:
-            return [
-                f"{address} is {_SERVERS[grant.cause]}"
-                for address in grant.destination_addresses
-                if address in part.dialled and source_id in grant.sources
-            ]
+    def _applying(self, source_id: str | None, part: Part) -> list[Grant]:
+        positions = set()
+        for source, destination in part.pairs:
+            positions |= self._from[source] & self._to[destination]
+        if source_id and part.dialled:
+            positions.update(
+                position
+                for position in self._from[source_id]
+                if set(part.dialled) & set(self._grants[position].destination_addresses)
+            )
+        return [self._grants[position] for position in sorted(positions)]
+
+    def _missing(self, grants: Iterable[Grant]) -> list[Traffic]:
+        opened = (entry for grant in grants for entry in grant.traffic)
+        return traffic.minus([self._asked], opened)
+
+    def _lines(self, grant: Grant, part: Part) -> Iterator[str]:
+        """In what way a grant applies to this part."""
+        for address in grant.destination_addresses:
+            if address in part.dialled:
+                yield f"{address} is {_SERVERS[grant.cause]}"
         sources, destinations = set(grant.sources), set(grant.destinations)
-        return [
-            line
-            for source, destination in part.pairs
-            if source in sources and destination in destinations
-            for line in self._reasons.allowing(grant, source, destination)
-        ]
+        for source, destination in part.pairs:
+            if source in sources and destination in destinations:
+                yield from self.reasons.allowing(grant, source, destination)

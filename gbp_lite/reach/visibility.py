@@ -35,13 +35,13 @@ class Viewer:
         return [resource for resource in resources if self.may_see(resource)]
 
     def redacted(self, resource: Resource) -> Resource:
-        """The resource, without name and project if it may not be seen."""
+        """The resource, without name, project and tags if it may not be seen."""
         if self.may_see(resource):
             return resource
-        return resource | {"name": PRIVATE, "project_id": ""}
+        return resource | {"name": PRIVATE, "project_id": "", "tags": []}
 
     def for_why(self, policy: Policy) -> Policy:
-        """The same traffic, with no private name in it."""
+        """The same traffic, without private names, or private ranges that are idle."""
         if self.project_id is None:
             return policy
         parts = {
@@ -49,6 +49,8 @@ class Viewer:
             for part, resources in vars(policy).items()
         }
         redacted = Policy(**parts)
+        for id in _idle_ranges(redacted):
+            del redacted.external_policies[id]
         mentionable = _joining_groups(policy) | self._visible_ids(policy.rule_sets)
         for party in (redacted.groups | redacted.external_policies).values():
             if is_redacted(party):
@@ -66,6 +68,21 @@ class Viewer:
 
 
 ADMIN = Viewer(None)
+
+
+def _idle_ranges(policy: Policy) -> list[str]:
+    """The private external policies with ranges of their own that no group meets."""
+    groups = policy.groups.values()
+    provided = {id for group in groups for id in group[PROVIDED]}
+    consumed = {id for group in groups for id in group[CONSUMED]}
+    return [
+        id
+        for id, external in policy.external_policies.items()
+        if is_redacted(external)
+        and (external["cidrs"] or external["except"])
+        and provided.isdisjoint(external[CONSUMED])
+        and consumed.isdisjoint(external[PROVIDED])
+    ]
 
 
 def _joining_groups(policy: Policy) -> set[str]:

@@ -5,18 +5,20 @@ would take, and has the grants judge them.
 """
 
 import dataclasses
+import functools
 from collections.abc import Collection
 
-from gbp_lite.model import addresses, traffic
-from gbp_lite.model.schema import Lookup, Resource
+from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import ends, translation
-from gbp_lite.reach.crossing import Crossing, Scene
+from gbp_lite.reach import closed, ends, homes, translation, verdicts
+from gbp_lite.reach.crossing import Crossing
 from gbp_lite.reach.ends import End
 from gbp_lite.reach.reasons import Reasons
+from gbp_lite.reach.scene import Scene
+from gbp_lite.reach.survey import Survey
 from gbp_lite.reach.verdicts import Answer, Judge, Part, Verdict
 from gbp_lite.reach.visibility import ADMIN, Viewer
-from gbp_lite.topology import Cause, wiring
+from gbp_lite.topology import Cause, rules, wiring
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology.policy import Policy
 from gbp_lite.topology.rules import label
@@ -36,7 +38,10 @@ def why(
 
     :param without: the causes of grants to leave out.
     """
-    return _Question(lookup, asked, viewer, without).answer(source, destination)
+    ask = _Question(lookup, asked, viewer, without).answer
+    if source.matches or destination.matches:
+        return Survey(lookup, asked, viewer, without, ask).answer(source, destination)
+    return ask(source, destination)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +56,7 @@ class _Question:
         for end in both:
             if problem := self._cut_off(end):
                 return Answer.denied(problem)
-        if len({addresses.version(end.address) for end in both if end.address}) > 1:
+        if {source.ip_version, destination.ip_version} == {4, 6}:
             return Answer.denied("one address is IPv4 and the other IPv6")
         if source.group_id and destination.group_id:
             return self._between_groups(source, destination)
@@ -98,10 +103,8 @@ class _Question:
         loaded = policies.of_groups(self.lookup, {"id": pair}, with_outside=False)
         policy = self.viewer.for_why(loaded)
         opener, answerer = (policy.groups[id] for id in pair)
-        if opener is answerer and not opener["l3_policy_id"]:
-            # Without a mapping driver a group may be in no topology at all.
-            reason = f"inside group {label(opener)} everything is allowed"
-            return Answer(Verdict.ALLOWED, [reason])
+        if opener is answerer:
+            return self._within(policy, opener, source, destination)
         are_apart = opener["l3_policy_id"] != answerer["l3_policy_id"]
         if are_apart and destination.is_floating:
             return self._out_and_in(source, destination)
@@ -110,19 +113,32 @@ class _Question:
                 f"{label(opener)} and {label(answerer)} are in different L3 policies, "
                 "which are never joined directly"
             )
+        return self._by_grants(policy, source, destination)
+
+    def _within(
+        self, policy: Policy, group: Resource, source: End, destination: End
+    ) -> Answer:
+        if group["intra_ptg_allow"]:
+            reason = f"inside group {label(group)} everything is allowed"
+            return Answer(Verdict.ALLOWED, [reason])
+        if group["l3_policy_id"]:
+            return closed.explained(self._by_grants(policy, source, destination), group)
+        # Without a mapping driver a group may be in no topology at all.
+        grants = closed.grants_within(group, functools.partial(rules.opened, policy))
+        judge = Judge(grants, self.asked, Reasons(policy, self.asked, self._is_used))
+        id = group["id"]
+        return closed.explained(judge.rule(id, [Part([(id, id)])]), group)
+
+    def _by_grants(self, policy: Policy, source: End, destination: End) -> Answer:
+        """For two ends in one L3 policy."""
+        pair = str(source.group_id), str(destination.group_id)
         wired = wiring.Wiring()
-        if self._may_be_name_service() and opener is not answerer:
+        if verdicts.is_name_service(self.asked):
             wired = wiring.load(self.lookup, policy, floating_ports=())
-        scene = self._scene(policy, opener, wired)
+        scene = self._scene(policy, policy.groups[pair[0]], wired)
         servers = scene.name_servers(source)
         parts = [Part([pair], dialled) for dialled in self._hosts(destination, servers)]
         return scene.judge.rule(source.group_id, parts)
-
-    def _may_be_name_service(self) -> bool:
-        """Other traffic needs no subnets loaded."""
-        return Cause.NAME_SERVICE not in self.without and any(
-            traffic.overlap(entry, self.asked) for entry in traffic.NAME_SERVICE
-        )
 
     def _hosts(self, end: End, servers: list[str]) -> list[Collection[str]]:
         """The name servers' addresses on each kind of host that an inside end has."""
@@ -148,35 +164,34 @@ class _Question:
         leaving = self.answer(source, outer)
         if leaving.verdict is Verdict.DENIED:
             return leaving
-        scene = self._edge_scene(source, outer)
-        assert isinstance(scene, Scene)
         arriving = [
-            self.answer(End.at(address), destination)
-            for address in translation.sources(scene.topology, outer)
+            self.answer(seen, destination) for seen in self._seen_as(source, outer)
         ]
-        verdicts = {answer.verdict for answer in arriving}
-        if verdicts == {Verdict.DENIED}:
+        if all(answer.verdict is Verdict.DENIED for answer in arriving):
             reason = arriving[0].reasons[0]
             return Answer.denied(f"it may leave, but not arrive: {reason}")
-        reasons = [line for answer in (leaving, *arriving) for line in answer.reasons]
-        is_whole = verdicts | {leaving.verdict} == {Verdict.ALLOWED}
-        verdict = Verdict.ALLOWED if is_whole else Verdict.PARTLY
+        answers = (leaving, *arriving)
+        reasons = [line for answer in answers for line in answer.reasons]
+        verdict = Verdict.of_all(answer.verdict for answer in answers)
         return Answer(verdict, list(dict.fromkeys(reasons)), leaving.remarks)
 
-    def _edge_scene(self, near: End, far: End) -> Scene | Answer:
+    def _seen_as(self, source: End, far: End) -> list[End]:
+        """The addresses from which its packets come to an outside address."""
+        port_ids = self._port_ids(source)
+        policy = self._edge_policy([str(source.group_id)], far)
+        wired = wiring.load(self.lookup, policy, port_ids)
+        (topology,) = assemble(policy, wired).values()
+        targets = wiring.targets(self.lookup, {"port_id": port_ids})
+        subnets = () if source.target else topology.groups[0].subnets
+        return translation.sources(topology, far, targets, subnets)
+
+    def _edge_policy(self, group_ids: Collection[str], far: End) -> Policy:
         named = policies.by_ids(
             self.lookup, "external_policy", [far.external_policy_id]
         )
-        policy = self.viewer.for_why(
-            policies.of_groups(
-                self.lookup, {"id": [near.group_id]}, external_policies=named
-            )
-        )
-        group = policy.groups[str(near.group_id)]
-        if not group["l3_policy_id"]:
-            return Answer.denied(f"group {label(group)} has no L3 policy")
-        wired = wiring.load(self.lookup, policy, self._port_ids(near))
-        return self._scene(policy, group, wired)
+        groups = {"id": sorted(group_ids)}
+        loaded = policies.of_groups(self.lookup, groups, external_policies=named)
+        return self.viewer.for_why(loaded)
 
     def _port_ids(self, end: End) -> list[str]:
         if end.target:
@@ -186,8 +201,26 @@ class _Question:
         visible = self.viewer.visible(targets)
         return [target["port_id"] for target in visible if target["port_id"]]
 
+    def _homes(self, end: End) -> set[str]:
+        """A group's own subnets count even without a target, as the next gets one."""
+        group_id = str(end.group_id)
+        members: Filters = {"policy_target_group_id": [group_id]}
+        if end.target:
+            members = {"id": [end.target["id"]]}
+        found = homes.of_targets(self.lookup, members).get(group_id, set())
+        return found if end.target else found | {group_id}
+
     def _across_the_edge(self, near: End, far: End, *, inbound: bool) -> Answer:
-        scene = self._edge_scene(near, far)
-        if isinstance(scene, Answer):
-            return scene
-        return Crossing(scene, near, far, inbound).answer()
+        group_id = str(near.group_id)
+        policy = self._edge_policy([group_id], far)
+        group = policy.groups[group_id]
+        if not group["l3_policy_id"]:
+            return Answer.denied(f"group {label(group)} has no L3 policy")
+        home_ids: set[str] = set()
+        if not inbound and homes.matter(policy, far, self.asked):
+            home_ids = self._homes(near)
+        if home_ids - {group_id}:
+            policy = self._edge_policy(home_ids | {group_id}, far)
+        wired = wiring.load(self.lookup, policy, self._port_ids(near))
+        scene = self._scene(policy, group, wired)
+        return Crossing(scene, near, far, inbound, home_ids).answer()

@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 from collections.abc import Collection, Iterable
 
+from gbp_lite import exceptions
 from gbp_lite.model import traffic
 from gbp_lite.model.schema import Lookup
 from gbp_lite.model.traffic import Traffic
@@ -30,8 +31,9 @@ class Flow:
 class Reach:
     """What may pass within one L3 policy. Inside a group, everything may.
 
-    It grows with the square of the groups that share a rule set, and leaves out
-    name service. :class:`Topology` does neither.
+    It grows with the square of the groups that share a rule set, leaves out name
+    service, and cannot describe a closed group. :class:`Topology` has none of
+    these limits.
     """
 
     #: The ids of its groups.
@@ -44,9 +46,18 @@ class Reach:
 
     @classmethod
     def of(cls, context: Lookup, l3_policy_id: str) -> "Reach":
-        """Work it out through a driver's context. Read inside ``snapshot()``."""
+        """Work it out through a driver's context. Read inside ``snapshot()``.
+
+        :raises GroupPolicyError: if a group has ``intra_ptg_allow`` false.
+        """
         loaded = assemble(policies.of_l3_policy(context, l3_policy_id))
         topology = loaded.get(l3_policy_id, Topology(l3_policy_id))
+        for group in topology.groups:
+            if not group.intra_ptg_allow:
+                raise exceptions.GroupPolicyError(
+                    f"group {group.id} has intra_ptg_allow false, which Reach cannot "
+                    "describe; use gbp_lite.Topology and its grants instead"
+                )
         return cls(
             tuple(group.id for group in topology.groups),
             {
