@@ -7,6 +7,7 @@ from hypothesis import given, settings
 
 from gbp_lite.db import tables
 from gbp_lite.model import kinds
+from gbp_lite.policyfile import document
 from gbp_lite.testing import story
 from tests.support import base, policies
 
@@ -362,14 +363,40 @@ class ApplyTest(Helpers):
         self.assertNotIn("\x1b", self.assertRoundTrips())
 
 
+def _with_moves(file, earlier):
+    """Targets go round among the groups of the default L3 policy that stay."""
+    groups = file["policy_target_groups"]
+    staying = [
+        group
+        for name, group in groups.items()
+        if name in earlier["policy_target_groups"] and "l2_policy" not in group
+    ]
+    targets = [group["targets"] for group in staying]
+    for group, moved in zip(staying, targets[1:] + targets[:1], strict=True):
+        group["targets"] = moved
+    return file
+
+
 class PropertyTest(Helpers):
+    def assertContractsAsIn(self, file):
+        names = {one["id"]: one["name"] for one in self.list("policy_rule_set")}
+        naive = policies.Naive(file)
+        wanted = naive.groups | naive.externals
+        for party in self.list("policy_target_group") + self.list("external_policy"):
+            for side, key in document.SHORT_KEYS.items():
+                self.assertEqual(
+                    sorted(wanted[party["name"]][key]),
+                    sorted(names[id] for id in party[side]),
+                )
+
     @settings(max_examples=base.size(6, 30))
     @given(policies.SEEDS, policies.SEEDS)
     def test_plan_predicts_apply_and_history_does_not_matter(self, first, second):
         self.start()
-        self.apply(policies.generate(first))
+        earlier = policies.generate(first, whole=True)
+        self.apply(earlier)
         stored, before = self.everything(), self.matrix()
-        file = policies.generate(second)
+        file = _with_moves(policies.generate(second, whole=True), earlier)
         plan = self.cli("plan", self.write(file), "--prune", "-f", "json").json
         self.assertEqual(stored, self.everything())
         done = self.changes(file, "--prune")
@@ -379,6 +406,8 @@ class PropertyTest(Helpers):
                 for steps in (plan["changes"], done)
             )
         )
+        self.assertContractsAsIn(file)
+        self.assertEqual([], self.changes(file, "--prune"))
         after = self.matrix()
         old, new, predicted = (
             {(one["from"], one["to"]): one for one in rows if "cidrs" not in one}
@@ -408,7 +437,7 @@ class PropertyTest(Helpers):
     @given(policies.SEEDS)
     def test_order_does_not_matter_and_export_round_trips(self, seed):
         results = []
-        file = policies.generate(seed)
+        file = policies.generate(seed, whole=True)
         for variant in (file, policies.shuffled(file, random.Random(seed))):
             self.start()
             self.apply(variant)
@@ -430,4 +459,6 @@ class PropertyTest(Helpers):
                 if one["kind"] not in ("external_segment", "router")
             ],
         )
-        self.assertRoundTrips()
+        self.apply(_with_moves(file, file))
+        exported = self.assertRoundTrips()
+        self.assertEqual(exported, self.cli("export").out)
