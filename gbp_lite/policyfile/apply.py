@@ -36,6 +36,8 @@ from gbp_lite.reach.visibility import Viewer
 SEGMENTS = "external_segments"
 CHILDREN = "child_policy_rule_sets"
 _ON_SEGMENTS = (kinds.L3_POLICY, kinds.EXTERNAL_POLICY)
+# Lists that are stored as they were given, although their order means nothing.
+_UNORDERED = ("cidrs", "except")
 
 
 class _Shared(NamedTuple):
@@ -239,7 +241,7 @@ class Application:
             if name not in given and name in kind.attributes
         }
         asked = self._contracts.completed(entry.key, cleared | given, stored)
-        if altered := kind.differences(asked, stored):
+        if altered := _differences(kind, asked, stored):
             _require_updatable(kind, altered)
             self._work.update(self._actor, kind.name, id, altered)
         note = before | {"given": sorted(given)}
@@ -318,6 +320,14 @@ class Application:
                     raise Mistakes([Mistake(moved.place, problem)]) from error
                 raise type(error)(f"cannot prune: {error}") from None
             del self._doomed[id]
+
+
+def _differences(kind: Kind, asked: Resource, stored: Resource) -> Resource:
+    return {
+        name: value
+        for name, value in kind.differences(asked, stored).items()
+        if name not in _UNORDERED or set(value) != set(stored[name])
+    }
 
 
 def _require_updatable(kind: Kind, names: Iterable[str]) -> None:

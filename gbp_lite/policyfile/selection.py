@@ -11,6 +11,8 @@ from gbp_lite.policyfile.document import Document, Mistake, Name, Selector
 
 GROUP, EXTERNAL = kinds.POLICY_TARGET_GROUP, kinds.EXTERNAL_POLICY
 _PREFIXES = {GROUP.name: "group:", EXTERNAL.name: "external:"}
+# Each hint costs a comparison with every group.
+_MOST_HINTS = 20
 
 #: The rule sets that a party is to have, by the attribute that lists them.
 Sides = dict[str, list[Name]]
@@ -59,7 +61,8 @@ class Selection:
             matches = patterns.matching(text, self._groups)
             self._matches[text] = [group["key"] for group in matches]
         if not self._matches[text]:
-            self.unmatched.append(selector.mistake(no_match(text, self._groups)))
+            near = self._groups if len(self.unmatched) < _MOST_HINTS else []
+            self.unmatched.append(selector.mistake(no_match(text, near)))
         return self._matches[text]
 
 
