@@ -24,6 +24,17 @@ def _nodes(matrix: Matrix) -> dict[Party, str]:
     return {party: f"n{index}" for index, party in enumerate(parties)}
 
 
+def _caption(matrix: Matrix, party: Party) -> list[str]:
+    return [party.name, "(closed)"] if party in matrix.closed else [party.name]
+
+
+def _edges(matrix: Matrix) -> Iterator[tuple[Party, Party, Access]]:
+    """A closed group has an edge to itself only if something passes."""
+    for source, destination, access in matrix.pairs():
+        if access.allow:
+            yield source, destination, access
+
+
 def _dot_label(lines: Sequence[str]) -> str:
     text = "\\n".join(printable(line).translate(_DOT_ESCAPES) for line in lines)
     return f'label="{text}"'
@@ -38,11 +49,13 @@ def dot(matrix: Matrix) -> Iterator[str]:
     yield '  node [fillcolor="#dbeafe", color="#1e40af"];'
     yield '  edge [fontname="Helvetica", fontsize=11, color="#475569"];'
     for party, node in nodes.items():
-        look = _dot_label([party.name])
+        look = _dot_label(_caption(matrix, party))
         if party.is_outside:
             look += ', shape=ellipse, fillcolor="#fef3c7", color="#b45309"'
+        if party in matrix.closed:
+            look += ", peripheries=2"
         yield f"  {node} [{look}];"
-    for source, destination, access in matrix.pairs():
+    for source, destination, access in _edges(matrix):
         label = _dot_label(_entries(access))
         yield f"  {nodes[source]} -> {nodes[destination]} [{label}];"
     yield "}"
@@ -64,7 +77,8 @@ def mermaid(matrix: Matrix) -> Iterator[str]:
     yield "flowchart LR"
     for party, node in nodes.items():
         shape = "([{}])" if party.is_outside else "[{}]"
-        yield f"  {node}{shape.format(_mermaid_text(party.name))}"
-    for source, destination, access in matrix.pairs():
+        caption = _mermaid_text(" ".join(_caption(matrix, party)))
+        yield f"  {node}{shape.format(caption)}"
+    for source, destination, access in _edges(matrix):
         label = _mermaid_text(", ".join(_entries(access)))
         yield f"  {nodes[source]} -->|{label}| {nodes[destination]}"

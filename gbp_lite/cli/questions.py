@@ -61,9 +61,15 @@ def matrix_command(args: argparse.Namespace) -> int:
         writer.writerow(headings)
         writer.writerows(map(_inert, row) for row in _rows(pairs, " ", has_partly))
         return 0
-    summarises = not args.group and any(block.is_large for block in matrix.blocks)
+    is_about_one = args.group and len(matrix.subjects) == 1
+    summarises = not is_about_one and any(block.is_large for block in matrix.blocks)
     lines = matrix.summary() if summarises else pairs
-    output.table(headings, list(_rows(lines, ", ", has_partly)))
+    output.table(headings, list(_rows(lines, ", ", has_partly, nothing="none")))
+    if matrix.closed:
+        output.paragraph(
+            "A group that is listed with itself is closed (intra_ptg_allow is false): "
+            "only that passes between its targets."
+        )
     if has_partly:
         output.paragraph(
             "PARTLY: only for addresses that another external policy covers too."
@@ -77,10 +83,13 @@ def matrix_command(args: argparse.Namespace) -> int:
 
 
 def _rows(
-    lines: Iterable[tuple[str, str, Access]], separator: str, has_partly: bool
+    lines: Iterable[tuple[str, str, Access]],
+    separator: str,
+    has_partly: bool,
+    nothing: str = "",
 ) -> Iterator[list[str]]:
     for source, destination, access in lines:
-        row = [source, destination, separator.join(map(str, access.allow))]
+        row = [source, destination, separator.join(map(str, access.allow)) or nothing]
         if has_partly:
             row.append(separator.join(map(str, access.partly)))
         yield row

@@ -60,7 +60,7 @@ def why(
 
 
 def matrix(service: Service, actor: Actor, group: str | None) -> Matrix:
-    """The project's traffic, or only that of one group or external policy."""
+    """The project's traffic, or only that of some groups or an external policy."""
     project_id, viewer = project_of(actor), Viewer(actor.viewer)
 
     def load(store: Store) -> tuple[Policy, ends.End | None]:
@@ -74,12 +74,12 @@ def matrix(service: Service, actor: Actor, group: str | None) -> Matrix:
     whole = Matrix.of(viewer.for_matrix(policy), project_id)
     if focus is None:
         return whole
-    party = whole.parties.get(focus.group_id or focus.external_policy_id or "")
-    if party is None:
+    ids = focus.matches or [focus.group_id or focus.external_policy_id or ""]
+    if not all(id in whole.parties for id in ids):
         raise exceptions.HTTPBadRequest(
             f"{quote(group)} is no group or external policy of the project"
         )
-    return whole.involving(party)
+    return whole.involving(*(whole.parties[id] for id in ids))
 
 
 def export(service: Service, actor: Actor) -> tuple[dict[str, Any], list[str]]:

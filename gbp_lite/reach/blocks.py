@@ -34,11 +34,14 @@ class Block(Generic[_Fact]):
     sources: Parties
     destinations: Parties
     fact: _Fact
+    #: It is about each source towards itself instead, as a closed group's traffic is.
+    is_within: bool = False
 
     @property
     def is_large(self) -> bool:
         """Whether a table should summarise it."""
-        return len(self.sources) * len(self.destinations) > MOST_PAIRS_LISTED
+        each = 1 if self.is_within else len(self.destinations)
+        return len(self.sources) * each > MOST_PAIRS_LISTED
 
 
 def block(
@@ -53,6 +56,17 @@ def block(
     if not (openers and answerers):
         return []
     return [Block(tuple(sorted(openers)), tuple(sorted(answerers)), fact)]
+
+
+def within(facts: Iterable[tuple[Party, _Fact]]) -> list[Block[_Fact]]:
+    """The blocks for these facts, each about a group towards itself."""
+    alike = collections.defaultdict(list)
+    for group, fact in sorted(facts, key=lambda entry: entry[0]):
+        alike[fact].append(group)
+    return [
+        Block(tuple(groups), tuple(groups), fact, is_within=True)
+        for fact, groups in alike.items()
+    ]
 
 
 def by_source(blocks: Sequence[Block[_Fact]]) -> dict[Party, list[int]]:
@@ -78,10 +92,14 @@ def pairs(
 
     for source, positions in sorted(by_source(blocks).items()):
         row = collections.defaultdict(list)
+        own = [position for position in positions if blocks[position].is_within]
         for position in positions:
-            for destination in blocks[position].destinations:
-                row[destination].append(position)
+            if not blocks[position].is_within:
+                for destination in blocks[position].destinations:
+                    row[destination].append(position)
         row.pop(source, None)
+        if own:
+            row[source] = own
         for destination in sorted(row):
             yield source, destination, merged(tuple(row[destination]))
 
@@ -93,11 +111,12 @@ def summarised(
     large = collections.defaultdict(list)
     for found in blocks:
         if found.is_large:
-            large[found.sources, found.destinations].append(found.fact)
-    names = _summaries({side for ends in large for side in ends})
-    for sources, destinations in sorted(large):
-        facts = large[sources, destinations]
-        yield names[sources], names[destinations], merge(facts)
+            large[found.sources, found.destinations, found.is_within].append(found.fact)
+    names = _summaries({side for ends in large for side in ends[:2]})
+    for sources, destinations, is_within in sorted(large):
+        facts = large[sources, destinations, is_within]
+        to = "each to itself" if is_within else names[destinations]
+        yield names[sources], to, merge(facts)
     small = [found for found in blocks if not found.is_large]
     for source, destination, fact in pairs(small, merge):
         yield source.name, destination.name, fact

@@ -122,7 +122,7 @@ class Crossing:
         if self._parts:
             answer = self.scene.judge.rule(self._source_id, self._parts)
         elif far.address:
-            ((_, cause),) = self._gaps.of_addresses(far.spans, far.address)
+            ((_, cause),) = self._gaps.of_addresses(far.spans)
             answer = Answer.denied(cause)
         else:
             external = self.scene.policy.external_policies[str(far.external_policy_id)]
@@ -132,7 +132,7 @@ class Crossing:
         return answer
 
     def _of_cidrs(self) -> Answer:
-        """A line for the addresses with each verdict, unless all are allowed."""
+        """A line for the addresses with each verdict or cause, if there are several."""
         judge = self.scene.judge
         asked = ends.outside_pool(self.scene.l3_policy, self.far.spans)
         found = [
@@ -141,12 +141,13 @@ class Crossing:
         ]
         uncovered = addresses.subtract(asked, _spans(self._parts))
         if uncovered or not asked:
-            gaps = self._gaps.of_addresses(uncovered or self.far.spans, "it")
+            gaps = self._gaps.of_addresses(uncovered or self.far.spans)
             found += [(spans, Answer.denied(cause)) for spans, cause in gaps]
         verdict = Verdict.of_all(answer.verdict for _, answer in found)
-        if verdict is Verdict.ALLOWED:
-            return found[0][1]
-        reasons = [answer.about(spelt(spans)) for spans, answer in found]
+        if len(found) == 1:
+            reasons = found[0][1].reasons
+        else:
+            reasons = [answer.about(spelt(spans)) for spans, answer in found]
         denied = addresses.subtract(asked, self._passing())
         return Answer(verdict, reasons + self._left_out(denied))
 
@@ -230,12 +231,18 @@ class Crossing:
                 yield from self._gaps.unrouted(external)
 
     def _overlaps(self) -> Iterator[str]:
-        for part in self._touched[:MOST_REASONS]:
-            if len(part.external_policy_ids) > 1:
-                covering = self._in_order(part.external_policy_ids)
-                names = " and ".join(dict.fromkeys(map(label, covering)))
-                where = self.far.address or spelt(part.spans)
-                yield (
-                    f"external policies {names} overlap at {where}, which gets the "
-                    "traffic of each"
-                )
+        """Where some of the traffic is owed to a policy that was not asked about."""
+        named, joins = {self.far.external_policy_id}, self.scene.judge.joins
+        telling = (
+            part
+            for part in self._touched
+            if len(part.external_policy_ids) > 1
+            and any(joins(*self._pair(id)) for id in part.external_policy_ids - named)
+        )
+        for part in itertools.islice(telling, MOST_REASONS):
+            covering = self._in_order(part.external_policy_ids)
+            names = " and ".join(dict.fromkeys(map(label, covering)))
+            yield (
+                f"external policies {names} overlap at {spelt(part.spans)}, which gets "
+                "the traffic of each"
+            )

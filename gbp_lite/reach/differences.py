@@ -10,17 +10,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gbp_lite.model import addresses, traffic
+from gbp_lite.model.addresses import Span
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import blocks
+from gbp_lite.reach.access import Access, together
 from gbp_lite.reach.blocks import Block, Party
-from gbp_lite.reach.matrix import Access, Matrix, together
+from gbp_lite.reach.matrix import Matrix
 
 # The destinations to which a source has each access. No two masks overlap.
 _Row = dict[Access, int]
 
+_EVERYTHING = Access((Traffic(),))
+
 
 class Difference(NamedTuple):
-    """With ``cidrs``, the rules stay, but an external policy gains or loses those."""
+    """With ``cidrs``, it comes of an external policy's gaining or losing those."""
 
     opens: bool
     traffic: Traffic
@@ -36,10 +40,11 @@ class Differences:
     @classmethod
     def between(cls, before: Matrix, after: Matrix) -> "Differences":
         """Its cost follows the memberships of what changed, not their pairs."""
-        changed = set(before.blocks) ^ set(after.blocks)
+        old_blocks, new_blocks = before.between(), after.between()
+        changed = set(old_blocks) ^ set(new_blocks)
         parties = sorted(before.joined() | after.joined())
         bits = {party: position for position, party in enumerate(parties)}
-        old, new = _Rows(before.blocks, bits), _Rows(after.blocks, bits)
+        old, new = _Rows(old_blocks, bits), _Rows(new_blocks, bits)
         alike = collections.defaultdict(list)
         for source in {source for block in changed for source in block.sources}:
             alike[old.positions(source), new.positions(source)].append(source)
@@ -49,13 +54,12 @@ class Differences:
             found = _compare(old.row(old_positions), new.row(new_positions))
             for difference, mask in found.items():
                 sources_of[difference, mask] += sources
-        return cls(
-            [
-                block
-                for (difference, mask), sources in sources_of.items()
-                for block in blocks.block(sources, _members(mask, parties), difference)
-            ]
-        )
+        among = [
+            block
+            for (difference, mask), sources in sources_of.items()
+            for block in blocks.block(sources, _members(mask, parties), difference)
+        ]
+        return cls(among + blocks.within(_within_groups(before, after)))
 
     def summary(self) -> Iterator[tuple[str, str, list[Difference]]]:
         """Each source and destination by name, with one line for a large block."""
@@ -140,24 +144,52 @@ def _members(mask: int, parties: Sequence[Party]) -> Iterator[Party]:
         mask ^= 1 << position
 
 
+def _within_groups(before: Matrix, after: Matrix) -> Iterator[tuple[Party, Difference]]:
+    """An open group that comes or goes makes no difference worth a line."""
+    for group in before.closed.keys() | after.closed.keys():
+        was, now = (_within(matrix, group) for matrix in (before, after))
+        for difference in _differences(was, now):
+            yield group, difference
+        if was == _EVERYTHING != now:
+            # "Most of any" reads as any, so say what is left.
+            yield from ((group, Difference(True, entry)) for entry in now.allow)
+
+
+def _within(matrix: Matrix, group: Party) -> Access:
+    if group in matrix.closed:
+        return matrix.closed[group]
+    return _EVERYTHING if group in matrix.subjects else Access()
+
+
 def _differences(was: Access, now: Access) -> Iterator[Difference]:
     yield from (Difference(False, entry) for entry in _gained(now, was))
     yield from (Difference(True, entry) for entry in _gained(was, now))
-    if was.covered == now.covered:
-        return
-    for opens, spans in (
-        (False, addresses.subtract(was.covered, now.covered)),
-        (True, addresses.subtract(now.covered, was.covered)),
-    ):
-        if cidrs := tuple(addresses.prefixes(spans)):
-            kept = _common(was.allow, now.allow)
-            yield from (Difference(opens, entry, cidrs) for entry in kept)
+    if was.covered and now.covered and was.covered != now.covered:
+        for opens, found in ((False, _spread(now, was)), (True, _spread(was, now))):
+            for entry, spans in found.items():
+                yield Difference(opens, entry, tuple(addresses.prefixes(spans)))
 
 
-def _common(before: Sequence[Traffic], after: Sequence[Traffic]) -> Sequence[Traffic]:
-    if list(before) == [Traffic()]:
-        return after
-    return traffic.minus(before, traffic.minus(before, after))
+def _spread(was: Access, now: Access) -> dict[Traffic, list[Span]]:
+    """What the addresses that an external policy gains have now, and had not before.
+
+    They may have had some of it through another that overlaps it.
+    """
+    gained = addresses.subtract(now.covered, was.covered)
+    found: dict[Traffic, list[Span]] = collections.defaultdict(list)
+    for opening in now.openings:
+        spans = addresses.intersect(gained, opening.spans)
+        if not spans:
+            continue
+        for earlier in was.openings:
+            if common := addresses.intersect(spans, earlier.spans):
+                spans = addresses.subtract(spans, common)
+                for entry in traffic.minus(opening.traffic, earlier.traffic):
+                    found[entry] += common
+        if spans:
+            for entry in opening.traffic:
+                found[entry] += spans
+    return found
 
 
 def _gained(was: Access, now: Access) -> list[Traffic]:

@@ -34,21 +34,19 @@ class Gaps:
     def _name(self) -> str:
         return f"L3 policy {label(self.l3_policy)}"
 
-    def of_addresses(
-        self, spans: Sequence[Span], called: str
-    ) -> Iterator[tuple[list[Span], str]]:
+    def of_addresses(self, spans: Sequence[Span]) -> Iterator[tuple[list[Span], str]]:
         """Each part of addresses that no external policy stands for, and its cause."""
-        beyond = ends.outside_pool(self.l3_policy, spans)
+        name, beyond = self._name, ends.outside_pool(self.l3_policy, spans)
         if not beyond:
-            cause = f"{called} is in the pool of {self._name}, but no target has it"
+            cause = f"{spelt(spans)} is in the pool of {name}, but no target has it"
             yield list(spans), cause
         elif not self.l3_policy["external_segments"]:
-            yield beyond, f"{self._name} is on no external segment"
+            yield beyond, f"{name} is on no external segment"
         else:
-            if unrouted := addresses.subtract(beyond, self.routed):
-                yield unrouted, f"no segment of {self._name} has a route to {called}"
+            if lost := addresses.subtract(beyond, self.routed):
+                yield lost, f"no segment of {name} has a route to {spelt(lost)}"
             if routed := addresses.intersect(beyond, self.routed):
-                yield routed, f"no external policy covers {called}"
+                yield routed, f"no external policy covers {spelt(routed)}"
 
     def of_external_policy(self, external: Resource) -> str:
         """Why it stands for no address that the group could exchange packets with."""

@@ -2,41 +2,27 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from gbp_lite.model import addresses, traffic
-from gbp_lite.model.addresses import Span
-from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import blocks, visibility
+from gbp_lite.model import traffic
+from gbp_lite.reach import blocks, closed, visibility
+from gbp_lite.reach.access import Access, Overlaps, together
 from gbp_lite.reach.blocks import Block, Party
-from gbp_lite.topology import Cause, Grant, OutsideRange, Topology
+from gbp_lite.topology import Cause, Grant, Topology, rules
 from gbp_lite.topology.policy import Policy
 from gbp_lite.topology.topology import assemble
 
-
-class Access(NamedTuple):
-    """What a source may open to a destination.
-
-    :param partly: the part of ``allow`` that only some of an external policy's
-        addresses have, through another that overlaps it.
-    :param covered: the addresses of the end that is an external policy.
-    """
-
-    allow: tuple[Traffic, ...] = ()
-    partly: tuple[Traffic, ...] = ()
-    covered: tuple[Span, ...] = ()
-
-
-def together(accesses: Sequence[Access]) -> Access:
-    """What several blocks give one pair. Only pairs of groups are in several."""
-    allow = traffic.union([access.allow for access in accesses])
-    return accesses[0]._replace(allow=allow)
+__all__ = ["Access", "Matrix", "together"]
 
 
 @dataclasses.dataclass(frozen=True)
 class Matrix:
-    """Who may reach whom, in blocks of pairs."""
+    """Who may reach whom, in blocks of pairs.
+
+    Only a closed group is paired with itself, and it is even if nothing passes.
+    """
 
     blocks: Sequence[Block[Access]]
     #: Every party that has been loaded, by id.
@@ -59,23 +45,45 @@ class Matrix:
             for topology in assemble(policy).values()
             for block in builder.blocks_of(topology)
         ]
+        opened = functools.cache(functools.partial(rules.opened, policy))
+        found += blocks.within(
+            (parties[id], _all_of(closed.grants_within(group, opened)))
+            for id, group in policy.groups.items()
+            if id in own and not group["intra_ptg_allow"]
+        )
         return cls(found, parties, {parties[id] for id in own})
 
-    def involving(self, party: Party) -> "Matrix":
-        """Only the pairs with this end."""
-        found = []
-        for block in self.blocks:
-            if party in block.sources:
-                found += blocks.block([party], block.destinations, block.fact)
-            if party in block.destinations:
-                found += blocks.block(block.sources, [party], block.fact)
-        return Matrix(found, self.parties, {party})
+    @functools.cached_property
+    def closed(self) -> dict[Party, Access]:
+        """What passes within each of its groups that has ``intra_ptg_allow`` false."""
+        return {
+            group: block.fact
+            for block in self.blocks
+            if block.is_within
+            for group in block.sources
+        }
+
+    def involving(self, *parties: Party) -> "Matrix":
+        """Only the pairs with one of these ends."""
+        chosen = set(parties)
+        found = blocks.within(
+            (group, access) for group, access in self.closed.items() if group in chosen
+        )
+        for block in self.between():
+            sources, destinations = set(block.sources), set(block.destinations)
+            found += blocks.block(sources & chosen, destinations, block.fact)
+            found += blocks.block(sources - chosen, destinations & chosen, block.fact)
+        return Matrix(found, self.parties, chosen)
+
+    def between(self) -> list[Block[Access]]:
+        """The blocks that are about pairs of different parties."""
+        return [block for block in self.blocks if not block.is_within]
 
     def joined(self) -> set[Party]:
-        """The parties that have any traffic."""
+        """The parties that have any traffic with another."""
         return {
             party
-            for block in self.blocks
+            for block in self.between()
             for party in (*block.sources, *block.destinations)
         }
 
@@ -93,7 +101,14 @@ class Matrix:
             entry: dict[str, Any] = {"from": source.name, "to": destination.name}
             for key, entries in spelt.items():
                 entry[key] = list(entries)
+            if source == destination:
+                entry["closed"] = True
             yield entry
+
+
+def _all_of(grants: Iterable[Grant]) -> Access:
+    entries = (entry for grant in grants for entry in grant.traffic)
+    return Access(tuple(traffic.simplify(entries)))
 
 
 def _spelt(accesses: Sequence[Access]) -> dict[str, list[str]]:
@@ -144,8 +159,10 @@ class _Builder:
                 outbound.append(grant)
             else:
                 yield from self._between_groups(grant)
-        yield from self._crossing(topology, inbound, inbound=True)
-        yield from self._crossing(topology, outbound, inbound=False)
+        if inbound or outbound:
+            outside = Overlaps(topology)
+            yield from self._crossing(outside, inbound, inbound=True)
+            yield from self._crossing(outside, outbound, inbound=False)
 
     def _block(
         self, sources: Iterable[str], destinations: Iterable[str], access: Access
@@ -165,59 +182,24 @@ class _Builder:
         yield from self._block(others, own_destinations, access)
 
     def _crossing(
-        self, topology: Topology, grants: Sequence[Grant], *, inbound: bool
+        self, outside: Overlaps, grants: Sequence[Grant], *, inbound: bool
     ) -> Iterator[Block[Access]]:
         """An external policy also has the traffic of those that overlap it."""
-        # For each group, the traffic that each outside range exchanges with it.
-        by_group: dict[str, list[list[Traffic]]] = collections.defaultdict(
-            lambda: [[] for _ in topology.outside]
-        )
+        opened = collections.defaultdict(list)
         for grant in grants:
             groups, outsiders = grant.sources, grant.destinations
             if inbound:
                 groups, outsiders = outsiders, groups
-            for position, part in enumerate(topology.outside):
-                if not part.external_policy_ids.isdisjoint(outsiders):
-                    for id in groups:
-                        by_group[id][position] += grant.traffic
+            reached = outside.positions(outsiders), grant.traffic
+            for id in groups:
+                opened[id].append(reached)
         alike = collections.defaultdict(list)
-        for id, by_range in by_group.items():
-            alike[id in self.own, tuple(map(tuple, by_range))].append(id)
-        for (is_own, traffic_by_range), ids in alike.items():
-            listed = self._outsiders(topology.outside, only_own=not is_own)
-            for positions, outsider_ids in listed.items():
-                access = _across(
-                    [topology.outside[position] for position in positions],
-                    [traffic_by_range[position] for position in positions],
-                )
-                if access.allow and inbound:
+        for id, reaches in opened.items():
+            alike[id in self.own, frozenset(reaches)].append(id)
+        for (is_own, shared), ids in alike.items():
+            listed = None if is_own else self.own_outsiders
+            for outsider_ids, access in outside.accesses(shared, listed):
+                if inbound:
                     yield from self._block(outsider_ids, ids, access)
-                elif access.allow:
+                else:
                     yield from self._block(ids, outsider_ids, access)
-
-    def _outsiders(
-        self, ranges: Sequence[OutsideRange], *, only_own: bool
-    ) -> dict[tuple[int, ...], list[str]]:
-        """External policies, by the positions of the ranges that they cover."""
-        positions = collections.defaultdict(list)
-        for position, part in enumerate(ranges):
-            ids = part.external_policy_ids
-            if only_own:
-                ids &= self.own_outsiders
-            for id in ids:
-                positions[id].append(position)
-        alike = collections.defaultdict(list)
-        for id, covered in positions.items():
-            alike[tuple(covered)].append(id)
-        return alike
-
-
-def _across(
-    ranges: Sequence[OutsideRange], by_range: Sequence[Sequence[Traffic]]
-) -> Access:
-    allow = traffic.simplify(entry for entries in by_range for entry in entries)
-    partly = traffic.simplify(
-        entry for entries in by_range for entry in traffic.minus(allow, entries)
-    )
-    spans = (addresses.span(cidr) for part in ranges for cidr in part.cidrs)
-    return Access(tuple(allow), tuple(partly), tuple(addresses.merge(spans)))

@@ -45,6 +45,12 @@ def _prefixes(spans: Iterable[Span]) -> Iterator[Span]:
 
 def _listed(prefixes: list[Span]) -> str:
     widest = heapq.nlargest(MOST_SHOWN, prefixes, key=lambda span: span[1] - span[0])
-    text = ", ".join(addresses.prefixes(widest))
+    text = ", ".join(map(_bare, addresses.prefixes(widest)))
     more = len(prefixes) - len(widest)
     return f"{text} and {more:,} more" if more else text
+
+
+def _bare(cidr: str) -> str:
+    """A single address needs no prefix length."""
+    network = addresses.network(cidr)
+    return str(network.network_address) if network.num_addresses == 1 else cidr

@@ -15,7 +15,7 @@ from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.scene import Stretch
 from gbp_lite.topology import Cause, Grant
 
-MOST_EXAMPLES = 3
+MOST_EXAMPLES = 2
 
 
 @dataclasses.dataclass

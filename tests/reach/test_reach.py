@@ -1,67 +1,163 @@
+import collections
+import copy
 import itertools
 import random
+import re
 
 from hypothesis import given, settings
 
-from gbp_lite import Reach, Traffic
+from gbp_lite import Reach, Traffic, exceptions
+from gbp_lite.model import addresses
 from tests.support import base, policies
+
+ASKER = base.member("random")
 
 
 class RandomPolicyTest(base.PluginTestCase):
-    @settings(max_examples=base.size(12, 60))
+    @settings(max_examples=base.size(10, 60))
     @given(policies.SEEDS)
     def test_reach_agrees_with_a_naive_reading(self, seed):
         servers = policies.name_servers(seed)
         self.start(resource_mapping={"dns_nameservers": servers})
-        file = policies.generate(seed)
+        file = policies.generate(seed, whole=True)
         self.apply(file)
         # The matrix leaves name service out.
-        naive = policies.Naive(file)
-        cells = {
-            (one["from"], one["to"]): one
-            for one in self.cli("matrix", "-f", "json").json
-        }
-        everyone = [*naive.groups, *naive.externals]
-        for (source, destination), packet in itertools.product(
-            itertools.permutations(everyone, 2), policies.PACKETS
-        ):
-            if source in naive.groups and destination in naive.groups:
-                passes = [naive.passes(source, destination, packet)]
-            elif source in naive.groups:
-                passes = [
-                    naive.passes(source, one, packet)
-                    for one in policies.OUTSIDE
-                    if destination in naive.covering(source, one)
-                ]
-            elif destination in naive.groups:
-                passes = [
-                    naive.passes(one, destination, packet)
-                    for one in policies.OUTSIDE
-                    if source in naive.covering(destination, one)
-                ]
-            else:
-                passes = []
-            cell = cells.get((source, destination), {})
-            self.assertEqual(
-                any(passes),
-                policies.listed(cell.get("allow", []), packet),
-                (source, destination, packet),
-            )
-            if any(passes) and not all(passes):
-                self.assertTrue(policies.listed(cell["partly"], packet))
+        self.assertMatrix(policies.Naive(file))
+        naive = policies.Naive(file, servers)
         pairs = [
             pair
             for pair in itertools.product([*naive.groups, *policies.OUTSIDE], repeat=2)
             if naive.groups.keys() & pair
         ]
         rng = random.Random(seed)
-        naive = policies.Naive(file, servers)
         for pair in rng.sample(pairs, min(len(pairs), 20)):
             packet = rng.choice(policies.PACKETS)
             self.assertWhy(naive.passes(*pair, packet), *pair, packet)
         sources = rng.sample(list(naive.groups), len(naive.groups))
         for source in sources[: base.size(1, None)]:
             self.assertNameService(naive, source, rng.choice(policies.NAME_SERVICE))
+
+    def assertMatrix(self, naive):
+        cells = {(one["from"], one["to"]): one for one in self.plugin.matrix(ASKER)}
+        closed = [
+            name for name in naive.groups if "intra_ptg_allow" in naive.groups[name]
+        ]
+        self.assertEqual(
+            closed, [one["to"] for one in cells.values() if "closed" in one]
+        )
+        everyone = [*naive.groups, *naive.externals]
+        for ends in (
+            *itertools.permutations(everyone, 2),
+            *zip(closed, closed, strict=True),
+        ):
+            pairs, cell = naive.pairs(*ends), cells.get(ends, {})
+            for packet in policies.PACKETS:
+                passes = {naive.passes(*pair, packet) for pair in pairs}
+                self.assertEqual(
+                    True in passes,
+                    policies.listed(cell.get("allow", []), packet),
+                    (ends, packet),
+                )
+                if len(passes) > 1:
+                    self.assertTrue(policies.listed(cell["partly"], packet))
+
+    @settings(max_examples=base.size(6, 80))
+    @given(policies.SEEDS)
+    def test_ends_of_every_form_agree_with_a_naive_reading(self, seed):
+        rng = random.Random(seed)
+        servers = rng.sample(policies.OUTSIDE, 2)
+        self.start(resource_mapping={"dns_nameservers": servers})
+        file = policies.generate(seed, whole=True)
+        self.apply(file)
+        naive = policies.Naive(file, servers)
+        inside = [*naive.groups, *policies.PATTERNS]
+        outside = [*naive.externals, *policies.RANGES, *policies.OUTSIDE]
+        for _ in range(base.size(12, 40)):
+            other = rng.choice(rng.choice([inside, outside, outside]))
+            ends = rng.sample([rng.choice(inside), other], 2)
+            packet = rng.choice([None, rng.choice(policies.PACKETS)])
+            self.assertVerdict(naive, ends, packet)
+
+    def assertVerdict(self, naive, ends, packet):
+        question = (*ends, policies.entry(packet) if packet else "any")
+        passes = {
+            naive.passes(*pair, one)
+            for pair in naive.pairs(*ends)
+            for one in ([packet] if packet else policies.PACKETS)
+        }
+        try:
+            answer = self.plugin.why(ASKER, *question)
+        except exceptions.GbpResourceNotFound:
+            self.assertEqual(set(), passes, question)
+            return
+        expected = "allowed" if True in passes else "denied"
+        if len(passes) > 1:
+            expected = "partly allowed"
+        self.assertEqual(expected, answer["verdict"], (question, answer))
+
+    @settings(max_examples=base.size(2, 40))
+    @given(policies.SEEDS)
+    def test_a_pattern_counts_what_its_pairs_answer(self, seed):
+        servers = policies.name_servers(seed)
+        self.start(resource_mapping={"dns_nameservers": servers})
+        file = policies.generate(seed, targets=True, whole=True)
+        self.apply(file)
+        rng, groups = random.Random(seed), list(file["policy_target_groups"])
+        asked = rng.choice(["udp/53", "udp/53-81", "tcp/80-90", "any"])
+        group_at = {
+            address: target["name"][0]
+            for target in self.list("policy_target")
+            for address in self.addresses(target)
+        }
+        for other in ("*", rng.choice(servers), rng.choice(policies.RANGES[:3])):
+            verdicts = collections.Counter(
+                self.plugin.why(ASKER, source, end, asked)["verdict"]
+                for source in groups
+                for end in (groups if other == "*" else [other])
+                if source != group_at.get(end, end)
+            )
+            if verdicts:
+                tally = self.plugin.why(ASKER, "*", other, asked)["reasons"][0]
+                found = re.findall(r"[:,] (\d+) ([a-z ]+)", tally)
+                self.assertEqual(verdicts, {name: int(count) for count, name in found})
+
+    @settings(max_examples=base.size(5, 60))
+    @given(policies.SEEDS)
+    def test_a_plan_has_the_addresses_gained_and_lost(self, seed):
+        self.start()
+        old = policies.generate(seed, whole=True) | {"guardrails": {}}
+        new, rng = copy.deepcopy(old), random.Random(seed)
+        for external in new["external_policies"].values():
+            external["cidrs"] = rng.sample(policies.RANGES, rng.randrange(4))
+            external["except"] = []
+        self.apply(old)
+        rows = self.plugin.plan(ASKER, new)["traffic"]
+        before, after = policies.Naive(old), policies.Naive(new)
+        for group in before.groups:
+            for ends in ((group, "0.0.0.0/0"), ("0.0.0.0/0", group)):
+                for pair in {*before.pairs(*ends), *after.pairs(*ends)}:
+                    self.assertPlanned(rows, before, after, pair)
+
+    def assertPlanned(self, rows, before, after, pair):
+        side, far = ("from", "to") if pair[0] in before.groups else ("to", "from")
+        group, address = pair if side == "from" else pair[::-1]
+        for key, was, now in (("open", before, after), ("close", after, before)):
+            covering = set(now.covering(group, address))
+            named = [row for row in rows if row[side] == group and row[far] in covering]
+            whole = [text for row in named if "cidrs" not in row for text in row[key]]
+            here = [
+                text
+                for row in named
+                if any(
+                    addresses.contains(cidr, address) for cidr in row.get("cidrs", [])
+                )
+                for text in row[key]
+            ]
+            for packet in policies.PACKETS:
+                if now.passes(*pair, packet) and not was.passes(*pair, packet):
+                    self.assertTrue(policies.listed(whole + here, packet), (pair, rows))
+                elif "any" not in here:
+                    self.assertFalse(policies.listed(here, packet), (pair, rows))
 
     def assertNameService(self, naive, source, packet):
         for address in policies.OUTSIDE:
@@ -80,7 +176,7 @@ class RandomPolicyTest(base.PluginTestCase):
 
     def assertWhy(self, passes, source, destination, packet):
         question = source, destination, policies.entry(packet)
-        answer = self.plugin.why(base.member("random"), *question)
+        answer = self.plugin.why(ASKER, *question)
         self.assertEqual(passes, answer["allowed"], (question, answer))
 
 
