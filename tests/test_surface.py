@@ -1,7 +1,8 @@
 """What a release promises to keep: its public surface, and its databases.
 
 When the surface grows on purpose, add the new lines to ``surface.txt``. A line
-that is there may never change or go.
+that is there may never change or go. A method of the plugin that gains an optional
+keyword keeps its old line, and gets a new one.
 """
 
 import argparse
@@ -23,12 +24,29 @@ from tests.support import base
 HERE = pathlib.Path(__file__).parent
 
 
+def _spelt(parameters):
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return str(inspect.Signature(bare))
+
+
 def _signature(function):
-    parameters = [
-        one.replace(annotation=one.empty)
-        for one in inspect.signature(function).parameters.values()
-    ]
-    return str(inspect.Signature(parameters))
+    return _spelt(inspect.signature(function).parameters.values())
+
+
+def _earlier_signatures(function):
+    """What it was before each optional keyword at its end, all of which it keeps."""
+    parameters = list(inspect.signature(function).parameters.values())
+    while parameters and parameters[-1].kind is inspect.Parameter.KEYWORD_ONLY:
+        if parameters.pop().default is inspect.Parameter.empty:
+            return
+        yield _spelt(parameters)
+
+
+def _still_kept():
+    for name, method in inspect.getmembers(gbp_lite.Plugin, inspect.isroutine):
+        if not name.startswith("_"):
+            for signature in _earlier_signatures(method):
+                yield f"Plugin.{name}{signature}"
 
 
 def _python():
@@ -94,7 +112,8 @@ class SurfaceTest(base.TestCase):
             set((HERE / "surface.txt").read_text().splitlines()),
             set(surface()),
         )
-        self.assertEqual([], sorted(recorded - found), "these were promised")
+        kept = found.union(_still_kept())
+        self.assertEqual([], sorted(recorded - kept), "these were promised")
         self.assertEqual([], sorted(found - recorded), "these would become promises")
 
 

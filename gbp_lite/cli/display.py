@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gbp_lite import Plugin, RequestContext
+from gbp_lite.cli import output
 from gbp_lite.model import references
 from gbp_lite.model.schema import Kind, Resource
 
@@ -27,7 +28,10 @@ _COLUMNS = {
     "policy_target_group": ("subnets", *_CONTRACTS),
     "policy_target": ("policy_target_group_id", "addresses", "mac_address"),
     "external_policy": ("external_segments", *_CONTRACTS),
+    "guardrail": ("from", "to", "deny"),
 }
+# Listed only if some row has other than the default.
+_OCCASIONAL = ("cidrs", "except", "intra_ptg_allow", "tags")
 _HEADINGS = {
     "provided_policy_rule_sets": "provides",
     "consumed_policy_rule_sets": "consumes",
@@ -49,8 +53,12 @@ def heading(attribute: str) -> str:
 
 
 def columns(kind: Kind, rows: Sequence[Resource]) -> list[str]:
-    """The attributes to list. ``status`` is added if some row is not active."""
+    """The attributes to list. Some are added only where a row stands out by them."""
     names = ["name", *_COLUMNS.get(kind.name, ())]
+    for name in _OCCASIONAL:
+        attribute = kind.attributes.get(name)
+        if attribute and any(row[name] != attribute.default for row in rows):
+            names.append(name)
     if any(row["status"] not in ("ACTIVE", None) for row in rows):
         names.append("status")
     return names
@@ -108,7 +116,13 @@ class Display:
             value = self._named(reference.target, value)
         elif attribute in kind.referrers:
             value = self._named(kind.referrers[attribute].source, value)
-        return self._plain(value) or "-"
+        elif attribute == "external_gateways":
+            value = [self._gateway(gateway) for gateway in value]
+        elif attribute == "external_gateway_info" and value:
+            value = self._gateway(value)
+        elif attribute in ("cidrs", "except"):
+            value = output.some(value, _MOST_NAMES)
+        return text(value) or "-"
 
     def _named(self, kind: str, value: str | list[str] | None) -> list[str]:
         ids = [value] if isinstance(value, str) else value or []
@@ -117,23 +131,29 @@ class Display:
             names.append(f"and {more:,} more")
         return names
 
-    def _plain(self, value: Any) -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if isinstance(value, list):
-            return ", ".join(map(self._plain, value))
-        if not isinstance(value, dict):
-            return "" if value is None else str(value)
-        if "external_fixed_ips" in value:
-            network = self.name("network", value["network_id"])
-            nat = " (source NAT)" if value["enable_snat"] else ""
-            return f"{network} {self._plain(value['external_fixed_ips'])}{nat}"
-        if "ip_address" in value:
-            return str(value["ip_address"])
-        if "nexthop" in value:
-            joiner = " via "
-        elif "start" in value:
-            joiner = "-"
-        else:
-            joiner = "/"
-        return joiner.join(filter(None, value.values()))
+    def _gateway(self, gateway: Resource) -> Resource:
+        return gateway | {"network_id": self.name("network", gateway["network_id"])}
+
+
+def text(value: Any) -> str:
+    """A value as tables show it, once it has names in place of ids."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(map(text, value))
+    if not isinstance(value, dict):
+        return "" if value is None else str(value)
+    if all(isinstance(given, list) for given in value.values()):
+        return text([" ".join([segment, *given]) for segment, given in value.items()])
+    if "external_fixed_ips" in value:
+        nat = " (source NAT)" if value["enable_snat"] else ""
+        return f"{value['network_id']} {text(value['external_fixed_ips'])}{nat}"
+    if "ip_address" in value:
+        return str(value["ip_address"] or value["subnet_id"])
+    if "nexthop" in value:
+        joiner = " via "
+    elif "start" in value:
+        joiner = "-"
+    else:
+        joiner = "/"
+    return joiner.join(filter(None, value.values()))

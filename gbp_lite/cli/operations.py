@@ -1,14 +1,11 @@
-"""drivers, history, sync, audit and db upgrade."""
+"""drivers, sync, audit and db upgrade."""
 
 import argparse
 import contextlib
 import dataclasses
-import datetime
-from typing import Any
 
 from gbp_lite import exceptions
-from gbp_lite.cli import display, output, session
-from gbp_lite.model import kinds
+from gbp_lite.cli import output, session
 from gbp_lite.model.text import counted
 from gbp_lite.plugin import InternalPlugin
 
@@ -49,37 +46,6 @@ def _retire(args: argparse.Namespace) -> int:
         plugin.retire_driver(args.retire)
     output.paragraph(f"Retired the driver {args.retire}. Its backend is left as it is.")
     return 0
-
-
-def history_command(args: argparse.Namespace) -> int:
-    """Shows the latest changes of one project, or of all."""
-    kind = session.kind_named(args.kind).name if args.kind else None
-    with session.opened(args) as plugin:
-        changes = plugin.history(
-            session.request(args.project),
-            kind=kind,
-            name=args.name or None,
-            limit=args.limit,
-        )
-    if args.format == "json":
-        output.print_json(changes)
-    else:
-        rows = [_history_row(change) for change in changes]
-        output.table(["rev", "time (UTC)", "user", "change"], rows)
-    return 0
-
-
-def _history_row(change: dict[str, Any]) -> list[object]:
-    time = datetime.datetime.fromisoformat(change["time"])
-    what = f"{change['operation']} {kinds.KINDS[change['kind']].describe(change)}"
-    if change["attributes"]:
-        what += f": {', '.join(map(display.heading, change['attributes']))}"
-    return [
-        change["revision"],
-        f"{time:%Y-%m-%d %H:%M:%S}",
-        change["user"] or "-",
-        what,
-    ]
 
 
 def sync_command(args: argparse.Namespace) -> int:

@@ -12,7 +12,10 @@ def list_command(args: argparse.Namespace) -> int:
     """Lists the project's own resources of one kind."""
     kind = session.kind_named(args.kind)
     with session.in_project(args) as (plugin, context), plugin.snapshot():
-        rows = plugin.list(context, kind.name, {"project_id": [context.project_id]})
+        filters = {"project_id": [context.project_id]}
+        if args.tags is not None:
+            filters["tags"] = [args.tags]
+        rows = plugin.list(context, kind.name, filters)
         if args.format == "json":
             output.print_json(rows)
             return 0

@@ -1,7 +1,8 @@
 """The change log, which feeds postcommit hooks, agents and history."""
 
+import bisect
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ _CHANGES = tables.CHANGES.c
 _INSERT = tables.CHANGES.insert()
 _SET_STATE = tables.STATE.update()
 _BUFFERED = 500
+_READ_AT_ONCE = 1000
 _MOST_TRIMMED = 50_000
 
 
@@ -123,6 +125,44 @@ def read(transaction: Transaction, after: int, limit: int) -> list[Change]:
     """Up to ``limit`` changes after a position, oldest first."""
     select = sa.select(tables.CHANGES).where(_CHANGES.id > after).order_by(_CHANGES.id)
     return [Change.from_row(row) for row in transaction.rows(select.limit(limit))]
+
+
+def since(transaction: Transaction, position: int) -> Iterator[Change]:
+    """All the changes after a position, oldest first, read a few at a time."""
+    for after in range(position, transaction.last_change, _READ_AT_ONCE):
+        yield from read(transaction, after, _READ_AT_ONCE)
+
+
+def oldest_revision(transaction: Transaction) -> int:
+    """The oldest revision after which the log has every change.
+
+    The first that is left after a trim may have lost some of its own.
+    """
+    if not transaction.trimmed_to:
+        return 0
+    if transaction.trimmed_to >= transaction.last_change:
+        return transaction.revision
+    return _revision_of(transaction, transaction.trimmed_to + 1)
+
+
+def position_at(transaction: Transaction, revision: int) -> int:
+    """The id of a revision's last change. It must not be older than the oldest."""
+    kept = range(transaction.trimmed_to + 1, transaction.last_change + 1)
+    # Ids have an index and no gaps, and revisions rise with them.
+    return transaction.trimmed_to + bisect.bisect_right(
+        kept, revision, key=lambda id: _revision_of(transaction, id)
+    )
+
+
+def _revision_of(transaction: Transaction, id: int) -> int:
+    select = sa.select(_CHANGES.revision).where(_CHANGES.id == id)
+    return int(transaction.scalar(select))
+
+
+def projects(transaction: Transaction, after: int) -> list[str]:
+    """The projects that have had a change after a position."""
+    select = sa.select(_CHANGES.project_id).where(_CHANGES.id > after).distinct()
+    return sorted(project_id for (project_id,) in transaction.rows(select))
 
 
 def revision_at(transaction: Transaction, position: int) -> int:

@@ -7,23 +7,29 @@ from gbp_lite.core.delivery.statuses import DriverStatus
 from gbp_lite.plugin.internal import InternalPlugin
 from gbp_lite.plugin.public import Plugin
 from gbp_lite.policyfile.check import Report
-from gbp_lite.policyfile.document import Document, Mistakes
-from gbp_lite.policyfile.run import Outcome, Step
+from gbp_lite.policyfile.document import Document, Mistake, Mistakes
+from gbp_lite.policyfile.outcome import Diff, Outcome, Plan, remark
+from gbp_lite.policyfile.steps import Step
 from gbp_lite.reach.blocks import Party
-from gbp_lite.reach.differences import Difference
+from gbp_lite.reach.differences import Difference, Differences
 from gbp_lite.reach.matrix import Access, Matrix
 
 __all__ = [
     "Access",
+    "Diff",
     "Difference",
+    "Differences",
     "Document",
     "DriverStatus",
     "InternalPlugin",
     "Matrix",
+    "Mistake",
     "Mistakes",
     "Outcome",
     "Party",
+    "Plan",
     "Plugin",
     "Report",
     "Step",
+    "remark",
 ]

@@ -22,3 +22,9 @@ def flag(name: str, given: object) -> bool:
 def limit(given: object) -> int | None:
     """A number of rows, where 0 and None both mean all."""
     return parse("limit", values.Integer(), given) or None
+
+
+def revision(name: str, given: object) -> int | None:
+    """A revision of the database, or None."""
+    number: int | None = parse(name, values.Integer(high=2**63), given)
+    return number

@@ -19,6 +19,7 @@ from gbp_lite.model.text import counted, quote
 from gbp_lite.plugin import arguments, questions
 from gbp_lite.policyfile import reader, run
 from gbp_lite.policyfile.document import DEFAULT_PROJECT, Document
+from gbp_lite.policyfile.outcome import Outcome
 from gbp_lite.reach.visibility import Viewer
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -36,8 +37,19 @@ def read_for(actor: Actor, policy: PolicySource) -> Document:
     )
 
 
-def read(policy: PolicySource, project_id: str | None = None) -> Document:
-    """A policy that names no project is for ``project_id``, or else ``default``."""
+def read(
+    policy: PolicySource, project_id: str | None = None, *, project: str | None = None
+) -> Document:
+    """A policy that names no project is for ``project_id``, or else ``default``.
+
+    :param project: in place of whichever that would be.
+    """
+    if project is not None:
+        arguments.parse("project", values.PROJECT, project)
+        if not project or project != project.strip():
+            raise exceptions.HTTPBadRequest(
+                "project: give a name without spaces around it"
+            )
     sources = list(policy) if isinstance(policy, list | tuple) else [policy]
     if not sources:
         raise exceptions.HTTPBadRequest("policy: the list is empty")
@@ -51,7 +63,7 @@ def read(policy: PolicySource, project_id: str | None = None) -> Document:
                 f"policy: expected a path or a mapping, not {quote(source)}"
             )
         given.append(path)
-    return reader.read(given, project_id or DEFAULT_PROJECT)
+    return reader.read(given, project_id or DEFAULT_PROJECT, project)
 
 
 class _Echo(PolicyDriver):
@@ -79,13 +91,11 @@ def apply(
     if_revision: int | None,
     trace: Trace | None,
     advance: Callable[[], None] = lambda: None,
-) -> run.Outcome:
+) -> Outcome:
     """Store the document and start delivering it, without waiting."""
     if not (trace is None or callable(trace)):
         raise exceptions.HTTPBadRequest("trace: expected a function, such as print")
-    if_revision = arguments.parse(
-        "if_revision", values.Integer(high=2**63), if_revision
-    )
+    if_revision = arguments.revision("if_revision", if_revision)
     echo = [LoadedDriver("--trace", _Echo(trace, actor))] if trace else []
     outcome = run.run(
         service,

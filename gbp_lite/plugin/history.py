@@ -1,5 +1,6 @@
 """Reads the change log for people."""
 
+import dataclasses
 import datetime
 from collections.abc import Sequence
 from typing import Any
@@ -10,18 +11,35 @@ from gbp_lite.core.request import Actor
 from gbp_lite.db import changelog
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
+from gbp_lite.model.schema import STAMPS
 from gbp_lite.plugin import arguments, questions
-from gbp_lite.policyfile.run import Step
+from gbp_lite.policyfile import steps
+from gbp_lite.policyfile.steps import Step
+from gbp_lite.reach.visibility import Viewer
 
 _NAME = kinds.PORT.attributes["name"].type
+_TOLD_ELSEWHERE = ("id", "project_id", "implicit", "created_at", *STAMPS)
 
 
 def history(
-    store: Store, actor: Actor, kind: str | None, name: str | None, limit: int | None
+    store: Store,
+    actor: Actor,
+    kind: str | None,
+    name: str | None,
+    limit: int | None,
+    *,
+    with_names: bool = False,
 ) -> list[dict[str, Any]]:
-    """The latest changes in the caller's project, oldest first."""
+    """The latest changes in the caller's project, oldest first.
+
+    :param with_names: in place of the ids in the old and new values.
+    """
     limit = arguments.limit(limit)
     filters = _filters(store, actor, kind, name)
+    rows = changelog.history(store.transaction, filters, limit)
+    logged = [_step(changelog.Change.from_row(row)) for row in rows]
+    show = steps.with_names if with_names else steps.redacted
+    shown = show(store, Viewer(actor.viewer), logged)
     return [
         {
             "revision": row.revision,
@@ -29,10 +47,23 @@ def history(
             "user": row.user_name,
             "request_id": row.request_id,
             "project_id": row.project_id,
-            **Step.of(changelog.Change.from_row(row)).as_json(),
+            **step.as_json(),
         }
-        for row in changelog.history(store.transaction, filters, limit)
+        for row, step in zip(rows, shown, strict=True)
     ]
+
+
+def _step(change: changelog.Change) -> Step:
+    """A create has all its values as new, and a delete as old."""
+    step = Step.of(change)
+    if change.original:
+        return step
+    kind = kinds.KINDS[change.kind]
+    names = (name for name in kind.stored if name not in _TOLD_ELSEWHERE)
+    whole = steps.public_values(kind, change.current, names)
+    if change.operation == "create":
+        return dataclasses.replace(step, new=whole)
+    return dataclasses.replace(step, old=whole)
 
 
 def timestamp(seconds: float) -> str:

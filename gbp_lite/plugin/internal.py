@@ -17,10 +17,11 @@ from gbp_lite.core.service import Service
 from gbp_lite.db import engine, schema
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind, Resource
-from gbp_lite.plugin import files, leases, questions
+from gbp_lite.plugin import exports, files, history, leases, questions
 from gbp_lite.plugin.public import Plugin, caller
-from gbp_lite.policyfile import assignments, check, json_schema, run
-from gbp_lite.policyfile.document import Document
+from gbp_lite.policyfile import assignments, check, diff, json_schema, run
+from gbp_lite.policyfile.document import VERSION, Document
+from gbp_lite.policyfile.outcome import Diff, Outcome, Plan
 from gbp_lite.reach.matrix import Matrix
 
 _SCRATCH = "sqlite://"
@@ -76,6 +77,12 @@ class InternalPlugin(Plugin):
     def project(self, wanted: str | None) -> str:
         """That project if it exists, or with None the only one."""
         return self._service.read(lambda store: names.project(store, wanted))
+
+    def project_at(self, wanted: str | None, revision: int) -> str:
+        """The same, but it may be one that has been emptied since that revision."""
+        return self._service.read(
+            lambda store: exports.project_at(store, wanted, revision)
+        )
 
     def find(self, project_id: str, kind: Kind, name: str) -> str:
         """The id of what a project means by a name."""
@@ -157,15 +164,31 @@ class InternalPlugin(Plugin):
         return questions.matrix(self._service, caller(context), group)
 
     def export_with_losses(
-        self, context: RequestContext
-    ) -> tuple[dict[str, Any], Lines]:
+        self, context: RequestContext, revision: int | None = None
+    ) -> exports.Export:
         """``export``, and the settings that the file cannot keep."""
-        return questions.export(self._service, caller(context))
+        return exports.export(self._service, caller(context), revision)
+
+    def history_with_names(
+        self, context: RequestContext, *, kind: str | None, name: str | None, limit: int
+    ) -> Rows:
+        """``history``, with names in place of the ids in its values."""
+        actor = caller(context)
+        return self._service.read(
+            lambda store: history.history(
+                store, actor, kind, name, limit, with_names=True
+            )
+        )
 
     @staticmethod
-    def read(policy: files.PolicySource) -> Document:
-        """Parse policy files, which needs no database."""
-        return files.read(policy)
+    def read(policy: files.PolicySource, project: str | None = None) -> Document:
+        """Parse policy files, which needs no database. ``project`` overrides theirs."""
+        return files.read(policy, project=project)
+
+    @staticmethod
+    def read_or_empty(path: str, project: str | None) -> Document:
+        """The same for one file or directory, which may hold no policy at all."""
+        return files.read([path, {"version": VERSION}], project=project)
 
     @staticmethod
     def file_schema() -> dict[str, Any]:
@@ -176,6 +199,10 @@ class InternalPlugin(Plugin):
         """Judge a document by itself. Use a plugin on a throwaway database."""
         return check.check(self._service, caller(context), document)
 
+    def diff(self, context: RequestContext, old: Document, new: Document) -> Diff:
+        """Compare two documents. Use a plugin on a throwaway database."""
+        return diff.diff(self._service, caller(context), old, new)
+
     def plan_document(
         self,
         context: RequestContext,
@@ -183,12 +210,10 @@ class InternalPlugin(Plugin):
         *,
         prune: bool,
         advance: Advance,
-    ) -> run.Outcome:
+    ) -> Plan:
         """``plan``, calling ``advance`` after each entry."""
         actor = caller(context)
-        return run.run(
-            self._service, actor, document, prune=prune, dry_run=True, advance=advance
-        )
+        return run.plan(self._service, actor, document, prune=prune, advance=advance)
 
     def apply_document(
         self,
@@ -199,7 +224,7 @@ class InternalPlugin(Plugin):
         if_revision: int | None,
         trace: files.Trace | None,
         advance: Advance,
-    ) -> run.Outcome:
+    ) -> Outcome:
         """``apply`` up to the commit. ``unenforced`` goes on from there."""
         return files.apply(
             self._service,

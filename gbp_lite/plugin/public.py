@@ -22,7 +22,15 @@ from gbp_lite.db.store import Resources
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Filters, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.plugin import arguments, files, history, questions, spellings, status
+from gbp_lite.plugin import (
+    arguments,
+    exports,
+    files,
+    history,
+    questions,
+    spellings,
+    status,
+)
 from gbp_lite.policyfile import run
 
 LOG = log.getLogger(__name__)
@@ -117,7 +125,9 @@ class Plugin:
     ) -> Resources:
         """What the caller may see, oldest first unless sorted.
 
-        :param filters: ``{attribute: [any of these values]}``.
+        :param filters: ``{attribute: [any of these values]}``. Every kind also takes
+            ``tags``, ``tags-any``, ``not-tags``, ``not-tags-any`` and, with a time
+            such as ``2030-01-31T12:00:00Z``, ``changed_since``.
         :param sorts: ``(attribute, ascending)`` pairs.
         :param marker: the id after which the page starts, or, with
             ``page_reverse``, before which it ends.
@@ -168,7 +178,8 @@ class Plugin:
     ) -> dict[str, Any]:
         """Whether traffic such as ``"tcp/80"`` passes between two ends, and why.
 
-        An end is a group, target or external policy by name or id, or an address.
+        An end is a group, target or external policy by name or id; an address, or a
+        CIDR outside; or the groups that match a pattern (``*-db``) or ``tag:prod``.
         The answer has ``allowed``, ``verdict``, ``reasons`` and ``remarks``. While
         a backend may enforce something else, it also has ``warnings``.
         """
@@ -187,14 +198,17 @@ class Plugin:
     def plan(
         self, context: RequestContext, policy: files.PolicySource, prune: bool = False
     ) -> dict[str, Any]:
-        """What ``apply`` would change, and the ``traffic`` that would open or close."""
+        """What ``apply`` would change, and the ``traffic`` that would open or close.
+
+        It also has what the project holds besides the policy: the resources that are
+        ``unmanaged``, the attributes ``set_by_hand``, and the traffic ``kept_open``.
+        """
         self._outside_transaction("plan")
         prune = arguments.flag("prune", prune)
         actor = caller(context)
         document = files.read_for(actor, policy)
-        outcome = run.run(self._service, actor, document, prune=prune, dry_run=True)
-        shown = outcome.as_json()
-        return shown | {"traffic": [*shown["traffic"]]}
+        shown = run.plan(self._service, actor, document, prune=prune).as_json()
+        return shown | {key: [*shown[key]] for key in ("traffic", "kept_open")}
 
     @_dooming
     def apply(
@@ -209,12 +223,12 @@ class Plugin:
     ) -> dict[str, Any]:
         """Make the project match a policy, in one transaction, and deliver it.
 
-        Returns the ``project``, the ``revision`` and the ``changes``. Raises
+        Returns the ``project``, ``revision``, ``changes`` and ``warnings``. Raises
         ``PolicyNotEnforced`` if the policy is stored but a backend has not taken it.
 
         :param policy: a path, a mapping with a file's keys, or a list of those.
         :param prune: delete what an earlier apply made and the policy no longer has.
-        :param if_revision: refuse unless the database is at this revision.
+        :param if_revision: refuse if any policy has changed since this revision.
         :param wait: wait for the Linux agent to have done its work, and not just to be
             alive.
         :param trace: is called with a line for each hook call that a last driver
@@ -236,12 +250,17 @@ class Plugin:
         return outcome.as_json()
 
     @_dooming
-    def export(self, context: RequestContext) -> dict[str, Any]:
+    def export(
+        self, context: RequestContext, *, revision: int | None = None
+    ) -> dict[str, Any]:
         """The project as a mapping that ``apply`` takes.
 
-        Settings of implicit subnets and ports are left out, with a logged warning.
+        Settings of implicit resources are left out, with a logged warning.
+
+        :param revision: give the project as it was then. Applying that with ``prune``
+            rolls back.
         """
-        document, losses = questions.export(self._service, caller(context))
+        document, losses = exports.export(self._service, caller(context), revision)
         for loss in losses:
             LOG.warning("The export leaves out %s", loss)
         return document
@@ -255,7 +274,7 @@ class Plugin:
         name: str | None = None,
         limit: int | None = 50,
     ) -> Rows:
-        """The project's latest changes, oldest first.
+        """The project's latest changes, oldest first, with ``old`` and ``new`` values.
 
         An admin whose context has no project gets those of all projects.
 

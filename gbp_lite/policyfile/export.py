@@ -263,6 +263,31 @@ class _Export:
         )
         return [] if is_inside else given
 
+    def _still_to_be_had(self, segment_id: str, given: list[str]) -> list[str]:
+        """An L3 policy that has no entry keeps an address that it has taken since."""
+        if not self._now:
+            return given
+        # The segment may have been deleted and made again.
+        key = self._name("external_segment", segment_id)
+        if successor := self._counterpart(kinds.EXTERNAL_SEGMENT, key):
+            segment_id = successor["id"]
+        on_it = {SEGMENTS: [segment_id]}
+        fields = ["id", "name", "project_id", "applied", SEGMENTS]
+        for other in self._now._store.list("l3_policy", on_it, fields):
+            taken = set(given).intersection(other[SEGMENTS][segment_id])
+            if taken and not self._gives_way(other):
+                self.losses.append(f"the address {min(taken)}, which has been taken")
+                return []
+        return given
+
+    def _gives_way(self, present: Resource) -> bool:
+        """Whether applying the export with --prune moves or deletes this L3 policy."""
+        if present["project_id"] != self._project_id:
+            return False
+        keys = {self._keys[id] for id in self._rows["l3_policy"]}
+        has_entry = not keys.isdisjoint((present["id"], present["name"]))
+        return has_entry or bool(present["applied"] and present["applied"]["made"])
+
     def _with_names(self, kind: Kind, name: str, row: Resource) -> Any:
         """NotImplemented, if it refers to what the drivers will make again."""
         value = row[name]
@@ -279,7 +304,10 @@ class _Export:
             return NotImplemented
         names = [self._name(reference.target, id) for id in reference.ids(value)]
         if isinstance(reference, references.SegmentAddresses):
-            kept = (self._outside_nat_pools(id, given) for id, given in value.items())
+            kept = (
+                self._outside_nat_pools(id, self._still_to_be_had(id, given))
+                for id, given in value.items()
+            )
             return dict(zip(names, kept, strict=True))
         return names[0] if isinstance(reference, references.One) else names
 

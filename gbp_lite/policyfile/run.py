@@ -1,8 +1,9 @@
 """``apply`` and ``plan``: one transaction, committed or rolled back."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from gbp_lite import exceptions
 from gbp_lite.core.chain import LoadedDriver
@@ -10,74 +11,19 @@ from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.db.changelog import Change
-from gbp_lite.db.store import Store
-from gbp_lite.model import kinds
-from gbp_lite.model.schema import STAMPS
-from gbp_lite.policyfile import expectations
+from gbp_lite.policyfile import expectations, guardrails, revisions, steps
 from gbp_lite.policyfile.apply import Application
 from gbp_lite.policyfile.attempts import OnRefusal, StartOver
-from gbp_lite.policyfile.document import Document, Mistakes
+from gbp_lite.policyfile.comparison import Comparison
+from gbp_lite.policyfile.document import Document, Mistakes, Name
+from gbp_lite.policyfile.drift import Drift
+from gbp_lite.policyfile.outcome import Outcome, Plan
+from gbp_lite.policyfile.steps import Step
 from gbp_lite.reach.differences import Differences
-from gbp_lite.reach.matrix import Matrix
 from gbp_lite.reach.visibility import Viewer
-from gbp_lite.topology import policy as policies
-from gbp_lite.topology.policy import Policy
 
-
-class Step(NamedTuple):
-    """One change, in brief. ``attributes`` are those that an update alters."""
-
-    operation: str
-    kind: str
-    id: str
-    name: str
-    implicit: bool
-    attributes: tuple[str, ...]
-
-    @classmethod
-    def of(cls, change: Change) -> "Step":
-        """Sum up a change from the log."""
-        now, before = change.current, change.original or change.current
-        stored = kinds.KINDS[change.kind].stored if change.original else ()
-        altered = tuple(
-            name for name in stored if now[name] != before[name] and name not in STAMPS
-        )
-        return cls(
-            change.operation,
-            change.kind,
-            now["id"],
-            now["name"],
-            now["implicit"],
-            altered,
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        """As ``plan``, ``apply`` and ``history`` print it."""
-        return self._asdict() | {"attributes": list(self.attributes)}
-
-
-@dataclasses.dataclass
-class Outcome:
-    """``revision`` is the database's: after an apply, or before a plan."""
-
-    project_id: str
-    revision: int
-    steps: list[Step]
-    # How many resources --prune would have deleted.
-    unpruned: int
-    # Only a plan has this.
-    traffic: Differences | None = None
-
-    def as_json(self) -> dict[str, Any]:
-        """What the command prints. ``traffic`` is an iterator, as it may be vast."""
-        shown: dict[str, Any] = {
-            "project": self.project_id,
-            "revision": self.revision,
-            "changes": [step.as_json() for step in self.steps],
-        }
-        if self.traffic is not None:
-            shown["traffic"] = self.traffic.as_json()
-        return shown
+Advance = Callable[[], None]
+_T = TypeVar("_T")
 
 
 def run(
@@ -86,126 +32,152 @@ def run(
     document: Document,
     *,
     prune: bool = False,
-    dry_run: bool = False,
     if_revision: int | None = None,
     last_drivers: Sequence[LoadedDriver] = (),
-    advance: Callable[[], None] = lambda: None,
+    advance: Advance = lambda: None,
 ) -> Outcome:
-    """Nothing is delivered yet: the caller decides how long to wait for that.
+    """Apply it. Nothing is delivered yet: the caller decides how long to wait for that.
 
     :param last_drivers: follow the chain, in this transaction's precommit only.
     :param advance: is called after each entry.
     """
-    actor = _in_project(actor, document.project)
-    comparison = _Comparison(document.project, Viewer(actor.viewer))
 
-    def once(on_refusal: OnRefusal, advance: Callable[[], None]) -> Outcome:
-        with service.writing(dry_run=dry_run) as work:
-            _require_revision(work, if_revision)
+    def once(attempt: _Attempt) -> Outcome:
+        with attempt.writing(dry_run=False) as work:
+            if if_revision is not None:
+                revisions.require_unchanged(work.store.transaction, if_revision)
             work.drivers += last_drivers
-            application = Application(
-                work, service.conf, actor, document, prune=prune, on_refusal=on_refusal
-            )
-            if dry_run:
-                comparison.read_before(work.store)
-            outcome = _carry_out(work, actor, application, document, advance)
-            if work.log.ids and dry_run:
-                comparison.read_after(work.store)
-            elif work.log.ids:
+            outcome = attempt.carry_out(work)
+            if work.log.ids:
                 outcome.revision = work.log.revision
             return outcome
 
-    try:
-        outcome = once(OnRefusal.START_OVER, advance)
-    except StartOver:
-        outcome = once(OnRefusal.DEFER, lambda: None)
-    if dry_run:
-        outcome.traffic = comparison.differences()
-    return outcome
+    return _in_some_order(once, _Attempt(service, actor, document, prune, advance))
 
 
-def _in_project(actor: Actor, project_id: str) -> Actor:
-    if actor.viewer not in (None, project_id):
-        raise exceptions.PolicyNotAuthorized(
-            f"the policy is for project {project_id!r}, and only an admin may name "
-            "another project than the context's"
-        )
-    return dataclasses.replace(actor, project_id=project_id)
-
-
-def _require_revision(work: Lifecycle, wanted: int | None) -> None:
-    revision = work.store.transaction.revision
-    if wanted not in (None, revision):
-        raise exceptions.RevisionNumberConstraintFailed(
-            f"the database is at revision {revision}, not {wanted!r}; plan again"
-        )
-
-
-def _carry_out(
-    work: Lifecycle,
+def plan(
+    service: Service,
     actor: Actor,
-    application: Application,
     document: Document,
-    advance: Callable[[], None],
-) -> Outcome:
-    store, project_id, viewer = work.store, document.project, Viewer(actor.viewer)
-    steps: list[Step | None] = []
+    *,
+    prune: bool = False,
+    advance: Advance = lambda: None,
+) -> Plan:
+    """Apply it and roll that back. Traffic is worked out once the lock is let go."""
+    viewer = Viewer(actor.viewer)
+
+    def once(attempt: _Attempt) -> tuple[Outcome, Comparison, Drift]:
+        with attempt.writing(dry_run=True) as work:
+            comparison = Comparison(work.store, document.project, viewer)
+            outcome = attempt.carry_out(work)
+            if work.log.ids:
+                comparison.read_after(work.store)
+            drift = Drift(work.store, service.conf, document, attempt.ids)
+        return outcome, comparison, drift
+
+    first = _Attempt(service, actor, document, prune, advance)
+    outcome, comparison, drift = _in_some_order(once, first)
+    set_by_hand, file_alone = drift.compare(comparison.after, viewer)
+    return Plan(
+        **vars(outcome),
+        traffic=comparison.planned(),
+        unmanaged=drift.unmanaged,
+        set_by_hand=set_by_hand,
+        kept_open=comparison.open_beyond(file_alone) if file_alone else Differences(),
+    )
+
+
+class _PlacedViolation(exceptions.GuardrailViolation):
+    """It has a place like a file's other mistakes, but stays a conflict."""
+
+    def __init__(self, placed: Mistakes, guardrail_id: str | None) -> None:
+        super().__init__(str(placed), guardrail_id)
+        self.mistakes = placed.mistakes
+
+    @property
+    def type(self) -> str:
+        return exceptions.GuardrailViolation.__name__
+
+
+@dataclasses.dataclass
+class _Attempt:
+    service: Service
+    actor: Actor
+    document: Document
+    prune: bool
+    advance: Advance
+    on_refusal: OnRefusal = OnRefusal.START_OVER
+    ids: dict[Name, str] = dataclasses.field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        project_id = self.document.project
+        if self.actor.viewer not in (None, project_id):
+            raise exceptions.PolicyNotAuthorized(
+                f"the policy is for project {project_id!r}, and only an admin may name "
+                "another project than the context's"
+            )
+        self.actor = dataclasses.replace(self.actor, project_id=project_id)
+
+    @contextlib.contextmanager
+    def writing(self, *, dry_run: bool) -> Iterator[Lifecycle]:
+        """Guardrails are judged as it ends."""
+        try:
+            with self.service.writing(dry_run=dry_run) as work:
+                yield work
+        except exceptions.GuardrailViolation as error:
+            placed = guardrails.blamed(error, self.document, self.ids)
+            raise _PlacedViolation(placed, error.guardrail_id) from error
+
+    def carry_out(self, work: Lifecycle) -> Outcome:
+        store, document, viewer = work.store, self.document, Viewer(self.actor.viewer)
+        application = Application(
+            work,
+            self.service.conf,
+            self.actor,
+            document,
+            prune=self.prune,
+            on_refusal=self.on_refusal,
+        )
+        self.ids = application.ids
+        with _noting_steps(work, viewer) as taken:
+            application.run(self.advance)
+        if failed := expectations.failures(
+            store, document.project, document.expectations, viewer
+        ):
+            raise Mistakes(failed)
+        # Only the log still has the names of what has been deleted.
+        work.log.flush()
+        return Outcome(
+            project_id=document.project,
+            revision=store.transaction.revision,
+            steps=steps.with_names(store, viewer, taken),
+            unpruned=len(application.unpruned),
+            warnings=sorted({*application.warnings, *application.range_warnings}),
+            doubts=application.warnings,
+        )
+
+
+def _in_some_order(once: Callable[[_Attempt], _T], first: _Attempt) -> _T:
+    """If the usual order fails, start over and let refused steps wait."""
+    try:
+        return once(first)
+    except StartOver:
+        return once(
+            dataclasses.replace(first, on_refusal=OnRefusal.DEFER, advance=lambda: None)
+        )
+
+
+@contextlib.contextmanager
+def _noting_steps(work: Lifecycle, viewer: Viewer) -> Iterator[list[Step]]:
+    """Yields a list, which after the block has the changes that the viewer may see."""
+    noted: list[Step | None] = []
+    taken: list[Step] = []
 
     def note(change: Change) -> None:
         step = Step.of(change) if viewer.may_see(change.current) else None
         # The numbers of changes that were undone are used again.
-        steps[change.id - work.log.first :] = [step]
+        noted[change.id - work.log.first :] = [step]
 
     work.observer = note
-    application.run(advance)
-    if failed := expectations.failures(
-        store, project_id, document.expectations, viewer
-    ):
-        raise Mistakes(failed)
-    shown = [step for step in steps[: len(work.log.ids)] if step]
-    revision = store.transaction.revision
-    return Outcome(project_id, revision, shown, len(application.unpruned))
-
-
-class _Comparison:
-    """Reads the policy under the write lock, and compares once that is let go."""
-
-    def __init__(self, project_id: str, viewer: Viewer) -> None:
-        self._project_id = project_id
-        self._viewer = viewer
-        self._everyone = False
-        self._policies: list[Policy] = []
-
-    def read_before(self, store: Store) -> None:
-        self._everyone = self._shares(store)
-        self._policies = [self._load(store)]
-
-    def read_after(self, store: Store) -> None:
-        self._policies.append(self._load(store))
-
-    def differences(self) -> Differences:
-        if len(self._policies) < 2:
-            return Differences()
-        before, after = (
-            Matrix.of(
-                self._viewer.for_matrix(policy),
-                self._project_id,
-                everyone=self._everyone,
-            )
-            for policy in self._policies
-        )
-        return Differences.between(before, after)
-
-    def _shares(self, store: Store) -> bool:
-        """Whether a change here could alter traffic within other projects."""
-        filters = {"project_id": [self._project_id], "shared": [True]}
-        return any(
-            store.count(kind, filters)
-            for kind in kinds.KINDS.values()
-            if "shared" in kind.attributes
-        )
-
-    def _load(self, store: Store) -> Policy:
-        if self._everyone:
-            return policies.of_groups(store, {})
-        return policies.of_project(store, self._project_id)
+    yield taken
+    taken += filter(None, noted[: len(work.log.ids)])

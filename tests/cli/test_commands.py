@@ -38,6 +38,8 @@ class CommandsTest(base.PluginTestCase):
     def test_tables_show_names_and_fit_and_json_is_the_apis(self):
         self.cli("apply", base.EXPLICIT)
         self.create("application_policy_group", "长" * 128, project_id="lab")
+        ends = {"from": "tag:a", "to": "tag:b", "deny": "any"}
+        self.create("guardrail", "apart", project_id="lab", tags=["x"], **ends)
         for kind in kinds.KINDS.values():
             found = self.list(kind.name)
             self.assertEqual(found, self.cli("list", kind.plural, "-f", "json").json)

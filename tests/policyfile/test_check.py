@@ -32,12 +32,12 @@ class CheckTest(base.TestCase):
             (3, "covered by the wider rule 'tcp/1-1000'"),
             (4, "has no consumer"),
             (5, "silenced by the parent"),
-            (8, "open from the outside: world -> web tcp/1-1000"),
             (9, "isolated"),
             (10, "defines no rule set 'elsewhere'"),
             (11, "defines no L2 policy 'theirs'"),
             (16, "skipped"),
             (17, "skipped"),
+            (8, "open from the outside: world -> web tcp/1-1000"),
         ]
         for (line, words), found in zip(expected, report["warnings"], strict=True):
             self.assertIn(words, found["message"])

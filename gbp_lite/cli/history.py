@@ -1,0 +1,41 @@
+"""history."""
+
+import argparse
+import datetime
+from collections.abc import Iterator
+from typing import Any
+
+from gbp_lite.cli import changes, display, output, session
+from gbp_lite.model import kinds
+
+
+def history_command(args: argparse.Namespace) -> int:
+    """Shows the latest changes of one project, or of all."""
+    kind = session.kind_named(args.kind).name if args.kind else None
+    with session.opened(args) as plugin:
+        read = plugin.history if args.format == "json" else plugin.history_with_names
+        logged = read(
+            session.request(args.project),
+            kind=kind,
+            name=args.name or None,
+            limit=args.limit,
+        )
+    if args.format == "json":
+        output.print_json(logged)
+    else:
+        rows = [row for change in logged for row in _rows(change)]
+        output.table(["rev", "time (UTC)", "user", "change"], rows)
+    return 0
+
+
+def _rows(change: dict[str, Any]) -> Iterator[list[object]]:
+    """A row for the change, and one for each value that an update alters."""
+    time = datetime.datetime.fromisoformat(change["time"])
+    what = f"{change['operation']} {kinds.KINDS[change['kind']].describe(change)}"
+    if change["attributes"]:
+        what += f": {', '.join(map(display.heading, change['attributes']))}"
+    yield [change["revision"], f"{time:%Y-%m-%d %H:%M:%S}", change["user"] or "-", what]
+    for name in change["attributes"]:
+        if name in change["new"]:
+            old, new = changes.old_and_new(change["old"][name], change["new"][name])
+            yield ["", "", "", f"{display.heading(name)}: {old} -> {new}"]

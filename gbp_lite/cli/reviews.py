@@ -1,0 +1,179 @@
+"""Shows a plan or a diff, on a terminal or on any other page."""
+
+import collections
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+from gbp_lite.cli import changes, display, output
+from gbp_lite.model import kinds
+from gbp_lite.model.text import printable
+from gbp_lite.plugin import Diff, Difference, Differences, Mistake, Plan, Step
+
+_MOST_CIDRS = 2
+_GROUP = "policy_target_group_id"
+
+Rows = Sequence[Sequence[str]]
+
+
+class Line(NamedTuple):
+    """One change to traffic. An end is a name, or a count that stands for many."""
+
+    opens: bool
+    source: str
+    destination: str
+    traffic: str
+
+
+class Page(Protocol):
+    """One output format. It keeps users' text from being taken for anything else."""
+
+    #: How many resources to name in one row, or None for all.
+    most_names: int | None
+
+    def sentence(self, text: str, *names: str) -> None:
+        """Print our own words, with users' text in the place of each ``{}``."""
+
+    def table(self, headings: Sequence[str], rows: Rows) -> None:
+        """Print it, unless there are no rows."""
+
+    def traffic(self, lines: Iterable[Line], *, kept: bool) -> None:
+        """Print what opens and closes, or what is ``kept`` open."""
+
+    def warnings(self, warnings: Sequence[Mistake]) -> None:
+        """Print each with its place."""
+
+
+class Terminal:
+    """Plain text that fits the terminal."""
+
+    most_names: int | None = None
+
+    def __init__(self) -> None:
+        self._is_blank = True
+
+    def _begin(self) -> None:
+        if not self._is_blank:
+            print()
+        self._is_blank = False
+
+    def sentence(self, text: str, *names: str) -> None:
+        self._begin()
+        output.paragraph(text.format(*names))
+
+    def table(self, headings: Sequence[str], rows: Rows) -> None:
+        if rows:
+            self._begin()
+            output.table(headings, rows)
+
+    def traffic(self, lines: Iterable[Line], *, kept: bool) -> None:
+        self._begin()
+        for opens, source, destination, traffic in lines:
+            sign = "+" if opens else "-"
+            line = f"{'!' if kept else sign} {source} -> {destination} {traffic}"
+            print(printable(line))
+
+    def warnings(self, warnings: Sequence[Mistake]) -> None:
+        if warnings:
+            self._begin()
+        for warning in warnings:
+            print(printable(f"{warning.place}: warning: {warning.message}"))
+
+
+def print_plan(page: Page, plan: Plan) -> None:
+    """The changes and their traffic, what the file does not have, and a tally."""
+    rows = changes.step_rows(plan.steps, changes.FUTURE, page.most_names)
+    page.table(changes.STEP_HEADINGS, rows)
+    _print_effects(page, plan)
+    _print_drift(page, plan)
+    page.warnings(plan.warnings)
+    if plan.unpruned:
+        page.sentence(changes.unpruned(plan))
+    tally = changes.tally(plan.steps, changes.FUTURE)
+    page.sentence(
+        f"Project {{}} at revision {plan.revision}: {tally}.", plan.project_id
+    )
+
+
+def print_diff(page: Page, diff: Diff) -> None:
+    """The resources and the traffic that differ, and a tally."""
+    rows = changes.step_rows(diff.steps, changes.DIFFERENT, page.most_names)
+    page.table(
+        ["change", "kind", "names"],
+        [[change, kind, names] for change, kind, _, names in rows],
+    )
+    _print_effects(page, diff)
+    page.warnings(diff.warnings)
+    tally = changes.tally(diff.steps, changes.DIFFERENT)
+    page.sentence(f"Project {{}}: {tally}.", diff.project_id)
+
+
+def _print_effects(page: Page, diff: Diff) -> None:
+    page.table(changes.VALUE_HEADINGS, changes.value_rows(diff.steps))
+    moves = _moves(diff.steps)
+    if diff.traffic.blocks:
+        _print_traffic(page, diff.traffic, kept=False)
+    elif diff.steps and not moves:
+        page.sentence("No traffic opens or closes.")
+    for (old, new), names in moves.items():
+        page.sentence(
+            "Moving from group {} to {}, and so getting that group's traffic: {}.",
+            changes.brief(old),
+            changes.brief(new),
+            output.some(names, page.most_names),
+        )
+
+
+def _moves(steps: Sequence[Step]) -> dict[tuple[str, str], list[str]]:
+    """The targets that change groups, by the old group and the new."""
+    moves = collections.defaultdict(list)
+    for step in steps:
+        if _GROUP in step.attributes:
+            moves[step.old[_GROUP], step.new[_GROUP]].append(step.name or step.id)
+    return moves
+
+
+def _print_drift(page: Page, plan: Plan) -> None:
+    grouped = collections.defaultdict(list)
+    for found in plan.unmanaged:
+        grouped[found.prunable, found.kind].append(found.name or found.id)
+    rows = [
+        [
+            "not pruned" if prunable else "made by hand",
+            kinds.KINDS[kind].label,
+            output.some(names, page.most_names),
+        ]
+        for (prunable, kind), names in grouped.items()
+    ]
+    for setting in plan.set_by_hand:
+        value = f"{display.heading(setting.attribute)}: {changes.brief(setting.value)}"
+        name = f"{setting.name or setting.id} ({value})"
+        rows.append(["set by hand", kinds.KINDS[setting.kind].label, name])
+    rows.sort(key=lambda row: row[0])
+    page.table(["not in the file", "kind", "names"], rows)
+    if plan.kept_open.blocks:
+        page.sentence("These keep open traffic that the file alone would not allow:")
+        _print_traffic(page, plan.kept_open, kept=True)
+    elif rows:
+        page.sentence("These keep no traffic open between groups or to the outside.")
+
+
+def _print_traffic(page: Page, traffic: Differences, *, kept: bool) -> None:
+    lines = (
+        Line(difference.opens, source, destination, _what(difference))
+        for source, destination, differences in traffic.summary()
+        for difference in differences
+    )
+    page.traffic(lines, kept=kept)
+    if any(block.is_large for block in traffic.blocks):
+        page.sentence("A line with a count stands for many pairs; -f json lists each.")
+
+
+def _what(difference: Difference) -> str:
+    widest = sorted(difference.cidrs, key=_prefix_length)
+    where = f" for {output.some(widest, _MOST_CIDRS)}" if widest else ""
+    return f"{difference.traffic}{where}"
+
+
+def _prefix_length(cidr: str) -> int:
+    _, _, length = cidr.partition("/")
+    return int(length)

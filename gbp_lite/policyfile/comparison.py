@@ -1,0 +1,59 @@
+"""Reads a plan's policies under the write lock, to compare once that is let go."""
+
+import functools
+
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds
+from gbp_lite.reach.differences import Differences
+from gbp_lite.reach.matrix import Matrix
+from gbp_lite.reach.visibility import Viewer
+from gbp_lite.topology import policy as policies
+from gbp_lite.topology.policy import Policy
+
+
+class Comparison:
+    """Reads the policy as it is. ``after`` is the same until ``read_after``."""
+
+    def __init__(self, store: Store, project_id: str, viewer: Viewer) -> None:
+        self._project_id = project_id
+        self._viewer = viewer
+        self._everyone = self._shares(store)
+        self._before = self.after = self._load(store)
+
+    def read_after(self, store: Store) -> None:
+        """Read the policy as the plan would leave it."""
+        self.after = self._load(store)
+
+    def planned(self) -> Differences:
+        """The traffic that the plan opens and closes."""
+        if self.after is self._before:
+            return Differences()
+        return Differences.between(self._matrix(self._before), self._matrix_after)
+
+    def open_beyond(self, other: Policy) -> Differences:
+        """The traffic that is open after the plan, and not in ``other``."""
+        found = Differences.between(self._matrix(other), self._matrix_after)
+        return Differences([block for block in found.blocks if block.fact.opens])
+
+    @functools.cached_property
+    def _matrix_after(self) -> Matrix:
+        return self._matrix(self.after)
+
+    def _matrix(self, policy: Policy) -> Matrix:
+        return Matrix.of(
+            self._viewer.for_matrix(policy), self._project_id, everyone=self._everyone
+        )
+
+    def _shares(self, store: Store) -> bool:
+        """Whether a change here could alter traffic within other projects."""
+        filters = {"project_id": [self._project_id], "shared": [True]}
+        return any(
+            store.count(kind, filters)
+            for kind in kinds.KINDS.values()
+            if "shared" in kind.attributes
+        )
+
+    def _load(self, store: Store) -> Policy:
+        if self._everyone:
+            return policies.of_groups(store, {})
+        return policies.of_project(store, self._project_id)

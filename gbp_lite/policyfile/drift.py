@@ -1,0 +1,204 @@
+"""What a project has that its file does not, and its policy without all that."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from oslo_config import cfg
+
+from gbp_lite.db.store import Store
+from gbp_lite.model import kinds
+from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.policyfile import defaults, selection
+from gbp_lite.policyfile.apply import CHILDREN, SEGMENTS
+from gbp_lite.policyfile.document import Document, Name, substitute
+from gbp_lite.reach.visibility import Viewer
+from gbp_lite.topology.policy import CONSUMED, PROVIDED, ById, Policy
+
+# For each part of a ``Policy``, its kind and the attributes that bear on traffic.
+_PARTS = {
+    "groups": (
+        kinds.POLICY_TARGET_GROUP,
+        (PROVIDED, CONSUMED, "intra_ptg_allow", "tags"),
+    ),
+    "external_policies": (
+        kinds.EXTERNAL_POLICY,
+        (PROVIDED, CONSUMED, SEGMENTS, "cidrs", "except"),
+    ),
+    "l3_policies": (kinds.L3_POLICY, (SEGMENTS,)),
+    "segments": (
+        kinds.EXTERNAL_SEGMENT,
+        ("external_routes", "port_address_translation"),
+    ),
+    "rule_sets": (kinds.POLICY_RULE_SET, ("policy_rules",)),
+    "rules": (kinds.POLICY_RULE, ("policy_actions", "enabled")),
+    "classifiers": (kinds.POLICY_CLASSIFIER, ("protocol", "port_range", "direction")),
+    "actions": (kinds.POLICY_ACTION, ()),
+}
+
+
+class Unmanaged(NamedTuple):
+    """A resource that the file does not have. ``prunable`` if an apply made it."""
+
+    kind: str
+    id: str
+    name: str
+    prunable: bool
+
+
+class Setting(NamedTuple):
+    """What a resource of the file has that the file never gave it, by name."""
+
+    kind: str
+    id: str
+    name: str
+    attribute: str
+    value: Any
+
+
+class Drift:
+    """Reads what it needs just after an apply. Its methods are pure.
+
+    :param ids: of the resources that the document defines or refers to.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        conf: cfg.ConfigOpts,
+        document: Document,
+        ids: Mapping[Name, str],
+    ) -> None:
+        self._document = document
+        self._ids = ids
+        self._default_segment = defaults.segment_ids(conf, store, document.project)
+        own = {"project_id": [document.project], "implicit": [True]}
+        self._implicit = [row["id"] for row in store.list("l3_policy", own, ["id"])]
+        self.unmanaged = [
+            found
+            for kind in kinds.KINDS.values()
+            for found in self._unmanaged(store, kind)
+        ]
+        self._unmanaged_ids = {found.id for found in self.unmanaged}
+
+    def _unmanaged(self, store: Store, kind: Kind) -> list[Unmanaged]:
+        entries = self._document.entries[kind.name].values()
+        defined = {self._ids[entry.key] for entry in entries}
+        own = {"project_id": [self._document.project], "implicit": [False]}
+        # An entry that goes by an id may be for an implicit resource.
+        by_name = sum(entry.name not in defined for entry in entries)
+        if store.count(kind, own) == by_name:
+            return []
+        rows = store.list(kind.name, own, ["id", "name", "applied"])
+        return [
+            Unmanaged(kind.name, row["id"], row["name"], _is_made_by_apply(row))
+            for row in sorted(rows, key=lambda row: row["name"])
+            if row["id"] not in defined
+        ]
+
+    def compare(
+        self, policy: Policy, viewer: Viewer
+    ) -> tuple[list[Setting], Policy | None]:
+        """The settings made by hand, and the policy by the file alone if it differs."""
+        given = self._given()
+        settings: list[Setting] = []
+        parts: dict[str, ById] = {}
+        for part, (kind, attributes) in _PARTS.items():
+            parts[part] = dict(getattr(policy, part))
+            for id in parts[part].keys() & given.keys():
+                stored = parts[part][id]
+                meant = {
+                    name: given[id].get(name, self._default(kind, name, stored))
+                    for name in attributes
+                }
+                settings += _settings(policy, viewer, kind, stored, meant)
+                parts[part][id] = stored | meant
+        is_pruned = self._take_out_unmanaged(parts)
+        if not (settings or is_pruned):
+            return [], None
+        _drop_dangling(parts, given)
+        settings.sort(key=lambda found: (kinds.RANK[found.kind], found.name, found.id))
+        return settings, dataclasses.replace(policy, **parts)
+
+    def _given(self) -> dict[str, Resource]:
+        """By id, what the file gives each resource that bears on traffic."""
+        entries = selection.expanded(self._document).entries
+        given: dict[str, Resource] = {id: {} for id in self._implicit}
+        for kind, _ in _PARTS.values():
+            for entry in entries[kind.name].values():
+                attributes = substitute(entry.attributes, self._ids.__getitem__)
+                given[self._ids[entry.key]] = attributes
+        return given
+
+    def _default(self, kind: Kind, name: str, stored: Resource) -> Any:
+        if name == SEGMENTS:
+            return self._default_segment
+        return kind.attributes[name].initial(stored)
+
+    def _take_out_unmanaged(self, parts: dict[str, ById]) -> bool:
+        """Whether there was any. An L3 policy stays, as groups need one to be in."""
+        is_pruned = False
+        for part, resources in parts.items():
+            if part != "l3_policies":
+                for id in resources.keys() & self._unmanaged_ids:
+                    del resources[id]
+                    is_pruned = True
+        return is_pruned
+
+
+def _is_made_by_apply(row: Resource) -> bool:
+    return bool(row["applied"] and row["applied"]["made"])
+
+
+def _settings(
+    policy: Policy, viewer: Viewer, kind: Kind, stored: Resource, meant: Resource
+) -> Iterator[Setting]:
+    for name, wanted in meant.items():
+        value = stored[name]
+        if value == wanted:
+            continue
+        if link := kind.links.get(name):
+            expected = set(wanted)
+            value = [
+                _name(policy, viewer, link.target, id)
+                for id in value
+                if id not in expected
+            ]
+            if not value:
+                continue
+        yield Setting(kind.name, stored["id"], stored["name"], name, value)
+
+
+def _name(policy: Policy, viewer: Viewer, kind_name: str, id: str) -> str:
+    (part,) = (part for part, (kind, _) in _PARTS.items() if kind.name == kind_name)
+    resource = getattr(policy, part).get(id)
+    # A segment that no group is behind has not been loaded.
+    return str(viewer.redacted(resource)["name"] or id) if resource else id
+
+
+def _drop_dangling(parts: dict[str, ById], given: Mapping[str, Resource]) -> None:
+    """Take out each reference to what has been taken out."""
+    rule_sets, segments = parts["rule_sets"], parts["segments"]
+    parts["rules"] = {
+        id: rule
+        for id, rule in parts["rules"].items()
+        if rule["policy_classifier_id"] in parts["classifiers"]
+    }
+    for part, name, left in (
+        ("rules", "policy_actions", parts["actions"]),
+        ("rule_sets", "policy_rules", parts["rules"]),
+        ("groups", PROVIDED, rule_sets),
+        ("groups", CONSUMED, rule_sets),
+        ("external_policies", PROVIDED, rule_sets),
+        ("external_policies", CONSUMED, rule_sets),
+        ("external_policies", SEGMENTS, segments),
+        ("l3_policies", SEGMENTS, segments),
+    ):
+        for id, resource in parts[part].items():
+            kept = [other for other in resource[name] if other in left]
+            parts[part][id] = resource | {name: kept}
+    for rule_set in rule_sets.values():
+        parent_id = rule_set["parent_id"]
+        is_adopted_by_hand = parent_id in given and CHILDREN not in given[parent_id]
+        if is_adopted_by_hand or parent_id not in rule_sets:
+            rule_set["parent_id"] = None
