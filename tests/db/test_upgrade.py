@@ -164,23 +164,31 @@ class InterruptionTest(UpgradeTestCase):
             runs += 1
         return runs
 
+    def insert(self, name, **row):
+        with databases.connection(self.url) as connection:
+            table = sa.Table(name, sa.MetaData(), autoload_with=connection)
+            blank = {column.name: "0" for column in table.c if not column.nullable}
+            connection.execute(table.insert(), blank | row)
+
     def test_from_nothing(self):
-        self.assertGreater(self.cut_off_again_and_again(base.size(77, 1)), 3)
+        self.assertGreater(self.cut_off_again_and_again(base.size(127, 1)), 3)
         self.assertCurrent()
 
     def test_from_the_first_format_with_data(self):
         self.make_first_format()
-        with databases.connection(self.url) as connection:
-            held = sa.Table("held_changes", sa.MetaData(), autoload_with=connection)
-            blank = {column.name: "0" for column in held.columns if not column.nullable}
-            row = {"driver": "d", "id": 7, "needs": '["a", "b"]', "retry_at": 1e18}
-            connection.execute(held.insert(), blank | row)
-        self.assertGreater(self.cut_off_again_and_again(base.size(4, 1)), 5)
+        self.insert("held_changes", driver="d", id=7, needs='["a", "b"]', retry_at=1e18)
+        self.insert("changes", id=7, at=60)
+        self.insert("policy_actions", first_change=6, last_change=7)
+        self.assertGreater(self.cut_off_again_and_again(base.size(33, 1)), 3)
         self.assertCurrent()
         self.assertEqual([(7, 0)], self.sql("SELECT id, retry_at FROM held_changes"))
         self.assertEqual(
             [(7, "a"), (7, "b")],
             self.sql("SELECT change_id, resource_id FROM held_links ORDER BY 2"),
+        )
+        self.assertEqual(
+            [("[]", None, "1970-01-01T00:01:00Z")],
+            self.sql("SELECT tags, created_at, updated_at FROM policy_actions"),
         )
 
     def test_data_that_is_written_between_steps_is_written_once(self):
