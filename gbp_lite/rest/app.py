@@ -144,9 +144,7 @@ def _answer_error(
     response.text = json.dumps(body)
 
 
-def _no_such_route(
-    request: falcon.Request, response: falcon.Response, **_: Any
-) -> None:
+def _no_such_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:
     raise falcon.HTTPNotFound(
         description="this server does not offer that; /openapi.json lists its routes"
     )

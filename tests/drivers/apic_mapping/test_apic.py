@@ -51,6 +51,8 @@ def random_policy(seed):
 class ConformanceTest(testing.DriverConformance):
     driver = apic_mapping.ApicMappingDriver
     refuses = ("source_nat", "floating_addresses", "segment_rename")
+    # The suite's closed group takes both sides of a rule set, which is refused.
+    supports = ("address_ranges", "guardrails")
 
     def options(self):
         self.apic = self.useFixture(Apic())
