@@ -22,7 +22,7 @@ def export_command(args: argparse.Namespace) -> int:
         document, losses = plugin.export_with_losses(context, args.revision)
     if losses:
         session.warn(
-            "left out, as implicit resources are made anew: "
+            "left out, as a file cannot restore them: "
             + output.some(losses, _MOST_LOSSES)
         )
     if args.format == "json":

@@ -130,7 +130,8 @@ class Application:
         # Making room first lets a renamed entry keep its pool or its address.
         self._prune_unused()
         for kind in kinds.KINDS.values():
-            if kind is kinds.L3_POLICY:
+            # After the L3 policies' entries, which may name addresses on it.
+            if kind is kinds.L2_POLICY:
                 self._follow_default_segment([])
             notes: dict[str, Any] = {}
             waiting = self._waiting[kind.name]

@@ -118,6 +118,16 @@ class RollbackTest(base.PluginTestCase):
                 revision=revision,
             )
 
+    def test_an_implicit_l3_policy_does_not_take_a_gateways_address(self):
+        segment = {"external_segments": {"default": {"cidr": "203.0.113.0/24"}}}
+        inner = {"l3_policies": {"inner": {"ip_pool": "172.20.0.0/16"}}}
+        group = {"policy_target_groups": {"web": {}}}
+        self.plugin.apply(SHOP, [segment, inner, group])
+        self.plugin.apply(SHOP, group, prune=True)
+        self.plugin.apply(SHOP, self.plugin.export(SHOP, revision=1), prune=True)
+        (addresses,) = self.one("l3_policy", name="inner")["external_segments"].values()
+        self.assertEqual(["203.0.113.2"], addresses)
+
     def test_it_takes_no_lock(self):
         self.plugin.apply(SHOP, base.THREE_TIER)
         with self.service.database.write():
