@@ -7,6 +7,7 @@ from benchmarks import (
     faces,
     host,
     host_filter,
+    host_quarantine,
     host_size,
     operations,
     ovn,
@@ -32,6 +33,7 @@ PARTS = USUAL | {
     "huge-questions": questions.huge,
     "huge-agent": host_size.measure,
     "huge-filter": host_filter.measure,
+    "huge-quarantine": host_quarantine.measure,
 }
 
 parser = argparse.ArgumentParser(prog="tox -e bench --")
