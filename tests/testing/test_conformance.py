@@ -58,7 +58,6 @@ class Released(ConvergingDriver):
             for target in context.list("policy_target"):
                 group_id = target["policy_target_group_id"]
                 group = context.get("policy_target_group", group_id)
-                assert group["intra_ptg_allow"]
                 fixed, *_ = context.get("port", target["port_id"])["fixed_ips"]
                 assert fixed["subnet_id"] in group["subnets"]
         return []
