@@ -202,8 +202,7 @@ class Crossing:
         if far.external_policy_id and len(by_verdict := self._by_verdict()) > 1:
             for found, parts in by_verdict.items():
                 yield f"it is {found} for {spelt(_spans(parts))}"
-        if not far.cidrs:
-            yield from self._overlaps()
+        yield from self._uncounted() if far.cidrs else self._overlaps()
         is_private = self.near.target and visibility.is_redacted(self.near.target)
         if verdict is Verdict.DENIED or is_private:
             return
@@ -229,6 +228,15 @@ class Crossing:
             yield f"external policy {label(external)} stands for {spelt(spans)}"
             if external["id"] == named:
                 yield from self._gaps.unrouted(external)
+
+    def _uncounted(self) -> Iterator[str]:
+        """So that "denied" for a wide CIDR is not taken to hold for groups too."""
+        l3_policy, spans = self.scene.l3_policy, self.far.spans
+        if inside := addresses.subtract(spans, ends.outside_pool(l3_policy, spans)):
+            yield (
+                f"this leaves out {spelt(inside)}, which is inside L3 policy "
+                f"{label(l3_policy)}"
+            )
 
     def _overlaps(self) -> Iterator[str]:
         """Where some of the traffic is owed to a policy that was not asked about."""

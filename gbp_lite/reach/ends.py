@@ -83,6 +83,12 @@ def both(
     for near, far in ((opener, answerer), (answerer, opener)):
         if near.group_id and _is_all_inside(lookup, far, near):
             raise _no_outside_address(far, near)
+        if far.cidrs and not (near.group_id or near.target):
+            # Somebody who gives two groups' subnets must not be told "denied".
+            raise exceptions.HTTPBadRequest(
+                f"a CIDR such as {far.text} stands for outside addresses, so the other "
+                f"end must be a group, a target or a pattern, not {quote(near.text)}"
+            )
     opener = _beside(lookup, opener, answerer, viewer)
     return opener, _beside(lookup, answerer, opener, viewer)
 
