@@ -17,8 +17,8 @@ def check_command(args: argparse.Namespace) -> int:
         _print_lines(report)
     if args.strict and report.doubts:
         session.warn(
-            f"--strict fails on {counted(len(report.doubts), 'warning')} of an unknown "
-            f"name or a skipped expectation, first at {report.doubts[0].place}"
+            f"--strict fails on {counted(len(report.doubts), 'warning')} of something "
+            f"that matches nothing or is skipped, first at {report.doubts[0].place}"
         )
         return 1
     return 1 if report.errors else 0

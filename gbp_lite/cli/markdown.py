@@ -11,7 +11,7 @@ from gbp_lite.plugin import Mistake
 _MOST_ROWS = 100
 # The columns that hold only our own words.
 _OUR_COLUMNS = ("change", "kind", "origin", "attribute", "not in the file")
-_ODD = re.compile(r"[^\w ,./:()'=+-]")
+_ODD = re.compile(r"[^\w ,./:;()'=*?+-]")
 _ODD_OR_UNDERSCORE = re.compile(r"[^\w ,]|_")
 
 

@@ -47,10 +47,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Wraps what does not fit. rich's own tables take a minute at 100,000 rows."""
     lines = [[heading.upper() for heading in headings]]
     lines += [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(cells.cell_len, column)) for column in zip(*lines, strict=True)]
-    room = _width() - len(_GAP) * (len(widths) - 1)
-    while sum(widths) > room and max(widths) > _NARROWEST:
-        widths[widths.index(max(widths))] -= 1
+    widths = _widths(list(zip(*lines, strict=True)))
     for line in lines:
         wrapped = [_wrap(text, width) for text, width in zip(line, widths, strict=True)]
         for index in range(max(map(len, wrapped))):
@@ -59,6 +56,25 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
                 for column, width in zip(wrapped, widths, strict=True)
             )
             print(_GAP.join(parts).rstrip())
+
+
+def _widths(columns: Sequence[Sequence[str]]) -> list[int]:
+    """A word, such as a name or a CIDR, is cut only if nothing else makes room."""
+    widths = [max(map(cells.cell_len, column)) for column in columns]
+    room = _width() - len(_GAP) * (len(widths) - 1)
+    if sum(widths) <= room:
+        return widths
+    words = [
+        max(cells.cell_len(word) for text in set(column) for word in text.split(" "))
+        for column in columns
+    ]
+    least = words if sum(words) <= room else [_NARROWEST] * len(words)
+    while sum(widths) > room:
+        roomy = [at for at, width in enumerate(widths) if width > least[at]]
+        if not roomy:
+            break
+        widths[max(roomy, key=widths.__getitem__)] -= 1
+    return widths
 
 
 @contextlib.contextmanager

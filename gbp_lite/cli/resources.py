@@ -66,6 +66,8 @@ def set_command(args: argparse.Namespace) -> int:
         id = plugin.update_named(context, kind, args.name, args.assignments)
         status = session.await_backends(plugin, context)
         _show(args, plugin, kind, id)
+        for warning in plugin.warnings_about(kind, id):
+            session.warn(f"warning: {warning}")
     return status
 
 

@@ -1,15 +1,14 @@
 """Shows a plan or a diff, on a terminal or on any other page."""
 
 import collections
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from gbp_lite.cli import changes, display, output
 from gbp_lite.model import kinds
 from gbp_lite.model.text import printable
-from gbp_lite.plugin import Diff, Difference, Differences, Mistake, Plan, Step
+from gbp_lite.plugin import Diff, Mistake, Plan, Step, TrafficChanges
 
-_MOST_CIDRS = 2
 _GROUP = "policy_target_group_id"
 
 Rows = Sequence[Sequence[str]]
@@ -157,23 +156,16 @@ def _print_drift(page: Page, plan: Plan) -> None:
         page.sentence("These keep no traffic open between groups or to the outside.")
 
 
-def _print_traffic(page: Page, traffic: Differences, *, kept: bool) -> None:
-    lines = (
-        Line(difference.opens, source, destination, _what(difference))
-        for source, destination, differences in traffic.summary()
-        for difference in differences
-    )
-    page.traffic(lines, kept=kept)
+def _print_traffic(page: Page, traffic: TrafficChanges, *, kept: bool) -> None:
+    page.traffic(_lines(traffic), kept=kept)
     if any(block.is_large for block in traffic.blocks):
         page.sentence("A line with a count stands for many pairs; -f json lists each.")
 
 
-def _what(difference: Difference) -> str:
-    widest = sorted(difference.cidrs, key=_prefix_length)
-    where = f" for {output.some(widest, _MOST_CIDRS)}" if widest else ""
-    return f"{difference.traffic}{where}"
-
-
-def _prefix_length(cidr: str) -> int:
-    _, _, length = cidr.partition("/")
-    return int(length)
+def _lines(traffic: TrafficChanges) -> Iterator[Line]:
+    for source, destination, differences in traffic.summary():
+        for difference in differences:
+            what = str(difference.traffic)
+            if extent := traffic.extent(source, destination, difference):
+                what += f" for {extent}"
+            yield Line(difference.opens, source, destination, what)

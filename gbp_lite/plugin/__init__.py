@@ -8,17 +8,15 @@ from gbp_lite.plugin.internal import InternalPlugin
 from gbp_lite.plugin.public import Plugin
 from gbp_lite.policyfile.check import Report
 from gbp_lite.policyfile.document import Document, Mistake, Mistakes
+from gbp_lite.policyfile.extents import TrafficChanges
 from gbp_lite.policyfile.outcome import Diff, Outcome, Plan, remark
 from gbp_lite.policyfile.steps import Step
 from gbp_lite.reach.blocks import Party
-from gbp_lite.reach.differences import Difference, Differences
 from gbp_lite.reach.matrix import Access, Matrix
 
 __all__ = [
     "Access",
     "Diff",
-    "Difference",
-    "Differences",
     "Document",
     "DriverStatus",
     "InternalPlugin",
@@ -31,5 +29,6 @@ __all__ = [
     "Plugin",
     "Report",
     "Step",
+    "TrafficChanges",
     "remark",
 ]

@@ -142,6 +142,10 @@ class InternalPlugin(Plugin):
             work.update(actor, kind.name, id, attributes)
         return id
 
+    def warnings_about(self, kind: Kind, id: str) -> Lines:
+        """What is allowed in a resource, but has no effect."""
+        return self._service.read(lambda store: assignments.warnings(store, kind, id))
+
     def delete_named(
         self, context: RequestContext, kind: Kind, name: str
     ) -> tuple[Resource, int]:

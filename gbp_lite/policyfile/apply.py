@@ -37,7 +37,7 @@ SEGMENTS = "external_segments"
 CHILDREN = "child_policy_rule_sets"
 _ON_SEGMENTS = (kinds.L3_POLICY, kinds.EXTERNAL_POLICY)
 # Lists that are stored as they were given, although their order means nothing.
-_UNORDERED = ("cidrs", "except")
+UNORDERED = ("cidrs", "except", "tags")
 
 
 class _Shared(NamedTuple):
@@ -327,7 +327,7 @@ def _differences(kind: Kind, asked: Resource, stored: Resource) -> Resource:
     return {
         name: value
         for name, value in kind.differences(asked, stored).items()
-        if name not in _UNORDERED or set(value) != set(stored[name])
+        if name not in UNORDERED or set(value) != set(stored[name])
     }
 
 

@@ -8,7 +8,7 @@ from gbp_lite.db.store import Store
 from gbp_lite.model import kinds, references, values
 from gbp_lite.model.schema import Access, Attribute, Kind, Resource
 from gbp_lite.model.text import quote, suggest
-from gbp_lite.policyfile import attributes, tree
+from gbp_lite.policyfile import attributes, idle_ranges, tree
 from gbp_lite.policyfile.document import (
     Mistake,
     Mistakes,
@@ -17,6 +17,7 @@ from gbp_lite.policyfile.document import (
     file_key,
     substitute,
 )
+from gbp_lite.reach import guardrails
 
 # Lists whose entries have no commas, but may not be plain YAML, as ``::/0`` is not.
 _WORDS = ("tags", "cidrs", "except", "deny")
@@ -65,6 +66,28 @@ def read(
             raise exceptions.HTTPBadRequest(f"{key}: {error}") from None
         given[attribute.name] = substitute(value, id_of)
     return given
+
+
+def warnings(store: Store, kind: Kind, id: str) -> list[str]:
+    """What ``apply`` would say of the resource's idle ranges or guardrail ends."""
+    resource = store.get(kind.name, id)
+    if kind is kinds.GUARDRAIL:
+        return [
+            f"{kind.describe(resource)}: {quote(end)} matches nothing"
+            for end in guardrails.unmatched(store, resource)
+        ]
+    project_id = resource["project_id"]
+    if kind is kinds.EXTERNAL_POLICY:
+        externals = {id: resource}
+    elif kind is kinds.EXTERNAL_SEGMENT:
+        on_it = {"project_id": [project_id], "external_segments": [id]}
+        externals = {row["id"]: row for row in store.list("external_policy", on_it)}
+    else:
+        return []
+    return [
+        kinds.EXTERNAL_POLICY.describe(externals[external_id]) + problem
+        for external_id, problem in idle_ranges.problems(store, project_id, externals)
+    ]
 
 
 def _node(attribute: Attribute, key: str, text: str) -> tree.Node:

@@ -4,7 +4,7 @@ import functools
 
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
-from gbp_lite.reach.differences import Differences
+from gbp_lite.policyfile.extents import TrafficChanges
 from gbp_lite.reach.matrix import Matrix
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import policy as policies
@@ -24,16 +24,16 @@ class Comparison:
         """Read the policy as the plan would leave it."""
         self.after = self._load(store)
 
-    def planned(self) -> Differences:
+    def planned(self) -> TrafficChanges:
         """The traffic that the plan opens and closes."""
         if self.after is self._before:
-            return Differences()
-        return Differences.between(self._matrix(self._before), self._matrix_after)
+            return TrafficChanges()
+        return TrafficChanges.between(self._matrix(self._before), self._matrix_after)
 
-    def open_beyond(self, other: Policy) -> Differences:
+    def open_beyond(self, other: Policy) -> TrafficChanges:
         """The traffic that is open after the plan, and not in ``other``."""
-        found = Differences.between(self._matrix(other), self._matrix_after)
-        return Differences([block for block in found.blocks if block.fact.opens])
+        found = TrafficChanges.between(self._matrix(other), self._matrix_after)
+        return found.openings()
 
     @functools.cached_property
     def _matrix_after(self) -> Matrix:

@@ -11,11 +11,11 @@ from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.model.text import quote
 from gbp_lite.policyfile import defaults, guardrails, part, selection
-from gbp_lite.policyfile.apply import SEGMENTS, Application
+from gbp_lite.policyfile.apply import SEGMENTS, UNORDERED, Application
 from gbp_lite.policyfile.document import Document, Entry, Mistake, substitute
+from gbp_lite.policyfile.extents import TrafficChanges
 from gbp_lite.policyfile.outcome import Diff
 from gbp_lite.policyfile.steps import Step
-from gbp_lite.reach.differences import Differences
 from gbp_lite.reach.matrix import Matrix
 from gbp_lite.topology import policy as policies
 
@@ -27,13 +27,14 @@ class _State:
     matrix: Matrix
     #: What could not be built, and so is missing from the traffic.
     doubts: list[Mistake]
-    broken_guardrails: list[Mistake]
+    #: Idle ranges and broken guardrails, which matter only in the new file.
+    faults: list[Mistake]
 
 
 def diff(scratch: Service, actor: Actor, old: Document, new: Document) -> Diff:
     """Expectations are not tested. Raises ``Mistakes`` if either cannot be built."""
     before, after = _build(scratch, actor, old), _build(scratch, actor, new)
-    warnings = {*before.doubts, *after.doubts, *after.broken_guardrails}
+    warnings = {*before.doubts, *after.doubts, *after.faults}
     if old.project != new.project and any(old) and any(new):
         problem = (
             f"this is for project {quote(new.project)}, and the old policy is for "
@@ -47,7 +48,7 @@ def diff(scratch: Service, actor: Actor, old: Document, new: Document) -> Diff:
             for name, kind in kinds.KINDS.items()
             for step in _steps(kind, before.resources[name], after.resources[name])
         ],
-        traffic=Differences.between(before.matrix, after.matrix),
+        traffic=TrafficChanges.between(before.matrix, after.matrix),
         warnings=sorted(warnings),
     )
 
@@ -73,7 +74,8 @@ def _build(scratch: Service, actor: Actor, document: Document) -> _State:
         for kind, found in selection.expanded(document).entries.items()
     }
     doubts = [*known.doubts, *application.warnings]
-    return _State(resources, Matrix.of(policy, document.project), doubts, broken)
+    faults = [*application.range_warnings, *broken]
+    return _State(resources, Matrix.of(policy, document.project), doubts, faults)
 
 
 def _given(entry: Entry, default_segment: str) -> Resource:
@@ -113,6 +115,8 @@ def _steps(
 
 
 def _is_same(kind: Kind, attribute: str, old: Any, new: Any) -> bool:
-    """The order of a list of names means nothing."""
+    """The order of a list of names, tags or ranges means nothing."""
+    if attribute in UNORDERED:
+        return set(old) == set(new)
     link = kind.links.get(attribute)
     return set(link.links(old)) == set(link.links(new)) if link else bool(old == new)

@@ -1,6 +1,7 @@
 """What a project has that its file does not, and its policy without all that."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -10,31 +11,32 @@ from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.policyfile import defaults, selection
-from gbp_lite.policyfile.apply import CHILDREN, SEGMENTS
+from gbp_lite.policyfile.apply import CHILDREN, SEGMENTS, UNORDERED
 from gbp_lite.policyfile.document import Document, Name, substitute
-from gbp_lite.reach.visibility import Viewer
+from gbp_lite.reach.visibility import PRIVATE, Viewer
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, ById, Policy
 
 # For each part of a ``Policy``, its kind and the attributes that bear on traffic.
 _PARTS = {
     "groups": (
         kinds.POLICY_TARGET_GROUP,
-        (PROVIDED, CONSUMED, "intra_ptg_allow", "tags"),
+        (PROVIDED, CONSUMED, "intra_ptg_allow", "tags", "shared"),
     ),
     "external_policies": (
         kinds.EXTERNAL_POLICY,
-        (PROVIDED, CONSUMED, SEGMENTS, "cidrs", "except"),
+        (PROVIDED, CONSUMED, SEGMENTS, "cidrs", "except", "shared"),
     ),
     "l3_policies": (kinds.L3_POLICY, (SEGMENTS,)),
     "segments": (
         kinds.EXTERNAL_SEGMENT,
         ("external_routes", "port_address_translation"),
     ),
-    "rule_sets": (kinds.POLICY_RULE_SET, ("policy_rules",)),
+    "rule_sets": (kinds.POLICY_RULE_SET, ("policy_rules", "shared")),
     "rules": (kinds.POLICY_RULE, ("policy_actions", "enabled")),
     "classifiers": (kinds.POLICY_CLASSIFIER, ("protocol", "port_range", "direction")),
     "actions": (kinds.POLICY_ACTION, ()),
 }
+_PARTIES = ("groups", "external_policies")
 
 
 class Unmanaged(NamedTuple):
@@ -113,6 +115,7 @@ class Drift:
                 }
                 settings += _settings(policy, viewer, kind, stored, meant)
                 parts[part][id] = stored | meant
+        settings += self._take_out_guests(parts, viewer)
         is_pruned = self._take_out_unmanaged(parts)
         if not (settings or is_pruned):
             return [], None
@@ -135,6 +138,28 @@ class Drift:
             return self._default_segment
         return kind.attributes[name].initial(stored)
 
+    def _take_out_guests(self, parts: dict[str, ById], viewer: Viewer) -> list[Setting]:
+        """Other projects' contracts on the rule sets that the file does not share."""
+        project_id = self._document.project
+        private = {
+            id: rule_set["name"] or id
+            for id, rule_set in parts["rule_sets"].items()
+            if rule_set["project_id"] == project_id and not rule_set["shared"]
+        }
+        settings = []
+        for part, side in itertools.product(_PARTIES, (PROVIDED, CONSUMED)):
+            for id, party in parts[part].items():
+                if party["project_id"] == project_id:
+                    continue
+                if used := [
+                    private[other] for other in party[side] if other in private
+                ]:
+                    kept = [other for other in party[side] if other not in private]
+                    parts[part][id] = party | {side: kept}
+                    kind, _ = _PARTS[part]
+                    settings.append(_of_guest(viewer, kind, party, side, used))
+        return settings
+
     def _take_out_unmanaged(self, parts: dict[str, ById]) -> bool:
         """Whether there was any. An L3 policy stays, as groups need one to be in."""
         is_pruned = False
@@ -155,7 +180,7 @@ def _settings(
 ) -> Iterator[Setting]:
     for name, wanted in meant.items():
         value = stored[name]
-        if value == wanted:
+        if value == wanted or (name in UNORDERED and set(value) == set(wanted)):
             continue
         if link := kind.links.get(name):
             expected = set(wanted)
@@ -167,6 +192,15 @@ def _settings(
             if not value:
                 continue
         yield Setting(kind.name, stored["id"], stored["name"], name, value)
+
+
+def _of_guest(
+    viewer: Viewer, kind: Kind, party: Resource, side: str, rule_sets: list[str]
+) -> Setting:
+    if not viewer.may_see(party):
+        return Setting(kind.name, "", PRIVATE, side, rule_sets)
+    name = f"{party['project_id']}/{party['name'] or party['id']}"
+    return Setting(kind.name, party["id"], name, side, rule_sets)
 
 
 def _name(policy: Policy, viewer: Viewer, kind_name: str, id: str) -> str:

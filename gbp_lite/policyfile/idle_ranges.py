@@ -2,7 +2,7 @@
 
 import bisect
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
@@ -23,14 +23,22 @@ def warnings(
     entries = {
         ids[entry.key]: entry for entry in document.entries["external_policy"].values()
     }
+    for id, problem in problems(lookup, document.project, entries):
+        yield Mistake(entries[id].place, f"{entries[id]}{problem}")
+
+
+def problems(
+    lookup: Lookup, project_id: str, ids: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """Each comes with its external policy's id, and is worded to follow its name."""
     narrowed = {
         id: external
-        for id, external in policies.by_ids(lookup, "external_policy", entries).items()
+        for id, external in policies.by_ids(lookup, "external_policy", ids).items()
         if external["cidrs"] or external["except"]
     }
     segment_ids = policies.referred(narrowed, _SEGMENTS)
     segments = policies.by_ids(lookup, "external_segment", segment_ids)
-    own = {"project_id": [document.project], _SEGMENTS: segment_ids}
+    own = {"project_id": [project_id], _SEGMENTS: segment_ids}
     l3_policies = policies.find(lookup, "l3_policy", own)
     for id, external in narrowed.items():
         on = set(external[_SEGMENTS])
@@ -39,7 +47,7 @@ def warnings(
             found for found in l3_policies.values() if on & found[_SEGMENTS].keys()
         ]
         for problem in _problems(external, routed, plugged):
-            yield Mistake(entries[id].place, f"{entries[id]}{problem}")
+            yield id, problem
 
 
 def _problems(

@@ -5,8 +5,8 @@ from typing import Any
 
 from gbp_lite.policyfile.document import Mistake
 from gbp_lite.policyfile.drift import Setting, Unmanaged
+from gbp_lite.policyfile.extents import TrafficChanges
 from gbp_lite.policyfile.steps import Step
-from gbp_lite.reach.differences import Differences
 
 
 def remark(mistake: Mistake, level: str) -> dict[str, Any]:
@@ -40,7 +40,7 @@ class Changes:
 class Diff(Changes):
     """How two files differ."""
 
-    traffic: Differences
+    traffic: TrafficChanges
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {"traffic": self.traffic.as_json()}
@@ -68,7 +68,7 @@ class Plan(Outcome, Diff):
     unmanaged: list[Unmanaged]
     set_by_hand: list[Setting]
     #: Open after the plan, but not by the file alone.
-    kept_open: Differences
+    kept_open: TrafficChanges
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {

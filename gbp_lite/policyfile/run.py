@@ -17,9 +17,9 @@ from gbp_lite.policyfile.attempts import OnRefusal, StartOver
 from gbp_lite.policyfile.comparison import Comparison
 from gbp_lite.policyfile.document import Document, Mistakes, Name
 from gbp_lite.policyfile.drift import Drift
+from gbp_lite.policyfile.extents import TrafficChanges
 from gbp_lite.policyfile.outcome import Outcome, Plan
 from gbp_lite.policyfile.steps import Step
-from gbp_lite.reach.differences import Differences
 from gbp_lite.reach.visibility import Viewer
 
 Advance = Callable[[], None]
@@ -78,12 +78,13 @@ def plan(
     first = _Attempt(service, actor, document, prune, advance)
     outcome, comparison, drift = _in_some_order(once, first)
     set_by_hand, file_alone = drift.compare(comparison.after, viewer)
+    kept_open = comparison.open_beyond(file_alone) if file_alone else TrafficChanges()
     return Plan(
         **vars(outcome),
         traffic=comparison.planned(),
         unmanaged=drift.unmanaged,
         set_by_hand=set_by_hand,
-        kept_open=comparison.open_beyond(file_alone) if file_alone else Differences(),
+        kept_open=kept_open,
     )
 
 

@@ -70,7 +70,7 @@ KIND       NAMES    ATTRIBUTE  OLD          NEW
 L3 policy  default  ip pool    10.0.0.0/16  10.1.0.0/16
 group      db       provides   sql          sql, web
 
-+ world -> db tcp/80
++ world -> db tcp/80 for 0.0.0.0/0 except 10.1.0.0/16
 - world -> web tcp/80 for 10.1.0.0/16
 + world -> web tcp/80 for 10.0.0.0/16
 
@@ -79,6 +79,31 @@ Project shop: 2 changed.
             self.diff(old, new, "--detailed-exitcode", status=3).out,
         )
         self.assertEqual(["new.yaml", "old.yaml"], sorted(os.listdir()))
+
+    def test_a_line_names_the_addresses_for_which_it_holds(self):
+        def with_office(*cidrs):
+            office = {"cidrs": [*cidrs], "consumes": "sql"}
+            return shop(external_policies={"office": office})
+
+        narrow, wide = with_office("192.0.2.0/25"), with_office()
+        lines = self.diff(SHOP, narrow).out.splitlines()
+        self.assertIn("+ world -> db tcp/5432 for 192.0.2.0/25", lines)
+        rest = "0.0.0.0/0 except 10.0.0.0/8, 192.0.2.0/25"
+        self.assertIn(f"+ world -> db tcp/5432 for {rest}", self.diff(narrow, wide).out)
+        self.assertIn(f"- world -> db tcp/5432 for {rest}", self.diff(wide, narrow).out)
+
+    def test_an_idle_range_is_a_warning_in_the_new_file_only(self):
+        idle = shop(external_policies={"world": {"cidrs": "2001:db8::/32"}})
+        self.assertIn("routes 2001:db8::/32", self.diff(SHOP, idle).out)
+        self.assertNotIn("warning", self.diff(idle, SHOP).out)
+
+    def test_the_order_of_tags_and_ranges_is_no_difference(self):
+        tags, cidrs = ["a", "b"], ["192.0.2.0/24", "198.51.100.0/24"]
+        old, new = (
+            shop(external_policies={"x": {"tags": tags[::by], "cidrs": cidrs[::by]}})
+            for by in (1, -1)
+        )
+        self.assertEqual("Project shop: no changes.\n", self.diff(old, new).out)
 
     def test_another_spelling_is_no_difference(self):
         new = shop(
@@ -149,7 +174,7 @@ Project shop: 2 changed.
 
     def test_markdown_keeps_users_text_as_text(self):
         names = ["a|b", "a\\|b", "`x`", "<img src=x>", "@all #1", "a\n# b", "*[x](y)_"]
-        names += ["{}", "&amp;", "http://example.com", "__init__"]
+        names += ["{}", "&amp;", "http://example.com", "__init__", "*a*;?"]
         groups = {name: {"consumes": "sql"} for name in names}
         new = shop(policy_target_groups=groups | {"x": {"consumes": "</table>"}})
         shown = self.diff(SHOP, new, "-f", "markdown", "--project", "@{0}|").out
@@ -212,6 +237,12 @@ Project shop at revision 3: no changes.
         returned = self.plugin.plan(base.member("shop"), SHOP)
         self.assertEqual(self.plan(SHOP, "-f", "json").json, returned)
 
+    def test_ranges_in_another_order_were_not_set_by_hand(self):
+        cidrs = ["192.0.2.0/24", "198.51.100.0/24"]
+        self.apply(shop(external_policies={"x": {"cidrs": cidrs}}))
+        shown = self.plan(shop(external_policies={"x": {"cidrs": cidrs[::-1]}})).out
+        self.assertEqual("Project shop at revision 2: no changes.\n", shown)
+
     def test_a_target_made_by_hand_opens_nothing(self):
         self.target(self.one("policy_target_group", name="db"), project_id="shop")
         self.assertRegex(self.plan(SHOP, "--strict").out, "made by hand +target +vm")
@@ -248,6 +279,25 @@ Project shop at revision 3: no changes.
         self.assertEqual([], self.kept_open(side))
         self.cli("set", "l3_policy", "default", "external_segments=default,side")
         self.assertIn(("far", "db", "tcp/5432"), self.kept_open(side))
+
+    def test_another_projects_contract_on_a_rule_set_that_the_file_keeps_private(self):
+        segment = self.one("external_segment")
+        self.update("network", self.one("network", name="es_default"), shared=True)
+        self.update("external_segment", segment, shared=True)
+        self.create(
+            "external_policy",
+            "far",
+            project_id="blog",
+            external_segments=[segment["id"]],
+            consumed_policy_rule_sets=[self.one("policy_rule_set", name="sql")["id"]],
+        )
+        self.assertIn(("blog/far", "db", "tcp/5432"), self.kept_open())
+        self.assertIn("blog/far (consumes: sql)", self.plan(SHOP).out)
+        seen = self.plugin.plan(base.member("shop"), SHOP)
+        self.assertEqual(["(private)"], [s["name"] for s in seen["set_by_hand"]])
+        self.assertIn(("(private)", "db", "tcp/5432"), opened(seen["kept_open"]))
+        shared = shop(policy_rule_sets={"sql": {"allow": "tcp/5432", "shared": True}})
+        self.assertEqual([], self.kept_open(shared))
 
     def test_a_tag_added_by_hand_opens_nothing_unseen(self):
         by_tag = {"sql": {"allow": "tcp/5432", "consumed_by": "tag:app"}}
@@ -357,11 +407,23 @@ class StoredTest(base.PluginTestCase):
         *_, updated = self.plugin.history(blog)
         self.assertEqual({"child_policy_rule_sets": ["(private)"]}, updated["new"])
 
+    def test_set_warns_of_what_has_no_effect(self):
+        self.apply(shop(guardrails=NO_WAY_IN))
+        for argv, warning in (
+            ("external_policy world cidrs=192.0.2.0/24", ""),
+            ("external_segment default external_routes=", "routes 192.0.2.0/24"),
+            ("external_policy world cidrs=2001:db8::/32", "routes 2001:db8::/32"),
+            ("guardrail no-way-in to=*-db", "'*-db' matches nothing"),
+        ):
+            said = self.cli("set", *argv.split()).err
+            self.assertEqual(bool(warning), bool(said), said)
+            self.assertIn(warning, said)
+
     def test_lists_show_guardrails_ranges_and_tags(self):
         self.cli("apply", COMPANY)
         for argv, line in (
             ("guardrails", r"staging-stays-out +tag:staging +tag:prod +any"),
-            ("external_policies", r"office .* 172\.20\.0\.0/22"),
+            ("external_policies", r"partner .* 198\.51\.100\.16/28"),
             ("groups --tags prod", r"prod-db .* prod\n"),
         ):
             self.assertRegex(self.cli("list", *argv.split()).out, line)

@@ -24,7 +24,10 @@ class RandomRollbackTest(base.PluginTestCase):
         def some(kind):
             return [found["id"] for found in self.list(kind) if rng.random() < 0.4]
 
+        groups = sorted(self.list("policy_target_group"), key=lambda row: row["name"])
+        new_home = rng.choice(groups)["id"] if groups else None
         edits = [
+            ("policy_target", {"policy_target_group_id": new_home}),
             ("policy_target_group", {"consumed_policy_rule_sets": some(RULE_SET)}),
             ("policy_target_group", {"intra_ptg_allow": rng.random() < 0.5}),
             ("policy_target_group", {"tags": ["by-hand"]}),
@@ -50,6 +53,7 @@ class RandomRollbackTest(base.PluginTestCase):
                     self.delete(kind, rng.choice(found))
 
     def state(self):
+        names = {row["id"]: row["name"] for row in self.list("policy_target_group")}
         return {
             "matrix": self.plugin.matrix(RANDOM),
             "guardrails": self.plugin.export(RANDOM).get("guardrails"),
@@ -58,7 +62,10 @@ class RandomRollbackTest(base.PluginTestCase):
                 for group in self.list("policy_target_group")
             },
             "targets": {
-                target["name"]: target["description"]
+                target["name"]: (
+                    target["description"],
+                    names.get(target["policy_target_group_id"]),
+                )
                 for target in self.list("policy_target")
             },
         }

@@ -288,7 +288,8 @@ class ApplyTest(Helpers):
         )
         self.apply(text % "198.51.100.0/24")
         self.assertIn(
-            "\n+ office -> db tcp/22 for 64.0.0.0/2, 128.0.0.0/2 and ",
+            "\n+ office -> db tcp/22 for 0.0.0.0/0 except 10.0.0.0/8, "
+            "198.51.100.0/24, 203.0.113.0/24\n",
             self.cli("plan", self.write(text % "0.0.0.0/0")).out,
         )
         plan = self.cli("plan", self.write(text % "198.51.100.0/25"), "-f", "json")
