@@ -67,6 +67,7 @@ class Application:
         self._conf = conf
         self._document = document
         self._actor = actor
+        self._prunes = prune
         self._matching = Matching(
             work.store, document, Viewer(actor.viewer), prune=prune
         )
@@ -291,6 +292,8 @@ class Application:
         for row in self._store.list(kind.name, own, fields):
             id, note = row["id"], row["applied"]
             follows = SEGMENTS not in note["given"] if note else row["implicit"]
+            # An export may have named its segments, in an entry that is now gone.
+            follows = follows or (row["implicit"] and self._prunes)
             stays = id not in naming and id not in self._doomed
             if follows and stays and list(row[SEGMENTS]) == now_on:
                 yield id

@@ -135,6 +135,17 @@ class RollbackTest(base.PluginTestCase):
         (addresses,) = self.one("l3_policy", name="inner")["external_segments"].values()
         self.assertEqual(["203.0.113.2"], addresses)
 
+    def test_an_implicit_l3_policy_that_an_export_named_lets_go_of_a_segment(self):
+        segment = {"external_segments": {"default": {"cidr": "203.0.113.0/24"}}}
+        group = {"policy_target_groups": {"web": {}}}
+        self.plugin.apply(SHOP, group)
+        self.plugin.apply(SHOP, [group, segment])
+        self.update("l3_policy", self.one("l3_policy"), external_segments={})
+        for revision in (2, 1):
+            then = self.plugin.export(SHOP, revision=revision)
+            self.plugin.apply(SHOP, then, prune=True)
+        self.assertEqual([], self.list("external_segment"))
+
     def test_it_takes_no_lock(self):
         self.plugin.apply(SHOP, base.THREE_TIER)
         with self.service.database.write():
