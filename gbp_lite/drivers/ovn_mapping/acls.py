@@ -17,12 +17,13 @@ from gbp_lite.drivers.ovn_mapping.rows import (
     switch,
     uplink_name,
 )
-from gbp_lite.topology import Grant, Uplink
+from gbp_lite.topology import FloatingAddress, Grant, Uplink
 
 DENY_GROUP = port_group("deny")
 
 _BASE = Scope("base")
 FROM, TO = "from-lport", "to-lport"
+DHCP_REQUEST = "udp.src == 68 && udp.dst == 67"
 
 
 class Verdict(enum.Enum):
@@ -65,7 +66,9 @@ def of_family(addresses: Iterable[str], family: int) -> list[str]:
     return [address for address in addresses if version(address) == family]
 
 
-def _traffic(entries: Sequence[Traffic], family: int) -> str:
+def _traffic(
+    entries: Sequence[Traffic], family: int, *, with_replies: bool = False
+) -> str:
     """Nothing for any, else a condition to append."""
     terms = []
     for entry in entries:
@@ -73,7 +76,8 @@ def _traffic(entries: Sequence[Traffic], family: int) -> str:
             return ""
         if entry.ports:
             low, high = entry.ports
-            terms.append(f"({low} <= {entry.protocol}.dst <= {high})")
+            for field in ("dst", "src") if with_replies else ("dst",):
+                terms.append(f"({low} <= {entry.protocol}.{field} <= {high})")
         elif entry.protocol.isdigit():
             terms.append(f"ip.proto == {entry.protocol}")
         elif entry.protocol == "icmp":
@@ -149,6 +153,21 @@ class Maker:
             needs=tuple(needs),
         )
 
+    def to_itself(
+        self, floating: FloatingAddress, traffic: Sequence[Traffic]
+    ) -> Iterator[Row]:
+        """Lets a target dial its own floating address.
+
+        It goes untracked. The userspace tracker would take the packet that comes
+        back for the one that left, and then drop the answer.
+        """
+        inner, outer = floating.fixed_ip_address, floating.ip_address
+        holder, family = port_group(str(floating.group_id)), version(outer)
+        ip, condition = f"ip{family}", _traffic(traffic, family, with_replies=True)
+        for direction, source, to in ((FROM, inner, outer), (TO, outer, inner)):
+            match = f"{ip}.src == {source} && {ip}.dst == {to}{condition}"
+            yield self.acl(holder, direction, outer, match, Verdict.ALLOW_UNTRACKED)
+
     def into_router(
         self, uplink: Uplink, purpose: str, match: str, verdict: Verdict
     ) -> Row:
@@ -159,7 +178,7 @@ class Maker:
 
 
 def default_deny(owner: str, all_ports: list[Ref] | None) -> Iterator[Row]:
-    """The port group that every target is in, whose ACLs drop all but ARP.
+    """The port group that every target is in, whose ACLs drop all but ARP and DHCP.
 
     :param all_ports: None to leave it the ports that it has.
     """
@@ -171,6 +190,8 @@ def default_deny(owner: str, all_ports: list[Ref] | None) -> Iterator[Row]:
     for direction in (FROM, TO):
         yield make.acl(DENY_GROUP, direction, "all", "1", Verdict.DENY)
         yield make.acl(DENY_GROUP, direction, "arp", "arp", Verdict.ALLOW_STATELESS)
+    discovery = f"ip4.dst == 255.255.255.255 && {DHCP_REQUEST}"
+    yield make.acl(DENY_GROUP, FROM, "dhcp", discovery, Verdict.ALLOW_STATELESS)
     # Port security lets a neighbour use these, and a default route covers them.
     on_link = "(ip4.src == 0.0.0.0 || ip6.src == {::, fe80::/10})"
     yield make.acl(DENY_GROUP, TO, "on link", on_link, Verdict.NOT_OUTSIDE)
@@ -194,36 +215,34 @@ class GrantAcls:
         purpose = f"{self.grant.id} {ip}"
         return self.make.acl(near.port_group, direction, purpose, match, verdict)
 
+    def _addresses(self, groups: End) -> list[Ref]:
+        """Groups go by their floating addresses as well as their fixed ones."""
+        floating = groups.address_set(self.family, outside=False)
+        if floating in self.address_sets:
+            return [groups.port_group, floating]
+        return [groups.port_group]
+
     def inside(self, sources: End, destinations: End) -> Iterator[Row]:
         """Between groups."""
-        # A sender may dial a group's floating addresses as well as its fixed ones.
-        dialled = [destinations.port_group]
-        floating = destinations.address_set(self.family, outside=False)
-        if floating in self.address_sets:
-            dialled.append(floating)
-        yield self._acl(sources, FROM, dialled, Verdict.ALLOW)
-        yield self._acl(destinations, TO, [sources.port_group], Verdict.ALLOW)
+        yield self._acl(sources, FROM, self._addresses(destinations), Verdict.ALLOW)
+        yield self._acl(destinations, TO, self._addresses(sources), Verdict.ALLOW)
 
-    def inward(self, sources: End, destinations: End) -> Iterator[Row]:
-        """From external policies to groups."""
-        outside = sources.address_set(self.family, outside=True)
-        if outside in self.address_sets:
-            yield self._acl(destinations, TO, [outside], Verdict.ALLOW_OUTSIDE)
-
-    def outward(self, sources: End, destinations: End, floating: Ref) -> Iterator[Row]:
-        """From groups to external policies."""
-        outside = destinations.address_set(self.family, outside=True)
+    def with_outside(
+        self, groups: End, direction: str, externals: End, floating: Ref
+    ) -> Iterator[Row]:
+        """``FROM`` groups to external policies, or from those ``TO`` groups."""
+        outside = externals.address_set(self.family, outside=True)
         if outside not in self.address_sets:
             return
         # The router's floating addresses lie among the outside's, but lead inside.
-        ip = f"ip{self.family}"
-        match = f"{ip}.dst == {self.make.addresses(floating, self.family)}"
+        ip, field = f"ip{self.family}", "dst" if direction == FROM else "src"
+        match = f"{ip}.{field} == {self.make.addresses(floating, self.family)}"
         yield self.make.acl(
-            sources.port_group,
-            FROM,
+            groups.port_group,
+            direction,
             f"floating {ip}",
             match,
             Verdict.NOT_OUTSIDE,
             needs=[floating],
         )
-        yield self._acl(sources, FROM, [outside], Verdict.ALLOW_OUTSIDE)
+        yield self._acl(groups, direction, [outside], Verdict.ALLOW_OUTSIDE)

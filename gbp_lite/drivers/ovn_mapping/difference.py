@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gbp_lite.drivers.ovn_mapping import operations
 from gbp_lite.drivers.ovn_mapping.operations import Key, Operation
-from gbp_lite.drivers.ovn_mapping.rows import OWNER, PARENT, Ref, Row, locate
+from gbp_lite.drivers.ovn_mapping.rows import GROUP, OWNER, PARENT, Ref, Row, locate
 
 #: Columns as the server sent them.
 Stored = Mapping[str, Any]
@@ -65,6 +65,8 @@ def _columns(owner: str, row: Row) -> dict[str, Any]:
     marks = {OWNER: owner, **row.scope.marks}
     if parent := parent_of(owner, row):
         marks[PARENT] = f"{parent.holder.table} {parent.holder.uuid} {parent.column}"
+    if row.group_id:
+        marks[GROUP] = row.group_id
     return columns | {"external_ids": marks}
 
 

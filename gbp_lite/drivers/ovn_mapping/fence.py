@@ -12,7 +12,7 @@ from gbp_lite.drivers.ovn_mapping.rows import OWNER, Ref, locate
 _OVERTAKEN = "another writer has overtaken this one in OVN"
 _TOKEN = "gbp:token"
 # The release with ACLs for each pair of groups drops this mark whenever it writes.
-_LAYOUT, _CURRENT_LAYOUT = "gbp:layout", "2"
+_LAYOUT, _CURRENT_LAYOUT = "gbp:layout", "3"
 
 
 def key_of(owner: str) -> Key:

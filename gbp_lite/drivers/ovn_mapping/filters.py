@@ -4,10 +4,12 @@ import collections
 import dataclasses
 import functools
 import ipaddress
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from gbp_lite import Traffic
 from gbp_lite.drivers.ovn_mapping import rows
 from gbp_lite.drivers.ovn_mapping.acls import (
+    DHCP_REQUEST,
     FROM,
     TO,
     End,
@@ -21,7 +23,7 @@ from gbp_lite.drivers.ovn_mapping.acls import (
     version,
 )
 from gbp_lite.drivers.ovn_mapping.rows import Ref, Row, Scope, port_group
-from gbp_lite.topology import Cause, FloatingAddress, Grant, Group, Topology
+from gbp_lite.topology import Cause, Grant, Group, RouterPort, Topology
 
 #: The ports of each group's targets.
 Members = Mapping[str, Sequence[Ref]]
@@ -35,6 +37,11 @@ class Filters:
         self._topology = topology
         self._families = sorted(set(map(version, topology.pools)))
         self._group_ids = {group.id for group in topology.groups}
+        self._all_floating = [
+            floating
+            for uplink in topology.uplinks
+            for floating in uplink.floating_addresses
+        ]
         # By group, the NAT row of each of its floating addresses.
         self._floating: dict[str | None, dict[str, Ref]] = collections.defaultdict(dict)
         for uplink in topology.uplinks:
@@ -76,11 +83,6 @@ class Filters:
         """Its port group, and what its targets may do without a rule set."""
         make, holder = self._rows(group.id), port_group(group.id)
         yield make.named(holder, ports=list(members[group.id]))
-        if 4 in self._families:
-            gateways = (subnet.gateway_ip for subnet in group.subnets)
-            servers = ["255.255.255.255", *of_family(filter(None, gateways), 4)]
-            match = f"ip4.dst == {braced(servers)} && udp.src == 68 && udp.dst == 67"
-            yield make.acl(holder, FROM, "dhcp", match, Verdict.ALLOW_STATELESS)
         if servers := self._servers_by_group.get(group.id, []):
             terms = (dialled_match(self._name_service[ip], ip) for ip in servers)
             match = "(" + " || ".join(f"({term})" for term in terms) + ")"
@@ -95,26 +97,48 @@ class Filters:
             yield make.named(rows.side(self._topology.id, id, role), ports=ports)
         yield from self._granted(id)
 
-    def name_servers(self) -> Iterator[Row]:
-        """Lets the queries in to each name server that is in a group."""
-        make = self._rows(rows.NAME_SERVERS)
-        for address, grant in self._name_service.items():
-            if host := self._group_around(address):
-                family = version(address)
-                clients = [port_group(id) for id in sorted(grant.sources)]
-                sources = braced(make.addresses(ref, family) for ref in clients)
-                match = (
-                    f"ip{family}.src == {sources} && {dialled_match(grant, address)}"
-                )
-                yield make.acl(host, TO, address, match, Verdict.ALLOW, clients)
+    def lease_renewals(self, ports: Iterable[RouterPort]) -> Iterator[Row]:
+        """A target renews at the gateway of its subnet, whatever group it is in."""
+        for port in ports:
+            terms = [
+                f"(ip4.src == {gateway.subnet.cidr} && ip4.dst == {gateway.ip_address})"
+                for gateway in port.addresses
+                if gateway.subnet.ip_version == 4
+            ]
+            if terms:
+                make, switch = self._rows(port.id), rows.switch(port.network_id)
+                match = f"({' || '.join(terms)}) && {DHCP_REQUEST}"
+                row = make.acl(switch, FROM, "dhcp", match, Verdict.ALLOW_STATELESS)
+                yield dataclasses.replace(row, ref=rows.renewal_acl(port.id))
 
-    def _group_around(self, address: str) -> Ref | None:
+    def name_servers(self) -> Iterator[Row]:
+        """Lets the queries in to each name server that is inside.
+
+        Its switch has the ACL, since the target at an address may be in any group.
+        """
+        make = self._rows(rows.NAME_SERVERS)
+        fixed = {own.ip_address: own.fixed_ip_address for own in self._all_floating}
+        for address, grant in self._name_service.items():
+            inner, family = fixed.get(address, address), version(address)
+            switch = self._switch_around(inner)
+            if switch is None:
+                continue
+            clients = [port_group(id) for id in sorted(grant.sources)]
+            if address in fixed:
+                # Those that come from the router's own address are let in by the edge.
+                clients = [floating_set(self._topology.id, family)]
+            sources = braced(make.addresses(ref, family) for ref in clients)
+            match = f"ip{family}.src == {sources} && {dialled_match(grant, inner)}"
+            yield make.acl(switch, TO, address, match, Verdict.ALLOW, clients)
+
+    def _switch_around(self, address: str) -> Ref | None:
         parsed = ipaddress.ip_address(address)
         if not any(parsed in ipaddress.ip_network(net) for net in self._topology.pools):
             return None
-        for group in self._topology.groups:
-            if any(parsed in ipaddress.ip_network(net.cidr) for net in group.subnets):
-                return port_group(group.id)
+        for port in self._topology.interfaces:
+            cidrs = (gateway.subnet.cidr for gateway in port.addresses)
+            if any(parsed in ipaddress.ip_network(cidr) for cidr in cidrs):
+                return rows.switch(port.network_id)
         return None
 
     def floating_sets(self) -> Iterator[Row]:
@@ -128,9 +152,9 @@ class Filters:
     def edge(self) -> Iterator[Row]:
         """Keeps the router's own addresses from passing for the outside's.
 
-        A packet from inside to a floating address comes back from one of the
-        router's, so it is judged as it leaves its sender. That is safe because no
-        packet from a segment may have such a source.
+        A packet from inside to a floating address comes back from its sender's
+        floating address, or else from the router's, and in that case was judged as
+        it left. That is safe because no packet from a segment may have such a source.
         """
         make, uplinks = self._rows(rows.EDGE), self._topology.uplinks
         # Else the router would carry traffic from one segment to another.
@@ -147,27 +171,24 @@ class Filters:
                 purpose = f"forged {ip}"
                 yield make.into_router(uplink, purpose, forged, Verdict.NOT_OUTSIDE)
                 yield make.into_router(uplink, ip, inward, Verdict.ALLOW_TO_ROUTER)
-            purpose, match = f"floating {ip}", f"{ip}.src == {braced(public)}"
-            for id, addresses in self._floating.items():
-                if id and of_family(addresses, family):
-                    yield make.acl(port_group(id), TO, purpose, match, Verdict.ALLOW)
-        for uplink in uplinks:
-            for address in uplink.floating_addresses:
-                yield from self._to_itself(make, address)
+            if routers := of_family(own, family):
+                purpose, match = f"router {ip}", f"{ip}.src == {braced(routers)}"
+                for id, addresses in self._floating.items():
+                    if id and of_family(addresses, family):
+                        holder = port_group(id)
+                        yield make.acl(holder, TO, purpose, match, Verdict.ALLOW)
+        among_members = self._among_members()
+        for address in self._all_floating:
+            if traffic := among_members.get(address.group_id):
+                yield from make.to_itself(address, traffic)
 
-    def _to_itself(self, make: Maker, floating: FloatingAddress) -> Iterator[Row]:
-        """Lets a target dial its own floating address.
-
-        The userspace tracker would take the packet that comes back for the one that
-        left, and then drop the answer.
-        """
-        if floating.group_id is None:
-            return
-        holder, ip = port_group(floating.group_id), f"ip{version(floating.ip_address)}"
-        inner, outer = floating.fixed_ip_address, floating.ip_address
-        for direction, source, to in ((FROM, inner, outer), (TO, outer, inner)):
-            match = f"{ip}.src == {source} && {ip}.dst == {to}"
-            yield make.acl(holder, direction, outer, match, Verdict.ALLOW_UNTRACKED)
+    def _among_members(self) -> dict[str | None, list[Traffic]]:
+        """What the targets of each group may open to each other."""
+        traffic: dict[str | None, list[Traffic]] = collections.defaultdict(list)
+        for grant in sorted(self._topology.grants, key=lambda grant: grant.id):
+            for id in set(grant.sources).intersection(grant.destinations):
+                traffic[id] += grant.traffic
+        return traffic
 
     def address_sets(self) -> Iterator[Row]:
         """Those of every group and rule set: all that they take from the edge."""
@@ -200,20 +221,20 @@ class Filters:
         """An end has none for a family in which it has no address."""
         make, sets = self._rows(part), {}
         for grant in self._grants[part]:
-            sources, destinations = self._ends(grant)
-            outside = self._is_outside(sources) or self._is_outside(destinations)
-            end = sources if self._is_outside(sources) else destinations
-            nats: dict[str, Ref] = {}
-            for id in end.ids:
-                nats |= self._floating.get(id, {})
-            addresses = self._cidrs(end) if outside else list(nats)
-            for family in self._families:
-                if own := of_family(addresses, family):
-                    ref = end.address_set(family, outside=outside)
-                    # Ahead of its NAT row, an address could lead to its last holder.
-                    needs = tuple(nats[ip] for ip in own if ip in nats)
-                    row = make.named(ref, addresses=own)
-                    sets[ref] = dataclasses.replace(row, needs=needs)
+            ends = self._ends(grant)
+            externals = list(filter(self._is_outside, ends))
+            for end in externals or ends:
+                nats: dict[str, Ref] = {}
+                for id in end.ids:
+                    nats |= self._floating.get(id, {})
+                addresses = self._cidrs(end) if externals else list(nats)
+                for family in self._families:
+                    if own := of_family(addresses, family):
+                        ref = end.address_set(family, outside=bool(externals))
+                        # Ahead of its NAT row, it could lead to its last holder.
+                        needs = tuple(nats[ip] for ip in own if ip in nats)
+                        row = make.named(ref, addresses=own)
+                        sets[ref] = dataclasses.replace(row, needs=needs)
         return sets
 
     def _granted(self, part: str) -> Iterator[Row]:
@@ -223,10 +244,12 @@ class Filters:
             sources, destinations = self._ends(grant)
             for family in self._families:
                 render = GrantAcls(make, grant, family, sets)
+                floating = floating_set(self._topology.id, family)
                 if self._is_outside(sources):
-                    yield from render.inward(sources, destinations)
+                    yield from render.with_outside(destinations, TO, sources, floating)
                 elif self._is_outside(destinations):
-                    floating = floating_set(self._topology.id, family)
-                    yield from render.outward(sources, destinations, floating)
+                    yield from render.with_outside(
+                        sources, FROM, destinations, floating
+                    )
                 else:
                     yield from render.inside(sources, destinations)

@@ -46,6 +46,12 @@ class Progress:
         if not self._wait(lambda: self._has_reached("sb_cfg", number)):
             raise exceptions.RetryLater(self._silent_northd)
 
+    def still_bound(self, ports: Collection[str], *, wait: bool) -> set[str]:
+        """Those of these ports that their chassis has not released."""
+        if wait:
+            self._wait(lambda: self._unbound(ports).issuperset(ports))
+        return set(ports) - self._unbound(ports)
+
     def delays(self, attached: Collection[str]) -> list[str]:
         """Wait until everything is in force, or say what is not.
 
@@ -104,14 +110,14 @@ class Progress:
         # With no chassis, hv_cfg does not wait for the southbound database.
         return row is not None and min(row["sb_cfg"], row[column]) >= number
 
-    def _unbound(self, attached: Collection[str]) -> set[str]:
-        if not attached:
+    def _unbound(self, ports: Collection[str]) -> set[str]:
+        if not ports:
             return set()
         is_down = operations.excludes("up", [True])
         (result,) = self._transact(
             [operations.select("Logical_Switch_Port", [is_down], ["name"])]
         )
-        return {row["name"] for row in result["rows"] if row["name"] in attached}
+        return {row["name"] for row in result["rows"] if row["name"] in ports}
 
     def _wait(self, condition: Callable[[], bool]) -> bool:
         deadline, pause = time.monotonic() + self._seconds, _POLL_SECONDS

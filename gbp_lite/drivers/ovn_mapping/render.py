@@ -38,10 +38,8 @@ class Renderer:
         """All our rows, and the searches that find every stored row of ours."""
         selection = Selection()
         selection.add_policy(self._context)
-        targets = self._context.list("policy_target", fields=["port_id"])
-        ports = self._ports(
-            [target["port_id"] for target in targets if target["port_id"]]
-        )
+        selection.add_targets(self._context)
+        ports = self._ports(selection.ports)
         base = acls.default_deny(self._options.owner, [port.ref for port in ports])
         return [*base, *self._policy(selection), *ports], list(map(Search, rows.TABLES))
 
@@ -110,6 +108,7 @@ class Renderer:
                 yield wiring.switch(topology.id, l2_policy.network_id)
         yield from self._filters(parts, topology, filters)
         ports = [port for port in topology.interfaces if port.id in parts.interfaces]
+        yield from filters.lease_renewals(ports)
         yield from self._interfaces(topology.id, ports)
         if parts.edge:
             yield from wiring.uplinks(topology, self._options)
@@ -140,7 +139,7 @@ class Renderer:
             yield from filters.group(group, members)
         for id in rule_set_ids:
             yield from filters.rule_set(id, members)
-        if parts.groups:
+        if parts.has_name_servers:
             yield from filters.name_servers()
         if parts.edge:
             yield from filters.edge()
@@ -215,7 +214,7 @@ def _searches_in(l3_policy_id: str, parts: Parts) -> Iterator[Search]:
         return
     if parts.edge:
         yield from _in_tables(Scope(l3_policy_id, rows.EDGE), rows.TABLES)
-    if parts.groups:
+    if parts.has_name_servers:
         yield Search("ACL", Scope(l3_policy_id, rows.NAME_SERVERS))
     for id in parts.groups:
         yield from _filter_searches(Scope(l3_policy_id, id), [rows.port_group(id)])
@@ -228,6 +227,7 @@ def _searches_in(l3_policy_id: str, parts: Parts) -> Iterator[Search]:
     for id in parts.interfaces:
         scope = Scope(l3_policy_id, id)
         yield Search("DHCP_Options", scope)
+        yield Search("ACL", scope, rows.renewal_acl(id))
         for port_id in (id, rows.former(id)):
             for ref in (rows.router_port(port_id), rows.switch_port(port_id)):
                 yield Search(ref.table, scope, ref)

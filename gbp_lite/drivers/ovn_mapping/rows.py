@@ -12,6 +12,8 @@ from gbp_lite.topology import RouterPort
 #: Our marks in ``external_ids``. The parent is where a row was put, so that it can
 #: be taken out without a search.
 OWNER, SCOPE, PART, PARENT = "gbp:owner", "gbp:scope", "gbp:part", "gbp:parent"
+#: On a target's port, the group under whose rules its connections were opened.
+GROUP = "gbp:group"
 
 #: Every table that we write.
 TABLES = (
@@ -72,6 +74,7 @@ class Row:
     :param port_groups: for a target's port, all the port groups that it is in.
     :param needs: other rows without which it must not be written, such as those
         that a match names.
+    :param group_id: for a target's port, the target's group.
     """
 
     ref: Ref
@@ -80,6 +83,7 @@ class Row:
     parent: tuple[Ref, str] | None = None
     port_groups: tuple[Ref, ...] = ()
     needs: tuple[Ref, ...] = ()
+    group_id: str | None = None
 
 
 class Search(NamedTuple):
@@ -117,6 +121,11 @@ def router_port(port_id: str) -> Ref:
 def former(port_id: str) -> str:
     """The id of the port that keeps a router interface's last MAC address in use."""
     return f"{port_id}-former"
+
+
+def renewal_acl(port_id: str) -> Ref:
+    """The ACL that lets targets renew their leases at a router interface."""
+    return Ref("ACL", f"{port_id} dhcp")
 
 
 def uplink_name(port: RouterPort) -> str:

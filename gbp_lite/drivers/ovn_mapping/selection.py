@@ -9,19 +9,12 @@ from gbp_lite import ChangeContext, ConvergingDriver, DriverContext, Resource
 
 PROVIDED, CONSUMED = "provided_policy_rule_sets", "consumed_policy_rule_sets"
 
+# What a closed group's target may do at its own floating address is of the edge.
+_OPEN = "intra_ptg_allow"
 _INTERFACE, _GATEWAY = "network:router_interface", "network:router_gateway"
+_OF_TAGGING = frozenset(("tags", "revision_number", "updated_at"))
 # No row depends on these, but for a segment's name.
-_UNRENDERED = frozenset(
-    (
-        "name",
-        "description",
-        "shared",
-        "plugged",
-        "tags",
-        "revision_number",
-        "updated_at",
-    )
-)
+_UNRENDERED = _OF_TAGGING | {"name", "description", "shared", "plugged"}
 # How a change reaches rule sets: from one kind to those of another that name it.
 _WAYS_TO_RULE_SETS = (
     ("policy_action", "policy_rule", "policy_actions"),
@@ -45,6 +38,11 @@ class Parts:
     rule_sets: set[str] = dataclasses.field(default_factory=set)
     #: Those that the router has gained or lost, which may be listed as name servers.
     router_addresses: set[str] = dataclasses.field(default_factory=set)
+
+    @property
+    def has_name_servers(self) -> bool:
+        """Whether the way in to a name server, at any of its addresses, may change."""
+        return self.edge or bool(self.groups)
 
     @property
     def has_only_rule_sets(self) -> bool:
@@ -77,6 +75,18 @@ class Selection:
         self.segments |= _ids(context.list("external_segment", fields=["id"]))
         for id in _ids(context.list("l3_policy", fields=["id"])):
             self.l3_policies[id].whole = True
+
+    def add_targets(self, context: DriverContext) -> None:
+        """Select the port of every target."""
+        targets = context.list("policy_target", fields=["port_id"])
+        self.ports |= _values(targets, "port_id")
+
+
+def is_idle(change: ChangeContext) -> bool:
+    """Whether it is to tags or a guardrail, of which OVN need not hear at all."""
+    if change.kind == "guardrail":
+        return True
+    return change.operation == "update" and _altered(change) <= _OF_TAGGING
 
 
 def find(
@@ -231,7 +241,9 @@ class _Tracer:
         homes = self._l3_policies_by_l2_policy(self._states("policy_target_group"))
         for change in self._changes["policy_target_group"]:
             has_own_rows = not _altered(change) <= {*_UNRENDERED, PROVIDED, CONSUMED}
+            was_closed = any(not state[_OPEN] for state in _states(change))
             for id in self._around(change, homes):
+                self._parts[id].edge |= was_closed and change.operation == "update"
                 self._parts[id].rule_sets |= _rule_sets(change)
                 if has_own_rows:
                     self._parts[id].groups.add(change.current["id"])
@@ -259,14 +271,17 @@ class _Tracer:
 
     def _rules(self) -> None:
         ids = self._changed_rule_sets()
+        fields = ("l2_policy_id", _OPEN, PROVIDED, CONSUMED)
         for role in (PROVIDED, CONSUMED):
-            groups = find(
-                self._context, "policy_target_group", role, ids, "l2_policy_id", role
-            )
+            groups = find(self._context, "policy_target_group", role, ids, *fields)
             homes = self._l3_policies_by_l2_policy(groups)
             for group in groups:
                 parts = self._parts[homes[group["l2_policy_id"]]]
                 parts.rule_sets |= ids.intersection(group[role])
+                if not group[_OPEN]:
+                    parts.edge |= bool(
+                        ids & set(group[PROVIDED]) & set(group[CONSUMED])
+                    )
 
     def _edges(self) -> None:
         self._selection.segments |= _ids(self._states("external_segment"))

@@ -5,14 +5,19 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from gbp_lite import ChangeContext, DriverContext, exceptions
-from gbp_lite.drivers.ovn_mapping import ovsdb, tracking
+from gbp_lite.drivers.ovn_mapping import moves, ovsdb
 from gbp_lite.drivers.ovn_mapping.difference import Edit
 from gbp_lite.drivers.ovn_mapping.fence import Fence
 from gbp_lite.drivers.ovn_mapping.northbound import Northbound
 from gbp_lite.drivers.ovn_mapping.progress import Progress
 from gbp_lite.drivers.ovn_mapping.render import Renderer
-from gbp_lite.drivers.ovn_mapping.selection import Selection
+from gbp_lite.drivers.ovn_mapping.selection import Selection, find, is_idle
 from gbp_lite.drivers.ovn_mapping.strangers import Strangers
+
+_NOT_RELEASED = (
+    "port {} has changed its group, but its chassis has not dropped its connections; "
+    "see that ovn-northd and that host's ovn-controller run"
+)
 
 
 class Synchronizer:
@@ -29,6 +34,8 @@ class Synchronizer:
         repair: bool,
     ) -> Iterable[str]:
         """As the driver's. Raises ``RetryLater`` while OVN cannot be used."""
+        if changes and all(map(is_idle, changes)):
+            return []
         with contextlib.closing(ovsdb.Session(self._servers)) as session:
             run = _Pass(self._options, context, session, repair)
             if changes is None:
@@ -56,9 +63,9 @@ class _Pass:
         with self._context.snapshot():
             rows, searches = self._renderer().everything()
         edits = self._northbound.compare(rows, searches, is_all=True)
-        self._write(edits)
+        stuck = list(map(_NOT_RELEASED.format, self._write(edits)))
         strangers = Strangers(self._northbound, self._options.owner, rows).find()
-        return edits, strangers + self._progress.delays(self._attached())
+        return edits, stuck + strangers + self._progress.delays(self._attached())
 
     def deliver(self, changes: Sequence[ChangeContext]) -> list[Edit]:
         """The edits for what these changes bear on."""
@@ -68,7 +75,15 @@ class _Pass:
             edits, _ = self._compare(changes, whole=l3_policy_ids)
             if self._northbound.lacks_needs(edits):
                 raise exceptions.RetryLater("the policy changed while it was rendered")
-        self._write(edits)
+        stuck = self._write(edits)
+        # Only these are held back, so that a dead host stops no other change.
+        if targets := find(self._context, "policy_target", "port_id", stuck, "port_id"):
+            raise exceptions.ResourcesFailed(
+                {
+                    target["id"]: _NOT_RELEASED.format(target["port_id"])
+                    for target in targets
+                }
+            )
         return edits
 
     def _renderer(self) -> Renderer:
@@ -86,17 +101,20 @@ class _Pass:
             if fence and fence.is_outdated:
                 # Another release's ACLs are in no part, so none would be deleted.
                 selection.add_policy(self._context)
+                selection.add_targets(self._context)
             for id in whole:
                 selection.l3_policies[id].whole = True
             rows, searches = renderer.selected(selection)
         return self._northbound.compare(rows, searches), renderer.l3_policy_ids
 
-    def _write(self, edits: Sequence[Edit]) -> None:
+    def _write(self, edits: Sequence[Edit]) -> list[str]:
+        """Returns the ids of the moved ports that may still have old connections."""
         if self._fence is None:
-            return
-        tracking.write(self._northbound, self._progress, edits)
+            return []
+        stuck = moves.write(self._northbound, self._progress, edits)
         if self._fence.is_outdated:
             self._fence.mark_current()
+        return stuck
 
     def _attached(self) -> set[str]:
         """The ids of the enabled ports that have a workload."""

@@ -61,6 +61,7 @@ def target_port(target: Target, sides: Iterable[Ref]) -> Row:
         parent=(rows.switch(target.network_id), "ports"),
         port_groups=(acls.DENY_GROUP, rows.port_group(target.group_id), *sides),
         needs=tuple(served[:1]),
+        group_id=target.group_id,
     )
 
 

@@ -35,7 +35,7 @@ class CostTest(OvnTestCase):
     def test_acls_and_their_text_grow_with_the_groups(self):
         matches = self.central.column("ACL", "match")
         # For each group its DHCP and its members; two for a rule set; the default deny.
-        self.assertEqual(3 * GROUPS + 2 * 2 + 5, len(matches))
+        self.assertEqual(3 * GROUPS + 2 * 2 + 6, len(matches))
         self.assertLess(max(map(len, matches)), 300)
 
     def test_a_description_or_a_name_renders_nothing(self):
@@ -43,6 +43,33 @@ class CostTest(OvnTestCase):
             for kind, resources in self.everything().items():
                 self.update(kind, resources[0], description="new", name="other")
         self.assertEqual(([], []), (meter.rendered, meter.transactions))
+
+    def test_tags_and_guardrails_are_not_even_a_reason_to_connect(self):
+        self.central.stop()
+        for kind, resources in self.everything().items():
+            self.update(kind, resources[0], tags=["new"])
+        ends = {"from": "g0", "to": "g1"}
+        guardrail = self.create("guardrail", deny="udp/9", **ends)
+        self.update("guardrail", guardrail, deny="udp/10")
+        self.delete("guardrail", guardrail)
+        self.assertTrue(self.plugin.status()["caught_up"])
+
+    def test_a_move_costs_its_port(self):
+        target, group_id = (
+            self.one("policy_target", name="g0-1"),
+            self.named("g1")["id"],
+        )
+        with Meter() as meter:
+            self.update("policy_target", target, policy_target_group_id=group_id)
+        scopes = {row.scope.id for row in meter.rendered}
+        self.assertEqual({"base", target["port_id"]}, scopes)
+        # In one transaction, so that it never has the rights of both groups.
+        self.assertEqual(1, len(meter.transactions))
+        self.assertEqual(
+            {"update Logical_Switch_Port": 1, "mutate Port_Group": 4}, meter.written
+        )
+        self.assertLess(len(meter.read), 25)
+        self.assertInStep()
 
     def test_a_rule_renders_its_rule_set_and_writes_two_acls(self):
         for name, port in (("ssh", "22"), ("web", "80")):
@@ -128,7 +155,9 @@ class RandomChangesTest(OvnTestCase):
         for limit in ("_FIRST_BATCH", "_LARGEST_BATCH"):
             self.patch(deliverer, limit, 1 + self.seed % 3)
         self.admin.project_id = "random"
-        file = policies.generate(self.seed, targets=True, dual_stack=True)
+        file = policies.generate(self.seed, targets=True, dual_stack=True, whole=True)
+        # They would refuse many of the changes.
+        del file["guardrails"]
         self.plugin.apply(self.admin, file)
         self.assertInStep()
         changes = [
@@ -194,6 +223,25 @@ class RandomChangesTest(OvnTestCase):
         external = self.any("external_policy")
         self.update("external_policy", external, external_segments=segments)
 
+    def change_ranges(self):
+        cidrs = self.rng.sample(policies.RANGES, self.rng.randrange(3))
+        holes = [cidr.partition("/")[0] + "/28" for cidr in cidrs[:1]]
+        ranges = {"cidrs": cidrs, "except": holes}
+        self.update("external_policy", self.any("external_policy"), **ranges)
+
+    def change_openness(self):
+        group = self.any("policy_target_group")
+        is_open = not group["intra_ptg_allow"]
+        self.update("policy_target_group", group, intra_ptg_allow=is_open)
+
+    def change_group_of_target(self):
+        target = self.any("policy_target")
+        group = self.get("policy_target_group", target["policy_target_group_id"])
+        home = self.get("l2_policy", group["l2_policy_id"])["l3_policy_id"]
+        l2_policy = self.any("l2_policy", l3_policy_id=home)
+        new = self.any("policy_target_group", l2_policy_id=l2_policy["id"])
+        self.update("policy_target", target, policy_target_group_id=new["id"])
+
     def change_routes(self):
         routes = [{"destination": f"100.{self.rng.randrange(64, 99)}.0.0/16"}]
         segment = self.any("external_segment")
@@ -253,6 +301,31 @@ class RandomChangesTest(OvnTestCase):
     def change_port(self):
         mac = f"02:00:00:00:00:{self.rng.randrange(256):02x}"
         self.update("port", self.any("port"), mac_address=mac)
+
+
+class FloatingAddressTest(OvnTestCase):
+    def test_its_rows_follow_moves_and_what_a_closed_group_opens_to_itself(self):
+        self.admin.project_id = "shop"
+        self.cli("apply", base.THREE_TIER)
+        outside = self.one("network", name="es_default")["id"]
+        port_id = self.one("policy_target", name="db-1")["port_id"]
+        self.create("floatingip", floating_network_id=outside, port_id=port_id)
+        db = self.one("policy_target_group", name="db")
+        (sql,) = db["provided_policy_rule_sets"]
+        classifier = self.one("policy_classifier", port_range="5432")["id"]
+        for command, untracked in (
+            ("group db intra_ptg_allow=false", 0),
+            (f"group db consumes={sql}", 2),
+            (f"policy_classifier {classifier} port_range=5433", 2),
+            ("group db consumes=", 0),
+            ("target db-1 policy_target_group=app", 2),
+            ("target db-1 policy_target_group=db", 0),
+            ("group db intra_ptg_allow=true", 2),
+        ):
+            self.cli("set", *command.split())
+            self.assertInStep()
+            actions = self.central.column("ACL", "action")
+            self.assertEqual(untracked, actions.count("allow-stateless"), command)
 
 
 class NameServerTest(OvnTestCase):

@@ -35,6 +35,7 @@ external_policies: {world: {external_segments: six, provides: out, consumes: in}
 
 class ConformanceTest(testing.DriverConformance):
     driver = ovn_mapping.OvnMappingDriver
+    supports = story.EXTRAS
 
     def options(self):
         return {"ovn_mapping": self.useFixture(Central()).options}
@@ -157,11 +158,12 @@ class DriverTest(OvnTestCase):
         moved = ["add", "Logical_Switch", "theirs", "ports", uuid, "--"]
         moved += ["remove", "Logical_Switch", port["network_id"], "ports", uuid]
         acl, nat = (self.central.column(name, "_uuid")[0][1] for name in ("ACL", "NAT"))
-        fence = "gbp_lite_fence"
+        fence, mark = "gbp_lite_fence", 'external_ids:"gbp:group"=moving'
         addresses = max(set(self.central.column("Address_Set", "name")) - {fence})
         for damage, words in (
             (["lsp-set-port-security", port["id"]], "wrong port_security"),
             (["lrp-set-enabled", f"lrp-{gateway['id']}", "disabled"], "wrong enabled"),
+            (["set", "Logical_Switch_Port", port["id"], mark], "wrong external_ids"),
             (["pg-del", "gbp_lite_deny"], "is missing"),
             (["pg-set-ports", group, "guest"], "wrong ports"),
             (["add", "Address_Set", addresses, "addresses", "1.2.3.4"], "addresses"),

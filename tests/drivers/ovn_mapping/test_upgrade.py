@@ -100,8 +100,8 @@ class UpgradeTest(OvnTestCase):
         self.assertEqual(1, len(meter.transactions))
         self.assertEqual(before - revoked, self.passing())
         self.assertEqual(kept, self.uuids(*KEPT))
-        # Of the default deny, DHCP, the uplinks and the floating address.
-        self.assertEqual(5 + 4 + 2 * 3 + 1, len(old_acls & self.uuids("ACL")))
+        # Of the default deny and the uplinks.
+        self.assertEqual(5 + 2 * 3, len(old_acls & self.uuids("ACL")))
         with Meter() as meter:
             self.update("policy_classifier", classifier, description="once is enough")
         self.assertEqual([], meter.rendered)
