@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator
 from oslo_config import cfg
 from oslo_context.context import RequestContext
 
+from gbp_lite import exceptions
 from gbp_lite.agent import loop, system
 from gbp_lite.agent.workloads.plug import Workload
 from gbp_lite.agent.workloads.router_plug import RouterPlug
 from gbp_lite.core.agent_service import AgentService
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
-from gbp_lite.lab import ovn, trial, world
+from gbp_lite.lab import ovn, stand_ins, trial, world
+from gbp_lite.model.schema import Resource
 from gbp_lite.policyfile import run
 from gbp_lite.policyfile.document import Document
 from gbp_lite.topology import Topology
@@ -61,7 +63,7 @@ def built(
         conf.set_override(name, value, section)
     with contextlib.closing(Service(conf)) as service:
         run.run(service, Actor.caller(request), document)
-        _fill_empty_groups(service, request)
+        mates = _fill_groups(service, request)
         segments = sorted(
             service.list("external_segment"), key=lambda segment: str(segment["name"])
         )
@@ -77,8 +79,11 @@ def built(
         routers = world.routers(service)
         running = ovn.running if backend == "ovn" else _agent
         with running(service, bridges) as attach:
-            hosts = world.attach_targets(service, routers, attach, dhcp=dhcp)
-            hosts += world.build_outside(service, routers, bridges)
+            hosts = world.attach_targets(
+                service, routers, attach, dhcp=dhcp, extra_ids=mates
+            )
+            named = stand_ins.named_by(document.expectations)
+            hosts += world.build_outside(service, routers, bridges, named)
             if backend == "ovn":
                 ovn.finish(hosts)
                 settings |= ovn.physical_networks(bridges)
@@ -89,17 +94,29 @@ def built(
             yield Lab(service, routers, hosts, environment)
 
 
-def _fill_empty_groups(service: Service, request: RequestContext) -> None:
-    with service.writing() as work:
-        for group in work.list(
-            "policy_target_group", fields=["id", "name", "policy_targets"]
-        ):
-            if not group["policy_targets"]:
-                target = {
-                    "name": f"{group['name'][:100]}-probe",
-                    "policy_target_group_id": group["id"],
-                }
-                work.create(Actor.caller(request), "policy_target", target)
+def _fill_groups(service: Service, request: RequestContext) -> set[str]:
+    """Bring each group up to two targets. Returns the ids of the second ones."""
+
+    def add(group: Resource, suffix: str) -> str:
+        target = {
+            "name": f"{group['name'][:100]}-{suffix}",
+            "policy_target_group_id": group["id"],
+        }
+        with service.writing() as work:
+            made = work.create(Actor.caller(request), "policy_target", target)
+        return str(made["id"])
+
+    groups = service.list("policy_target_group")
+    for group in groups:
+        if not group["policy_targets"]:
+            add(group, "probe")
+    seconds = set()
+    for group in groups:
+        if len(group["policy_targets"]) < world.TARGETS_OF_A_GROUP:
+            # A subnet, a NAT pool or a quota may have room for only one.
+            with contextlib.suppress(exceptions.Conflict):
+                seconds.add(add(group, "mate"))
+    return seconds
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ from gbp_lite.topology import Cause, Grant, Topology
 Resources = list[Resource]
 
 _OTHER_PORTS = 6
+_ANY_PORT = 80
 # The router takes DHCP for itself, whatever the rules say.
 _NEVER = Traffic("udp", (67, 67))
 _PATIENT_SECONDS = 2.5
@@ -45,13 +46,9 @@ def _packets(
 ) -> list[Traffic]:
     """The edges of the pair's own ranges and just past them, and others' ports."""
     own: set[int] = set()
-    others = {80}
+    others = {_ANY_PORT}
     for router in routers:
-        outsiders = {external.id for external in router.external_policies}
-        near, far = (
-            {host.end.group_id} if host.end.group_id else outsiders
-            for host in (source, destination)
-        )
+        near, far = _parties(router, source), _parties(router, destination)
         for grant in router.grants:
             if grant.cause is Cause.GATEWAY_NAME_SERVICE:
                 continue
@@ -67,6 +64,35 @@ def _packets(
         Traffic(protocol, (port, port)) for protocol in ("tcp", "udp") for port in ports
     ]
     return [Traffic("icmp"), *(packet for packet in found if packet != _NEVER)]
+
+
+def _opened(
+    routers: Sequence[Topology], source: Host, destination: Host
+) -> list[Traffic]:
+    """A packet of each grant that might join the two, whatever the outside address."""
+    found = []
+    for router in routers:
+        near, far = _parties(router, source), _parties(router, destination)
+        for grant in router.grants:
+            if _joins(grant, near, far):
+                found += list(filter(None, map(_packet_of, grant.traffic)))[:1]
+    return list(dict.fromkeys(found))
+
+
+def _packet_of(entry: Traffic) -> Traffic | None:
+    """None for a protocol that the lab cannot send."""
+    if entry.protocol in (None, "icmp"):
+        return Traffic("icmp")
+    _, port = entry.ports or (0, _ANY_PORT)
+    packet = Traffic(entry.protocol, (port, port))
+    return packet if entry.protocol in ("tcp", "udp") and packet != _NEVER else None
+
+
+def _parties(router: Topology, host: Host) -> set[str]:
+    """A target's group. An outside address may turn out to be any external policy's."""
+    if host.end.group_id:
+        return {host.end.group_id}
+    return {external.id for external in router.external_policies}
 
 
 def _joins(grant: Grant, sources: set[str], destinations: set[str]) -> bool:
@@ -101,20 +127,32 @@ def _ways(
 
 
 def _pairs(hosts: Sequence[Host]) -> Iterator[tuple[Host, Host]]:
+    firsts = {host.end.group_id: host for host in reversed(hosts)}
     for source, destination in itertools.product(hosts, repeat=2):
-        outsiders = source.is_outside + destination.is_outside
-        if outsiders == 0 or (
-            outsiders == 1 and source.router_id == destination.router_id
-        ):
+        near, far = (
+            (destination, source) if source.is_outside else (source, destination)
+        )
+        if near.is_outside:
+            continue
+        if not far.is_outside:
+            are_mates = near.end.group_id == far.end.group_id
+            is_probed = are_mates or not (near.is_extra or far.is_extra)
+        elif far.is_extra:
+            is_probed = near is firsts[near.end.group_id]
+        else:
+            is_probed = not near.is_extra
+        if is_probed and (not far.is_outside or near.router_id == far.router_id):
             yield source, destination
 
 
 def _planned(
     lookup: Lookup, routers: Sequence[Topology], source: Host, destination: Host
 ) -> Iterator[Result]:
+    is_brief = any(host.is_outside and host.is_extra for host in (source, destination))
+    packets = (_opened if is_brief else _packets)(routers, source, destination)
     for sender, sent_to, receiver in _ways(routers, source, destination):
         end = dataclasses.replace(destination.end, address=sent_to)
-        for traffic in _packets(routers, source, destination):
+        for traffic in packets:
             port, _ = traffic.ports or (0, 0)
             probe = Probe(
                 source.namespace,

@@ -4,12 +4,14 @@ import collections
 import concurrent.futures
 import dataclasses
 import pathlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from gbp_lite.agent import system
 from gbp_lite.agent.dhcp import render
 from gbp_lite.agent.workloads.plug import Workload
 from gbp_lite.core.service import Service
+from gbp_lite.lab import stand_ins
+from gbp_lite.lab.stand_ins import StandIns
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
 from gbp_lite.reach.ends import End
@@ -17,12 +19,7 @@ from gbp_lite.topology import Subnet, Target, Topology, Uplink
 
 DIRECTORY = pathlib.Path("/run/lab")
 
-_TARGETS_OF_A_GROUP = 2
-# Stand-ins for the outside come from the ranges for examples where they can.
-_PREFERRED = [
-    addresses.hosts(cidr) for cidr in ("192.0.2.0/24", "198.18.0.0/15", "2001:db8::/32")
-]
-_UNUSABLE = [addresses.span(cidr) for cidr in addresses.UNUSABLE]
+TARGETS_OF_A_GROUP = 2
 DHCP_SCRIPT = """#!/bin/sh
 case $1 in bound | renew)
     "$IP" -4 address show dev "$interface" | grep -q " $ip/" ||
@@ -44,6 +41,9 @@ class Host:
     end: End = dataclasses.field(compare=False)
     # The segment that an outside host is behind.
     segment_id: str | None = None
+    # An extra target is probed only with its group, and an extra outside address only
+    # with what is opened to the outside. So their cost is not squared.
+    is_extra: bool = False
 
     @property
     def is_outside(self) -> bool:
@@ -79,6 +79,7 @@ def attach_targets(
     attach: Callable[[str, Workload], None],
     *,
     dhcp: bool,
+    extra_ids: Collection[str],
 ) -> list[Host]:
     """Give a namespace to up to two targets of each group."""
     hosts, clients = [], []
@@ -90,11 +91,19 @@ def attach_targets(
         if leased:
             held = leased + [own for own in held if addresses.version(own) == 6]
             clients.append(namespace)
-        end = End(target.name, target.group_id, service.get("policy_target", target.id))
-        hosts.append(Host(target.name, namespace, tuple(held), router.id, end))
+        end, is_extra = end_of(service, target.id), target.id in extra_ids
+        hosts.append(
+            Host(target.name, namespace, tuple(held), router.id, end, is_extra=is_extra)
+        )
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         list(pool.map(_take_lease, clients))
     return hosts
+
+
+def end_of(service: Service, target_id: str) -> End:
+    """A target, in the group that it is in now."""
+    target = service.get("policy_target", target_id)
+    return End(target["name"], target["policy_target_group_id"], target)
 
 
 def _chosen(
@@ -106,7 +115,7 @@ def _chosen(
             if target.enabled and target.addresses:
                 members[target.group_id].append(target)
         for group in router.groups:
-            for target in members[group.id][:_TARGETS_OF_A_GROUP]:
+            for target in members[group.id][:TARGETS_OF_A_GROUP]:
                 yield router, target
 
 
@@ -118,9 +127,17 @@ def _take_lease(namespace: pathlib.Path) -> None:
 
 
 def build_outside(
-    service: Service, routers: list[Topology], bridges: dict[str, str]
+    service: Service,
+    routers: list[Topology],
+    bridges: dict[str, str],
+    named: Sequence[Span],
 ) -> list[Host]:
-    """``bridges`` names the host bridge of each segment, by id."""
+    """Give a namespace to each segment, with its stand-ins for the outside.
+
+    :param bridges: the host bridge of each segment, by id.
+    :param named: addresses that should have stand-ins.
+    """
+    externals = service.list("external_policy")
     pools = [addresses.span(cidr) for router in routers for cidr in router.pools]
     hosts = []
     for segment_id, bridge_name in bridges.items():
@@ -136,11 +153,10 @@ def build_outside(
         namespace = _namespace(f"outside-{first.segment_name}")
         # A stand-in with a target's address would answer in its place.
         taken = _taken(service, first) + pools
-        found = [
-            host
-            for router, uplink in plugged
-            for host in _stand_ins(router, uplink, namespace, taken)
-        ]
+        found: list[Host] = []
+        for router, uplink in plugged:
+            chosen = stand_ins.choose(router, uplink, externals, named, taken)
+            found += _outside_hosts(router, uplink, namespace, chosen)
         system.batch(
             [
                 f"link add name {bridge_name}p master {bridge_name} up type veth peer "
@@ -163,42 +179,19 @@ def _taken(service: Service, uplink: Uplink) -> list[Span]:
     return [*edges, *map(addresses.point, used)]
 
 
-def _reached_through(router: Topology, uplink: Uplink) -> list[Span]:
-    """The addresses whose longest route is on this uplink."""
-    ways: dict[str, Uplink] = {}
-    for way in router.uplinks:
-        ways |= {route.destination: way for route in way.routes}
-    ways |= {way.subnet.cidr: way for way in router.uplinks}
-    spans: list[Span] = []
-    for cidr in sorted(ways, key=lambda cidr: addresses.network(cidr).prefixlen):
-        if ways[cidr] is uplink:
-            spans = addresses.merge([*spans, addresses.span(cidr)])
-        else:
-            spans = addresses.subtract(spans, [addresses.span(cidr)])
-    return addresses.subtract(spans, map(addresses.span, router.pools))
-
-
-def _stand_ins(
-    router: Topology, uplink: Uplink, namespace: pathlib.Path, taken: list[Span]
+def _outside_hosts(
+    router: Topology, uplink: Uplink, namespace: pathlib.Path, chosen: StandIns
 ) -> Iterator[Host]:
-    """Each name server, an address of each outside range, and one in no range."""
-    usable = addresses.subtract(_reached_through(router, uplink), [*_UNUSABLE, *taken])
-    ranges = [list(map(addresses.span, part.cidrs)) for part in router.outside]
-    uncovered = addresses.subtract(usable, (span for spans in ranges for span in spans))
-    servers = [
-        [addresses.point(server)]
-        for grant in router.grants
-        for server in grant.destination_addresses
-    ]
-    chosen = []
-    for spans in (*ranges, uncovered, *servers):
-        spans = addresses.intersect(spans, usable)
-        if spans := addresses.intersect(spans, _PREFERRED) or spans:
-            _, last = spans[0]
-            chosen.append(addresses.from_number(last))
-    for address in dict.fromkeys(chosen):
-        end = End.at(address)
-        yield Host(address, namespace, (address,), router.id, end, uplink.segment_id)
+    for address in (*chosen.main, *chosen.extra):
+        yield Host(
+            address,
+            namespace,
+            (address,),
+            router.id,
+            End.at(address),
+            uplink.segment_id,
+            is_extra=address not in chosen.main,
+        )
 
 
 def _outside_commands(

@@ -19,6 +19,12 @@ real = script.difference
 script.difference = lambda *args: real(*args).replace({!r}, {!r})
 sys.exit(main())
 """
+MOVE = """
+import sys
+sys.path.insert(0, {!r})
+from tests.lab import moving
+moving.run({})
+"""
 SEGMENTS = """
 external_segments:
   one: {cidr: 203.0.113.0/24, external_routes: {destination: 0.0.0.0/0}}
@@ -132,7 +138,7 @@ class LabTest(Lab):
             "policy_target_groups": groups,
         }
         shown = self.lab(self.write(json.dumps(file), "broad.json"))
-        self.assertIn("between 42 pairs: 0 disagreements", shown)
+        self.assertIn("between 56 pairs: 0 disagreements", shown)
 
     def test_a_broken_ruleset_is_reported(self):
         shown = self.lab(
@@ -217,7 +223,7 @@ class SegmentsTest(Lab):
         passed = {
             (one["from"], one["address"]): one["passed"]
             for one in pairs
-            if one["floating"]
+            if one["floating"] and "web-mate" not in (one["from"], one["to"])
         }
         floating = ("100.64.0.1", "198.51.100.16", "2001:db8:1::100")
         # Not tcp/80, which app may open to the outside, and the outside to web.
@@ -227,7 +233,11 @@ class SegmentsTest(Lab):
         )
         for address in floating:
             self.assertIn("udp/81", passed.pop(("web-1", address)))
-        self.assertEqual([["icmp", "tcp/80", "udp/80"]] * 3, list(passed.values()))
+        # The addresses on the segments themselves are tried with one packet.
+        self.assertEqual(
+            [["icmp", "tcp/80", "udp/80"]] * 3,
+            [packets for packets in passed.values() if len(packets) != 1],
+        )
 
 
 class RandomPolicyTest(Lab):
@@ -237,23 +247,25 @@ class RandomPolicyTest(Lab):
         for seed in policies.LIVELY[:most]
     ]
 
-    def test_packets_agree_with_why(self):
+    def test_packets_agree_with_why_after_targets_have_moved(self):
         if self.backend == "ovn":
             require_ovn()
         servers = policies.name_servers(self.seed, dual_stack=True)
         # OVN translates replies to UDP that the outside opens to an inside address.
         file = policies.generate(
-            self.seed, dual_stack=True, source_nat=self.backend != "ovn"
+            self.seed, dual_stack=True, source_nat=self.backend != "ovn", whole=True
         )
         pairs = json.loads(
             self.lab(
                 self.write(file),
                 *("--backend", self.backend, "-f", "json"),
+                program=("-c", MOVE.format(str(base.ROOT), self.seed)),
                 env=os.environ
                 | {"OS_RESOURCE_MAPPING__DNS_NAMESERVERS": ",".join(servers)},
             )
         )
         self.assertEqual([], [pair for pair in pairs if pair["disagreements"]])
+        self.assertIn("(moved)", str([pair["from"] for pair in pairs]))
         only_names = [
             pair["address"] for pair in pairs if pair["passed"] == ["tcp/53", "udp/53"]
         ]

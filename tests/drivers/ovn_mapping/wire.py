@@ -72,6 +72,6 @@ def crosses(sender, listener, data=b"x", to=None, seconds=SILENCE):
 
 
 def _name(end):
-    if not end.is_outside:
+    if end.is_extra or not end.is_outside:
         return end.name
     return "outside" if end.address(4) else "outside6"
