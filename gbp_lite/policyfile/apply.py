@@ -300,8 +300,12 @@ class Application:
 
     def _prune_unused(self) -> None:
         doomed = self._doomed
+        # An implicit policy goes with its last user, even if it has an entry.
+        keeps_users = any(row["implicit"] for row in self._matching.stored.values())
         for id in sorted(doomed, key=lambda id: -kinds.RANK[doomed[id].name]):
             kind = doomed[id]
+            if keeps_users and kind in (kinds.POLICY_TARGET_GROUP, kinds.L2_POLICY):
+                continue
             users = self._store.first_referrers(kind, id)
             is_unused = all(
                 reference.on_delete is OnDelete.DETACH for _, _, reference, _ in users

@@ -87,6 +87,8 @@ class _Export:
         self._matched: dict[tuple[Kind, str], Resource] = {}
         # What the drivers will make again, given a file that leaves it out.
         self._implied: set[str] = set()
+        # An implicit L3 policy with an entry, which the present has too.
+        self._still_default: set[str] = set()
         for kind in kinds.KINDS.values():
             self._load(kind)
 
@@ -115,18 +117,34 @@ class _Export:
             has_own_name = (
                 row["name"].strip() and uses[row["name"]] == 1 and not row["implicit"]
             )
-            self._keys[id] = row["name"] if has_own_name else id
+            key = row["name"] if has_own_name else self._successor(kind, row) or id
+            self._keys[id] = key
+            if kind is kinds.L3_POLICY and self._successor(kind, row):
+                self._still_default.add(id)
             self._matched[kind, self._keys[id]] = self._matched[kind, id] = row
 
     def _counterpart(self, kind: Kind, key: str) -> Resource | None:
         """What an entry would match in the present, if the export is of the past."""
         return self._now._matched.get((kind, key)) if self._now else None
 
+    def _present_ids(self, kind: Kind, **wanted: Any) -> list[str]:
+        if not self._now:
+            return []
+        filters = {name: [value] for name, value in wanted.items()}
+        return [row["id"] for row in self._now._store.list(kind.name, filters, ["id"])]
+
+    def _successor(self, kind: Kind, row: Resource) -> str | None:
+        """An implicit L3 policy's present id, as it may have been made anew since."""
+        if kind is not kinds.L3_POLICY or not row["implicit"]:
+            return None
+        same = {"project_id": self._project_id, "implicit": True, "name": row["name"]}
+        return next(iter(self._present_ids(kind, **same)), None)
+
     def _is_implied(self, kind: Kind, row: Resource) -> bool:
         default = self._default_l3_policy
         if not row["implicit"] or default is None or row.get("shared"):
             return False
-        if self._counterpart(kind, row["id"]):
+        if self._counterpart(kind, self._successor(kind, row) or row["id"]):
             # It has been changed since, and only an entry can change it back.
             return False
         if kind is kinds.L3_POLICY:
@@ -136,6 +154,9 @@ class _Export:
             )
         if kind is kinds.L2_POLICY:
             policy_id = row["l3_policy_id"]
+            if policy_id in self._still_default:
+                # An entry for one that is gone would make its group move.
+                return not self._present_ids(kind, id=row["id"])
             return (
                 policy_id in self._implied
                 or self._keys.get(policy_id) == default["name"]

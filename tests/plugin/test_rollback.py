@@ -146,6 +146,23 @@ class RollbackTest(base.PluginTestCase):
             self.plugin.apply(SHOP, then, prune=True)
         self.assertEqual([], self.list("external_segment"))
 
+    def test_implicit_policies_that_have_been_made_anew_since(self):
+        segment = {"external_segments": {"default": {"cidr": "203.0.113.0/24"}}}
+        for kept, later in ((["db"], ["db", "web"]), ([], ["web"]), ([], ["other"])):
+            self.start()
+
+            def apply(names):
+                groups = {"policy_target_groups": {name: {} for name in names}}
+                self.plugin.apply(SHOP, [segment, groups], prune=True)
+
+            apply(["db", "web"])
+            self.update("l3_policy", self.one("l3_policy"), external_segments={})
+            apply(kept)
+            apply(later)
+            self.plugin.apply(SHOP, self.plugin.export(SHOP, revision=2), prune=True)
+            self.assertEqual({}, self.one("l3_policy")["external_segments"], later)
+            self.assertEqual(2, len(self.list("policy_target_group")))
+
     def test_it_takes_no_lock(self):
         self.plugin.apply(SHOP, base.THREE_TIER)
         with self.service.database.write():
