@@ -2,8 +2,11 @@
 
 import contextlib
 import copy
+import itertools
 import os
+import re
 import xml.etree.ElementTree
+from ipaddress import ip_address, ip_network
 
 import markdown_it
 
@@ -24,6 +27,7 @@ SHOP = {
         "db": {"provides": ["sql"]},
     },
 }
+_OPENING = re.compile(r"^\+ [xy] -> (\w) (\S+) for (.*)", re.M)
 NO_WAY_IN = {"no-way-in": {"from": "world", "to": "db", "deny": "any"}}
 
 
@@ -40,6 +44,17 @@ def shop(**changes):
 
 def opened(entries):
     return [(entry["from"], entry["to"], *entry["open"]) for entry in entries]
+
+
+def has_address(ranges, address):
+    """Reads "A, B except C, D". What is only counted may have any."""
+
+    def is_in(text):
+        cidrs = re.findall(r"\d+\.[\d./]+", text)
+        return any(ip_address(address) in ip_network(cidr) for cidr in cidrs)
+
+    present, _, absent = ranges.partition(" except ")
+    return (is_in(present) or "more" in present) and not is_in(absent)
 
 
 class DiffTest(base.TestCase):
@@ -171,6 +186,32 @@ Project shop: 2 changed.
                     if was != now:
                         listed = entry["open" if now else "close"]
                         self.assertTrue(policies.listed(listed, packet), (seed, pair))
+
+    def test_no_outside_address_gains_traffic_without_a_line_that_has_it(self):
+        seen = 0
+        for seed in base.size(policies.LIVELY[:2], range(60)):
+            new_file = policies.generate(seed, whole=True) | {"guardrails": {}}
+            other = policies.generate(seed + 1000, whole=True)["external_policies"]
+            old_file = copy.deepcopy(new_file)
+            for name, external in old_file["external_policies"].items():
+                external["consumes"] = external["consumes"][1:]
+                for key in ("cidrs", "except"):
+                    external[key] = other.get(name, {}).get(key, [])
+            old, new = map(policies.Naive, (old_file, new_file))
+            lines = _OPENING.findall(self.diff(old_file, new_file).out)
+            probes = itertools.product(new.groups, policies.OUTSIDE, policies.PACKETS)
+            for group, address, packet in probes:
+                probe = address, group, packet
+                is_listed = any(
+                    destination == group
+                    and policies.listed([traffic], packet)
+                    and has_address(ranges, address)
+                    for destination, traffic, ranges in lines
+                )
+                if new.passes(*probe) and not old.passes(*probe):
+                    seen += 1
+                    self.assertTrue(is_listed, (seed, probe, lines))
+        self.assertGreater(seen, 0)
 
     def test_markdown_keeps_users_text_as_text(self):
         names = ["a|b", "a\\|b", "`x`", "<img src=x>", "@all #1", "a\n# b", "*[x](y)_"]
