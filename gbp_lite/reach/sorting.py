@@ -16,6 +16,8 @@ from gbp_lite.reach.scene import Stretch
 from gbp_lite.topology import Cause, Grant
 
 MOST_EXAMPLES = 2
+# Traffic that is opened to no more than this many is followed for each of them.
+_FEW = 16
 
 
 @dataclasses.dataclass
@@ -81,7 +83,7 @@ class Sorter:
                 others = everyone & ~bits.get(source, 0)
                 near = others & neighbours[l3_policy_ids[source]]
                 row: dict[Hashable, int] = {"apart": others & ~near}
-                for share, bit, mask in _singled_out(shares, special):
+                for share, bit, mask in _singled_out(shares, special & near):
                     row[share, bit, self._servers[source] if bit else ()] = mask & near
                 for likeness, mask in row.items():
                     pairs = ((source, destinations[at]) for at in _positions(mask))
@@ -150,13 +152,26 @@ class Sorter:
         self, opened: Mapping[tuple[Traffic, ...], int], reached: int
     ) -> dict[tuple[Traffic, ...], int]:
         """For whom each rest of the traffic is not opened."""
-        rests: dict[tuple[Traffic, ...], int] = {(self._asked,): reached}
+        # Else a hub with another port for each group would cost their square.
+        narrow: dict[int, list[Traffic]] = collections.defaultdict(list)
+        wide = {}
         for entries, mask in opened.items():
+            if mask.bit_count() > _FEW:
+                wide[entries] = mask
+            else:
+                for position in _positions(mask):
+                    narrow[position] += entries
+        whole = (self._asked,)
+        rests: dict[tuple[Traffic, ...], int] = collections.defaultdict(int)
+        rests[whole] = reached
+        for position, own in narrow.items():
+            rests[whole] ^= 1 << position
+            rests[tuple(traffic.minus(whole, own))] |= 1 << position
+        for entries, mask in wide.items():
             for rest, lacking in list(rests.items()):
                 if served := lacking & mask:
-                    smaller = tuple(traffic.minus(rest, entries))
                     rests[rest] ^= served
-                    rests[smaller] = rests.get(smaller, 0) | served
+                    rests[tuple(traffic.minus(rest, entries))] |= served
         return rests
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gbp_lite.model.schema import Lookup
 from gbp_lite.model.text import counted
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import ends, homes, scene, verdicts
+from gbp_lite.reach import ends, homes, scene, translation, verdicts
 from gbp_lite.reach.ends import End
 from gbp_lite.reach.sorting import MOST_EXAMPLES, Sorter
 from gbp_lite.reach.verdicts import MOST_REASONS, Answer, Verdict
@@ -29,6 +29,14 @@ class _Pairs(NamedTuple):
     examples: Sequence[_Pair]
 
 
+class _Example(NamedTuple):
+    """One pair, with its answer if it has been asked about already."""
+
+    source: End
+    destination: End
+    answer: Answer | None = None
+
+
 @dataclasses.dataclass(frozen=True)
 class Survey:
     """``ask`` answers for one pair, and alone gives verdicts."""
@@ -44,14 +52,16 @@ class Survey:
         counts: collections.Counter[Verdict] = collections.Counter()
         examples = collections.defaultdict(list)
         for size, pairs in self._sorted(source, destination):
-            verdict = self.ask(*pairs[0]).verdict
-            counts[verdict] += size
-            examples[verdict].append(pairs)
+            first, *others = pairs
+            answer = self.ask(*first)
+            counts[answer.verdict] += size
+            lot = [_Example(*first, answer), *(_Example(*pair) for pair in others)]
+            examples[answer.verdict].append(lot)
         found = [verdict for verdict in Verdict if verdict in counts]
         reasons, remarks = [], []
         for verdict in found:
-            for opener, answerer in _varied(examples[verdict]):
-                answer = self.ask(opener, answerer)
+            for opener, answerer, known in _varied(examples[verdict]):
+                answer = known or self.ask(opener, answerer)
                 reasons.append(answer.about(f"{opener.text} -> {answerer.text}"))
                 remarks += answer.remarks
         tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in found)
@@ -63,12 +73,19 @@ class Survey:
         inbound = not source.matches
         pattern, other = (destination, source) if inbound else (source, destination)
         for ids, end in ends.facing(self.lookup, pattern, other, self.viewer):
-            if not (end.group_id or end.matches):
+            is_outside = not (end.group_id or end.matches)
+            if is_outside or (not inbound and self._goes_out_and_in(ids[0], end)):
                 yield from self._across_the_edge(ids, end, inbound=inbound)
             elif inbound:
                 yield from self._between_groups(end, End("", matches=tuple(ids)))
             else:
                 yield from self._between_groups(End("", matches=tuple(ids)), end)
+
+    def _goes_out_and_in(self, group_id: str, destination: End) -> bool:
+        if not destination.is_floating:
+            return False
+        here = ends.l3_policy_id(self.lookup, group_id)
+        return here != ends.l3_policy_id(self.lookup, str(destination.group_id))
 
     def _load(self, policy: Policy) -> tuple[list[Topology], Sorter]:
         wired = None
@@ -92,11 +109,6 @@ class Survey:
         l3_policy_ids = {
             id: group["l3_policy_id"] for id, group in policy.groups.items()
         }
-        if destination.is_floating and len(set(l3_policy_ids.values())) > 1:
-            # It leaves and comes back, so each group's own addresses matter.
-            for id in sources:
-                yield _Pairs(1, [(_named(policy, id), destination)])
-            return
         _, sorter = self._load(policy)
         serving = [
             str(holder.group_id)
@@ -127,11 +139,23 @@ class Survey:
             return (far, _named(policy, id)) if inbound else (_named(policy, id), far)
 
         peculiar = set() if inbound else self._by_gateway(policy, topologies, far)
+        if far.group_id:
+            peculiar |= self._seen_apart(policy, far)
         yield from (_Pairs(1, [pair(id)]) for id in group_ids if id in peculiar)
         others = [id for id in group_ids if id not in peculiar]
         touched = scene.touched(outside, far)
         for lot in sorter.across_the_edge(others, touched, inbound=inbound):
             yield _Pairs(lot.count, [pair(id) for (id,) in lot.examples])
+
+    def _seen_apart(self, policy: Policy, far: End) -> set[str]:
+        """The groups that another L3 policy sees by addresses of their own."""
+        found = set()
+        for topology in assemble(policy, wiring.load(self.lookup, policy)).values():
+            for uplink in translation.uplinks_to(topology, far):
+                if not uplink.source_nat:
+                    return set(policy.groups)
+                found |= {str(own.group_id) for own in uplink.floating_addresses}
+        return found
 
     def _by_gateway(
         self, policy: Policy, topologies: Iterable[Topology], far: End
@@ -156,7 +180,7 @@ def _named(policy: Policy, group_id: str) -> End:
     return End(policy.groups[group_id]["name"] or group_id, group_id)
 
 
-def _varied(lots: Iterable[Sequence[_Pair]]) -> list[_Pair]:
+def _varied(lots: Iterable[Sequence[_Example]]) -> list[_Example]:
     """A few examples: the first of each lot before the second of any."""
     rounds = itertools.zip_longest(*lots)
     return [pair for pairs in rounds for pair in pairs if pair][:MOST_EXAMPLES]
