@@ -8,6 +8,7 @@ import dataclasses
 import functools
 from collections.abc import Collection
 
+from gbp_lite.model import addresses
 from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import closed, ends, homes, translation, verdicts
@@ -58,6 +59,9 @@ class _Question:
                 return Answer.denied(problem)
         if {source.ip_version, destination.ip_version} == {4, 6}:
             return Answer.denied("one address is IPv4 and the other IPv6")
+        for end, other in (both, both[::-1]):
+            if problem := self._lacks_version(end, other.ip_version):
+                return Answer.denied(problem)
         if source.group_id and destination.group_id:
             return self._between_groups(source, destination)
         if source.group_id:
@@ -81,6 +85,18 @@ class _Question:
                 f"the port of target {label(end.target)} is disabled (admin_state_up)"
             )
         return None
+
+    def _lacks_version(self, end: End, ip_version: int | None) -> str | None:
+        """A target need not have an address on each of its group's subnets."""
+        if not (end.target and ip_version):
+            return None
+        if ip_version in map(addresses.version, self._fixed_addresses(end.target)):
+            return None
+        return f"target {label(end.target)} has no IPv{ip_version} address"
+
+    def _fixed_addresses(self, target: Resource) -> list[str]:
+        port = self.lookup.get("port", target["port_id"], ["fixed_ips"])
+        return [fixed["ip_address"] for fixed in port["fixed_ips"]]
 
     def _scene(self, policy: Policy, group: Resource, wired: wiring.Wiring) -> Scene:
         id = group["l3_policy_id"]
@@ -147,8 +163,7 @@ class _Question:
         if end.address:
             return [[end.address]]
         if end.target:
-            port = self.lookup.get("port", end.target["port_id"], ["fixed_ips"])
-            return [[fixed["ip_address"] for fixed in port["fixed_ips"]]]
+            return [self._fixed_addresses(end.target)]
         in_group = [
             [server]
             for server in servers
@@ -167,6 +182,8 @@ class _Question:
         arriving = [
             self.answer(seen, destination) for seen in self._seen_as(source, outer)
         ]
+        if not arriving:
+            return Answer.denied(f"{source.text} has no IPv{outer.ip_version} address")
         if all(answer.verdict is Verdict.DENIED for answer in arriving):
             reason = arriving[0].reasons[0]
             return Answer.denied(f"it may leave, but not arrive: {reason}")
