@@ -167,6 +167,22 @@ class TopologyTest(base.PluginTestCase):
         self.assertEqual(30 * 29, len(flows))
         self.assertEqual({(Traffic.parse("tcp/22"),)}, {flow.traffic for flow in flows})
 
+    def test_a_closed_group_has_no_membership_and_no_reach(self):
+        self.apply(base.mesh(1))
+        group = self.one("policy_target_group")
+        self.update("policy_target_group", group, intra_ptg_allow=False)
+        topology = self.topology()
+        self.assertEqual(
+            [(Cause.RULE_SET, (group["id"],))],
+            [
+                (grant.cause, grant.sources)
+                for grant in topology.grants
+                if group["id"] in grant.destinations
+            ],
+        )
+        error = exceptions.GroupPolicyError
+        self.refused(error, "gbp_lite.Topology", Reach.of, self.service, topology.id)
+
     def test_a_backend_may_lack_only_name_service(self):
         class Lax(PolicyDriver):
             unsupported_grants = (Cause.RULE_SET,)
