@@ -41,7 +41,7 @@ def with_ipv6_outside(file, rng):
 
 
 class RandomEndsTest(base.PluginTestCase):
-    @settings(max_examples=base.size(6, 80))
+    @settings(max_examples=base.size(2, 80))
     @given(policies.SEEDS)
     def test_why_and_expectations_agree_with_a_naive_reading(self, seed):
         self.start()

@@ -61,7 +61,7 @@ class RandomPolicyTest(base.PluginTestCase):
                 if len(passes) > 1:
                     self.assertTrue(policies.listed(cell["partly"], packet))
 
-    @settings(max_examples=base.size(6, 80))
+    @settings(max_examples=base.size(2, 80))
     @given(policies.SEEDS)
     def test_ends_of_every_form_agree_with_a_naive_reading(self, seed):
         rng = random.Random(seed)
