@@ -1,6 +1,7 @@
 """Compares what gets through between the lab's hosts with what ``why`` predicts."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Collection, Iterator, Sequence
 
@@ -149,22 +150,43 @@ def _planned(
     lookup: Lookup, routers: Sequence[Topology], source: Host, destination: Host
 ) -> Iterator[Result]:
     is_brief = any(host.is_outside and host.is_extra for host in (source, destination))
-    packets = (_opened if is_brief else _packets)(routers, source, destination)
-    for sender, sent_to, receiver in _ways(routers, source, destination):
-        end = dataclasses.replace(destination.end, address=sent_to)
-        for traffic in packets:
-            port, _ = traffic.ports or (0, 0)
-            probe = Probe(
-                source.namespace,
-                sender,
-                sent_to,
-                str(traffic.protocol),
-                port,
-                destination.namespace,
-                receiver,
+    packets = _packets(routers, source, destination)
+    for way in _ways(routers, source, destination):
+        predict = functools.partial(_predicted, lookup, source, destination, way)
+        if not is_brief:
+            yield from map(predict, packets)
+            continue
+        results = list(map(predict, _opened(routers, source, destination)))
+        yield from results
+        if results and all(result.predicted for result in results):
+            # Without one that must fail, the pair would seem open to everything.
+            denied = (
+                result for result in map(predict, packets) if not result.predicted
             )
-            allowed = why(lookup, source.end, end, traffic).verdict is Verdict.ALLOWED
-            yield Result(source, destination, traffic, probe, allowed)
+            yield from itertools.islice(denied, 1)
+
+
+def _predicted(
+    lookup: Lookup,
+    source: Host,
+    destination: Host,
+    way: tuple[str, str, str],
+    traffic: Traffic,
+) -> Result:
+    sender, sent_to, receiver = way
+    port, _ = traffic.ports or (0, 0)
+    probe = Probe(
+        source.namespace,
+        sender,
+        sent_to,
+        str(traffic.protocol),
+        port,
+        destination.namespace,
+        receiver,
+    )
+    end = dataclasses.replace(destination.end, address=sent_to)
+    allowed = why(lookup, source.end, end, traffic).verdict is Verdict.ALLOWED
+    return Result(source, destination, traffic, probe, allowed)
 
 
 class Remembering:

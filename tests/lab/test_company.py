@@ -60,6 +60,9 @@ class CompanyTest(test_lab.Lab):
         }
         self.assertEqual(expected, {pair: passed[pair] for pair in expected})
         self.assertIn("icmp", passed["db-1", "prod-db-mate"])
+        # The table says "everything" of these, which holds only in 8 open groups.
+        all_open = [pair for pair in pairs if len(pair["passed"]) == pair["probes"]]
+        self.assertEqual(2 * 8, len(all_open))
 
 
 class FaultTest(test_lab.Lab):
