@@ -61,6 +61,12 @@ class WordingTest(EndsTestCase):
             "192.0.2.200 prod-db tcp/5432", "denied", "its cidrs are only 192.0.2.0/25"
         )
         self.assertAnswer("::/0 app tcp/22", "denied", "has a route to ::/0")
+        self.cli("set", "external_policy", "vpn", "cidrs=198.18.0.0/16")
+        self.assertAnswer(
+            "198.18.0.0/15 app tcp/22",
+            "partly allowed",
+            "denied for 198.19.0.0/16: no external policy covers 198.19.0.0/16",
+        )
 
     def test_a_wide_cidr_says_that_it_leaves_the_groups_out(self):
         remark = "this leaves out 10.0.0.0/8, which is inside L3 policy 'default'"
