@@ -39,6 +39,13 @@ _VALUES = {
     ],
     "router:external": [True, False],
     "subnet_prefix_length": [24, 30],
+    "tags": [[], ["x"], ["x", "y"]],
+    "intra_ptg_allow": [True, False],
+    "cidrs": [[], ["192.0.2.0/25"]],
+    "except": [[], ["192.0.2.0/26", "203.0.113.0/24"]],
+    "from": ["*", "tag:x", "other", "192.0.2.0/24"],
+    "to": ["*", "tag:y", "default", "0.0.0.0/0"],
+    "deny": ["any", "udp/9"],
 }
 
 
