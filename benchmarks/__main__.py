@@ -5,6 +5,7 @@ import tempfile
 from benchmarks import (
     backlog,
     faces,
+    guardrails,
     host,
     host_filter,
     host_quarantine,
@@ -20,6 +21,7 @@ USUAL = {
     "backlog": backlog.measure,
     "mesh": questions.mesh,
     "projects": questions.projects,
+    "guardrails": guardrails.measure,
     "start-up": faces.start_up,
     "agent": host.measure,
     "ovn": ovn.load,
@@ -31,6 +33,7 @@ PARTS = USUAL | {
     "huge": operations.huge,
     "huge-backlog": backlog.huge,
     "huge-questions": questions.huge,
+    "huge-guardrails": guardrails.huge,
     "huge-agent": host_size.measure,
     "huge-filter": host_filter.measure,
     "huge-quarantine": host_quarantine.measure,
