@@ -29,7 +29,8 @@ class SurfaceTest(base.PluginTestCase):
         changed = self.plugin.update_l3_policy(
             self.admin, made["id"], l3_policy={"l3_policy": {"name": "x"}}
         )
-        self.assertEqual(made | {"name": "x", "revision_number": 2}, changed)
+        stamps = {"revision_number": 2, "updated_at": changed["updated_at"]}
+        self.assertEqual(made | {"name": "x"} | stamps, changed)
         self.assertEqual(
             {"name": "x"},
             self.plugin.get_l3_policy(self.admin, made["id"], fields=["name"]),

@@ -8,11 +8,12 @@ load_tests = base.load_tests
 
 
 def anonymous(value):
-    """With each id and MAC address replaced by the order in which it appears."""
+    """Without times, and with each id and MAC address numbered as it appears."""
     seen = {}
     pattern = r"[0-9a-f]{8}-[0-9a-f-]{27}|fa:16:3e[0-9a-f:]{9}"
+    timeless = re.sub(r"[0-9-]{10}T[0-9:]{8}Z", "", repr(value))
     return re.sub(
-        pattern, lambda match: f"#{seen.setdefault(match[0], len(seen))}", repr(value)
+        pattern, lambda match: f"#{seen.setdefault(match[0], len(seen))}", timeless
     )
 
 
