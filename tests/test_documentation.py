@@ -57,6 +57,22 @@ class DocumentationTest(base.TestCase):
                 self.assertIn(output.strip(), printed.getvalue())
 
 
+class CompanyPageTest(base.PluginTestCase):
+    scenarios = [
+        (name, {"page": f"docs/{name}.rst"}) for name in ("questions", "guardrails")
+    ]
+
+    def test_it_shows_real_output(self):
+        self.cli("apply", base.ROOT / "etc/examples/company.yaml")
+        console = "".join(blocks(base.ROOT / self.page, "console"))
+        examples = console.split("$ gbp-lite ")[1:]
+        self.assertNotEqual([], examples)
+        for example in examples:
+            command, _, shown = example.partition("\n")
+            result = self.cli(*shlex.split(command), status=None)
+            self.assertEqual(shown.split(), (result.out + result.err).split(), command)
+
+
 class HostPageTest(base.TestCase):
     def test_from_nothing_to_two_workloads(self):
         page = base.ROOT / "docs/linux-host.rst"
