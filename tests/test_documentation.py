@@ -73,6 +73,18 @@ class CompanyPageTest(base.PluginTestCase):
             self.assertEqual(shown.split(), (result.out + result.err).split(), command)
 
 
+class GuardrailPageTest(base.TestCase):
+    def test_the_program_prints_what_is_shown(self):
+        page = base.ROOT / "docs/guardrails.rst"
+        (program,), (shown,) = blocks(page, "python"), blocks(page, "text")
+        with (
+            contextlib.chdir(self.directory),
+            contextlib.redirect_stdout(io.StringIO()) as printed,
+        ):
+            exec(program, {})
+        self.assertEqual(shown.strip(), printed.getvalue().strip())
+
+
 class HostPageTest(base.TestCase):
     def test_from_nothing_to_two_workloads(self):
         page = base.ROOT / "docs/linux-host.rst"
