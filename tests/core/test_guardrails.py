@@ -123,6 +123,34 @@ class RoutesTest(CompanyTestCase):
         narrower = {"except": ["192.0.2.0/26"]}
         self.broken("'world'", self.change, "external_policy", "world", **narrower)
 
+    def test_a_rule_set_with_groups_on_one_side_only(self):
+        ssh = self.id_of("policy_rule_set", "ssh")
+        self.change("external_policy", "world", **{CONSUMED: [ssh]})
+        self.guard("*", "0.0.0.0/0", "tcp/25", name="out")
+        self.guard("0.0.0.0/0", "*", "tcp/25", name="in")
+        for name, classifier in (("'out'", "tcp/443"), ("'in'", "tcp/22")):
+            self.broken(
+                name, self.change, "policy_classifier", classifier, port_range="25"
+            )
+
+    def test_the_provider_comes_last(self):
+        self.guard("prod-api", "staging")
+        sql = self.id_of("policy_rule_set", "sql")
+        self.broken("'sql'", self.change, GROUP, "staging", **{PROVIDED: [sql]})
+
+    def test_a_pair_of_groups_is_found_whichever_of_them_is_on_both_sides(self):
+        self.guard("prod-*", "prod-*", "tcp/22")
+        ssh = [self.id_of("policy_rule_set", "ssh")]
+        self.change(GROUP, "prod-api", **{PROVIDED: ssh})
+        for name in ("prod-api", "prod-db"):
+            self.broken("'ssh'", self.consume, name, "ssh")
+
+    def test_an_l3_policy_joins_a_segment(self):
+        self.change("l3_policy", "default", external_segments={})
+        self.guard("prod-api", "0.0.0.0/0")
+        joined = {"external_segments": {self.id_of("external_segment", "default"): []}}
+        self.broken("'updates'", self.change, "l3_policy", "default", **joined)
+
     def test_an_external_policy_has_the_traffic_of_those_that_overlap_it(self):
         self.create("external_policy", "partner", cidrs=["192.0.2.0/24"])
         self.guard("prod-api", "partner")
@@ -218,16 +246,26 @@ class NameServiceTest(CompanyTestCase):
 
 
 class FloatingTest(CompanyTestCase):
+    FLOATING = {
+        "nat_pools": {
+            "pool": {"external_segment": "default", "ip_pool": "203.0.113.128/28"}
+        },
+        "network_service_policies": {
+            "floating": {"network_service_params": base.FLOATING}
+        },
+    }
+
+    def test_an_address_that_is_given_up_is_outside_again(self):
+        shop = {"network_service_policy": "floating", "targets": "shop-1"}
+        groups = {"policy_target_groups": {"shop": shop}}
+        self.plugin.apply(self.admin, self.FLOATING | groups)
+        self.guard("prod-api", "203.0.113.128")
+        self.broken("'world'", self.delete, TARGET, self.one(TARGET, name="shop-1"))
+
     def test_out_of_one_l3_policy_and_into_another(self):
-        far = {
+        far = self.FLOATING | {
             "l3_policies": {"far": {"ip_pool": "172.20.0.0/16"}},
             "l2_policies": {"far": {"l3_policy": "far"}},
-            "nat_pools": {
-                "pool": {"external_segment": "default", "ip_pool": "203.0.113.128/28"}
-            },
-            "network_service_policies": {
-                "floating": {"network_service_params": base.FLOATING}
-            },
             "policy_rule_sets": {"public": {"allow": ["tcp/80", "tcp/443"]}},
             "external_policies": {"visitors": {"consumes": "public"}},
             "policy_target_groups": {
@@ -292,6 +330,13 @@ class ProjectsTest(GuardrailTestCase):
             "guardrail denies",
             str(error),
         )
+
+    def test_what_a_guardrail_can_name_only_once_it_is_shared(self):
+        admin = self.id_of("policy_rule_set", "admin")
+        self.create("external_policy", "world", by=self.bob, **{PROVIDED: [admin]})
+        self.guard("secret-a", "alice/lab", name="foreign", by=self.bob)
+        lab = self.create("external_policy", "lab", by=self.alice)
+        self.broken("'foreign'", self.update, "external_policy", lab, shared=True)
 
     def test_patterns_stay_in_their_project(self):
         self.guard("*", "*", by=self.alice)
