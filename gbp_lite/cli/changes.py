@@ -16,6 +16,7 @@ DIFFERENT = {"create": "added", "update": "changed", "delete": "removed"}
 STEP_HEADINGS = ("change", "kind", "origin", "names")
 VALUE_HEADINGS = ("kind", "names", "attribute", "old", "new")
 NOTHING = "(none)"
+_EVERY_ADDRESS = "(all)"
 
 MOST_NAMES = 12
 _MOST_ITEMS = 30
@@ -75,7 +76,7 @@ def value_rows(steps: Sequence[Step]) -> list[list[str]]:
     for step in sorted(steps, key=lambda step: kinds.RANK[step.kind]):
         if step.operation == "update" and not step.implicit:
             for name in step.new:
-                values = old_and_new(step.old[name], step.new[name])
+                values = old_and_new(name, step.old[name], step.new[name])
                 alike[step.kind, name, values].append(_name(step))
     return [
         [
@@ -92,8 +93,10 @@ def _name(step: Step) -> str:
     return step.name or step.id
 
 
-def old_and_new(old: Any, new: Any) -> tuple[str, str]:
+def old_and_new(attribute: str, old: Any, new: Any) -> tuple[str, str]:
     """Both as text. What two long lists have in common is only counted."""
+    if attribute == "cidrs":
+        old, new = old or _EVERY_ADDRESS, new or _EVERY_ADDRESS
     if not (isinstance(old, list) and isinstance(new, list)):
         return brief(old), brief(new)
     common = set(map(json.dumps, old)).intersection(map(json.dumps, new))

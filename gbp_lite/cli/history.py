@@ -20,6 +20,9 @@ def history_command(args: argparse.Namespace) -> int:
             name=args.name or None,
             limit=args.limit,
         )
+        if args.project and not logged:
+            # It raises for a misspelt name. An emptied project still has a history.
+            plugin.project(args.project)
     if args.format == "json":
         output.print_json(logged)
     else:
@@ -37,5 +40,6 @@ def _rows(change: dict[str, Any]) -> Iterator[list[object]]:
     yield [change["revision"], f"{time:%Y-%m-%d %H:%M:%S}", change["user"] or "-", what]
     for name in change["attributes"]:
         if name in change["new"]:
-            old, new = changes.old_and_new(change["old"][name], change["new"][name])
+            values = change["old"][name], change["new"][name]
+            old, new = changes.old_and_new(name, *values)
             yield ["", "", "", f"{display.heading(name)}: {old} -> {new}"]

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (exceptions.GroupPolicyError, OSError) as error:
         if args.debug:
             traceback.print_exc()
-        print(_explain(error), file=sys.stderr)
+        print(_explain(error, args.function), file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
         if args.module != "api":
@@ -64,7 +64,8 @@ def _load(name: str, *, is_whole_process: bool) -> types.ModuleType:
         gc.enable()
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, function: str) -> str:
     if hasattr(error, "mistakes"):
-        return f"{error}\ngbp-lite: nothing was stored"
+        is_write = function == "apply_command"
+        return f"{error}\ngbp-lite: nothing was stored" if is_write else str(error)
     return f"gbp-lite: {printable(str(error))}"

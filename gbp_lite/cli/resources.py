@@ -66,8 +66,7 @@ def set_command(args: argparse.Namespace) -> int:
         id = plugin.update_named(context, kind, args.name, args.assignments)
         status = session.await_backends(plugin, context)
         _show(args, plugin, kind, id)
-        for warning in plugin.warnings_about(kind, id):
-            session.warn(f"warning: {warning}")
+        _warn(plugin.warnings_about(context, kind, id))
     return status
 
 
@@ -78,4 +77,10 @@ def delete_command(args: argparse.Namespace) -> int:
         deleted, others = plugin.delete_named(context, kind, args.name)
         more = f", with {others} more changes that follow from it" if others > 1 else ""
         output.paragraph(f"Deleted {kind.describe(deleted)}{more}.")
+        _warn(plugin.warnings_about(context, kind, deleted["id"]))
         return session.await_backends(plugin, context)
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        session.warn(f"warning: {warning}")

@@ -111,8 +111,13 @@ def _print_effects(page: Page, diff: Diff) -> None:
     moves = _moves(diff.steps)
     if diff.traffic.blocks:
         _print_traffic(page, diff.traffic, kept=False)
-    elif diff.steps and not moves:
+    elif diff.steps and not (moves or diff.is_partial):
         page.sentence("No traffic opens or closes.")
+    if diff.steps and diff.is_partial:
+        page.sentence(
+            "Traffic may open or close that is not shown here, as a file refers to "
+            "something that it does not define. Only plan can show that traffic."
+        )
     for (old, new), names in moves.items():
         page.sentence(
             "Moving from group {} to {}, and so getting that group's traffic: {}.",

@@ -2,7 +2,7 @@
 
 import bisect
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -183,7 +183,7 @@ def count(transaction: Transaction, after: int, project_id: str) -> int:
 
 
 def history(
-    transaction: Transaction, filters: dict[str, Sequence[str]], limit: int | None
+    transaction: Transaction, filters: Mapping[str, Sequence[str]], limit: int | None
 ) -> list[Any]:
     """The latest matching rows, oldest first."""
     select = sa.select(tables.CHANGES).order_by(_CHANGES.id.desc()).limit(limit)

@@ -108,8 +108,8 @@ _COMMON = (
     Attribute("revision_number", values.Integer(), 1, Access.READ),
     Attribute("tags", values.Tags(), []),
     # Null only if the change was older than the history when these were added.
-    Attribute("created_at", values.Text(32), access=Access.READ),
-    Attribute("updated_at", values.Text(32), access=Access.READ),
+    Attribute("created_at", values.TIMESTAMP, access=Access.READ),
+    Attribute("updated_at", values.TIMESTAMP, access=Access.READ),
 )
 #: What every update alters, whatever it is about.
 STAMPS = ("revision_number", "updated_at")

@@ -266,6 +266,15 @@ def _end(text: str) -> str:
     return text
 
 
+def _timestamp(text: str) -> str:
+    if not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", text):
+        raise ValueError(
+            f"{quote(text)} is not a time such as 2030-01-31T12:00:00Z; for a span of "
+            "time, use changed_since"
+        )
+    return text
+
+
 def _mac(text: str) -> str:
     mac = text.lower().replace("-", ":")
     if not re.fullmatch(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", mac):
@@ -307,6 +316,7 @@ CIDRS = Formatted(_cidrs, 1024)
 # Long enough for a prefix, a project and a name.
 END = Formatted(_end, 512)
 MAC = Formatted(_mac)
+TIMESTAMP = Formatted(_timestamp, 32)
 PROTOCOL = Formatted(_protocol)
 PORT_RANGE = Formatted(_port_range)
 FIXED_IP = Record(

@@ -11,7 +11,7 @@ from gbp_lite.core.request import Actor
 from gbp_lite.db import changelog
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
-from gbp_lite.model.schema import STAMPS
+from gbp_lite.model.schema import STAMPS, Kind
 from gbp_lite.plugin import arguments, questions
 from gbp_lite.policyfile import steps
 from gbp_lite.policyfile.steps import Step
@@ -84,9 +84,23 @@ def _filters(
     if kind is None:
         raise exceptions.HTTPBadRequest("a name needs its kind")
     filters["resource_id"] = [arguments.parse("name", _NAME, name)]
-    # What has been deleted can go only by its id.
     if not changelog.history(store.transaction, filters, 1):
         project_id = actor.project_id or names.project(store, None)
-        found = names.find(store, kinds.named(kind), project_id, name)
-        filters["resource_id"] = [found["id"]]
+        filters["resource_id"] = [_id_of(store, kinds.named(kind), project_id, name)]
     return filters
+
+
+def _id_of(store: Store, kind: Kind, project_id: str, name: str) -> str:
+    """That of the one with the name, or else of the last to be deleted with it."""
+    try:
+        return str(names.find(store, kind, project_id, name)["id"])
+    except exceptions.GbpResourceNotFound:
+        deletes = {
+            "project_id": [project_id],
+            "kind": [kind.name],
+            "operation": ["delete"],
+        }
+        for row in reversed(changelog.history(store.transaction, deletes, None)):
+            if changelog.Change.from_row(row).current["name"] == name:
+                return str(row.resource_id)
+        raise

@@ -142,9 +142,12 @@ class InternalPlugin(Plugin):
             work.update(actor, kind.name, id, attributes)
         return id
 
-    def warnings_about(self, kind: Kind, id: str) -> Lines:
-        """What is allowed in a resource, but has no effect."""
-        return self._service.read(lambda store: assignments.warnings(store, kind, id))
+    def warnings_about(self, context: RequestContext, kind: Kind, id: str) -> Lines:
+        """What is without effect, now that a resource has been changed or deleted."""
+        project_id = questions.project_of(caller(context))
+        return self._service.read(
+            lambda store: assignments.warnings(store, kind, project_id, id)
+        )
 
     def delete_named(
         self, context: RequestContext, kind: Kind, name: str

@@ -21,6 +21,12 @@ from gbp_lite.reach import guardrails
 
 # Lists whose entries have no commas, but may not be plain YAML, as ``::/0`` is not.
 _WORDS = ("tags", "cidrs", "except", "deny")
+_DECIDING_ENDS = (
+    kinds.GUARDRAIL,
+    kinds.POLICY_TARGET_GROUP,
+    kinds.POLICY_TARGET,
+    kinds.EXTERNAL_POLICY,
+)
 
 
 def read(
@@ -68,22 +74,24 @@ def read(
     return given
 
 
-def warnings(store: Store, kind: Kind, id: str) -> list[str]:
-    """What ``apply`` would say of the resource's idle ranges or guardrail ends."""
-    resource = store.get(kind.name, id)
-    if kind is kinds.GUARDRAIL:
-        return [
-            f"{kind.describe(resource)}: {quote(end)} matches nothing"
-            for end in guardrails.unmatched(store, resource)
-        ]
-    project_id = resource["project_id"]
+def warnings(store: Store, kind: Kind, project_id: str, id: str) -> list[str]:
+    """The ranges and guardrail ends that changing or deleting it may have left idle."""
+    found = _idle_ranges(store, kind, project_id, id)
+    if kind in _DECIDING_ENDS:
+        for end in guardrails.idle_ends(store, project_id):
+            problem = end.reason or f"{quote(end.text)} matches nothing"
+            found.append(f"{kinds.GUARDRAIL.describe(end.guardrail)}: {problem}")
+    return found
+
+
+def _idle_ranges(store: Store, kind: Kind, project_id: str, id: str) -> list[str]:
     if kind is kinds.EXTERNAL_POLICY:
-        externals = {id: resource}
+        filters = {"id": [id]}
     elif kind is kinds.EXTERNAL_SEGMENT:
-        on_it = {"project_id": [project_id], "external_segments": [id]}
-        externals = {row["id"]: row for row in store.list("external_policy", on_it)}
+        filters = {"project_id": [project_id], "external_segments": [id]}
     else:
         return []
+    externals = {row["id"]: row for row in store.list("external_policy", filters)}
     return [
         kinds.EXTERNAL_POLICY.describe(externals[external_id]) + problem
         for external_id, problem in idle_ranges.problems(store, project_id, externals)

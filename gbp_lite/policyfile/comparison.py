@@ -1,10 +1,16 @@
 """Reads a plan's policies under the write lock, to compare once that is let go."""
 
+import collections
 import functools
+from collections.abc import Iterable
 
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
+from gbp_lite.model.traffic import NAME_SERVICE
 from gbp_lite.policyfile.extents import TrafficChanges
+from gbp_lite.policyfile.name_servers import Listing
+from gbp_lite.reach.blocks import Block, Party, block
+from gbp_lite.reach.differences import Difference
 from gbp_lite.reach.matrix import Matrix
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import policy as policies
@@ -34,6 +40,21 @@ class Comparison:
         """The traffic that is open after the plan, and not in ``other``."""
         found = TrafficChanges.between(self._matrix(other), self._matrix_after)
         return found.openings()
+
+    def open_to(self, listings: Iterable[Listing]) -> list[Block[Difference]]:
+        """The name service that these open, with each server's address as its end."""
+        clients = collections.defaultdict(list)
+        for group_id, _, servers in listings:
+            for server in servers:
+                clients[server].append(self._matrix_after.parties[group_id])
+        return [
+            found
+            for server, groups in clients.items()
+            for traffic in NAME_SERVICE
+            for found in block(
+                groups, [Party(server, is_outside=True)], Difference(True, traffic)
+            )
+        ]
 
     @functools.cached_property
     def _matrix_after(self) -> Matrix:

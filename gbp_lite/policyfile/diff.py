@@ -29,6 +29,7 @@ class _State:
     doubts: list[Mistake]
     #: Idle ranges and broken guardrails, which matter only in the new file.
     faults: list[Mistake]
+    is_partial: bool
 
 
 def diff(scratch: Service, actor: Actor, old: Document, new: Document) -> Diff:
@@ -49,6 +50,7 @@ def diff(scratch: Service, actor: Actor, old: Document, new: Document) -> Diff:
             for step in _steps(kind, before.resources[name], after.resources[name])
         ],
         traffic=TrafficChanges.between(before.matrix, after.matrix),
+        is_partial=before.is_partial or after.is_partial,
         warnings=sorted(warnings),
     )
 
@@ -75,7 +77,9 @@ def _build(scratch: Service, actor: Actor, document: Document) -> _State:
     }
     doubts = [*known.doubts, *application.warnings]
     faults = [*application.range_warnings, *broken]
-    return _State(resources, Matrix.of(policy, document.project), doubts, faults)
+    matrix = Matrix.of(policy, document.project)
+    is_partial = bool(known.doubtful or known.incomplete)
+    return _State(resources, matrix, doubts, faults, is_partial)
 
 
 def _given(entry: Entry, default_segment: str) -> Resource:

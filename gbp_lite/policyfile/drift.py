@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from oslo_config import cfg
 
 from gbp_lite.db.store import Store
-from gbp_lite.model import kinds
+from gbp_lite.model import kinds, patterns
 from gbp_lite.model.schema import Kind, Resource
-from gbp_lite.policyfile import defaults, selection
+from gbp_lite.policyfile import defaults, name_servers, selection
 from gbp_lite.policyfile.apply import CHILDREN, SEGMENTS, UNORDERED
 from gbp_lite.policyfile.document import Document, Name, substitute
 from gbp_lite.reach.visibility import PRIVATE, Viewer
@@ -82,6 +82,14 @@ class Drift:
             for found in self._unmanaged(store, kind)
         ]
         self._unmanaged_ids = {found.id for found in self.unmanaged}
+        given = {
+            ids[entry.key]
+            for entry in document.entries["subnet"].values()
+            if name_servers.ATTRIBUTE in entry.attributes
+        }
+        self.name_servers = name_servers.listed_by_hand(
+            store, conf, document.project, given
+        )
 
     def _unmanaged(self, store: Store, kind: Kind) -> list[Unmanaged]:
         entries = self._document.entries[kind.name].values()
@@ -113,15 +121,32 @@ class Drift:
                     name: given[id].get(name, self._default(kind, name, stored))
                     for name in attributes
                 }
-                settings += _settings(policy, viewer, kind, stored, meant)
+                expected = self._with_picks(kind, stored, meant)
+                settings += _settings(policy, viewer, kind, stored, expected)
                 parts[part][id] = stored | meant
         settings += self._take_out_guests(parts, viewer)
         is_pruned = self._take_out_unmanaged(parts)
-        if not (settings or is_pruned):
-            return [], None
-        _drop_dangling(parts, given)
+        file_alone = None
+        if settings or is_pruned:
+            _drop_dangling(parts, given)
+            file_alone = dataclasses.replace(policy, **parts)
+        settings += [
+            Setting("subnet", subnet["id"], subnet["name"], name_servers.ATTRIBUTE, ips)
+            for _, subnet, ips in self.name_servers
+        ]
         settings.sort(key=lambda found: (kinds.RANK[found.kind], found.name, found.id))
-        return settings, dataclasses.replace(policy, **parts)
+        return settings, file_alone
+
+    def _with_picks(self, kind: Kind, stored: Resource, meant: Resource) -> Resource:
+        """A contract that the file gives for a tag set by hand was not itself set."""
+        if kind is not selection.GROUP or set(stored["tags"]) == set(meant["tags"]):
+            return meant
+        expected = dict(meant)
+        for selector in self._document.selectors:
+            if patterns.matches(selector.text, stored):
+                rule_set_id = self._ids[selector.rule_set]
+                expected[selector.side] = [*expected[selector.side], rule_set_id]
+        return expected
 
     def _given(self) -> dict[str, Resource]:
         """By id, what the file gives each resource that bears on traffic."""

@@ -34,7 +34,9 @@ def failures(
         wanted = Verdict.ALLOWED if expected.allow else Verdict.DENIED
         if answer.verdict is not wanted:
             reason = answer.reasons[-1] if expected.allow else answer.reasons[0]
-            problem = f"expected to {expected}, but it is {answer.verdict}: {reason}"
+            if not reason.startswith(f"{answer.verdict} for "):
+                reason = f"{answer.verdict}: {reason}"
+            problem = f"expected to {expected}, but it is {reason}"
             if answer.tally:
                 problem += f" ({answer.tally})"
             found.append(Mistake(expected.place, problem))

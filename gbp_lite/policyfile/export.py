@@ -29,10 +29,11 @@ def export(
     """
     now = _Export(present, conf, project_id, viewer) if present else None
     writer = _Export(store, conf, project_id, viewer, now)
-    return writer.document(), [
-        *writer.losses,
-        *_changed_by_hand(store, conf, project_id),
-    ]
+    document = writer.document()
+    by_hand = dict.fromkeys(_changed_by_hand(store, conf, project_id))
+    at_present = _changed_by_hand(present, conf, project_id) if present else ()
+    since = [f"{loss} (changed since)" for loss in at_present if loss not in by_hand]
+    return document, [*writer.losses, *by_hand, *since]
 
 
 def _changed_by_hand(

@@ -7,11 +7,12 @@ shows under a policy that covers the whole internet.
 import collections
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.addresses import Span
 from gbp_lite.reach import ranges
+from gbp_lite.reach.blocks import Block
 from gbp_lite.reach.differences import Difference, Differences
 from gbp_lite.reach.matrix import Access, Matrix
 
@@ -33,6 +34,10 @@ class TrafficChanges(Differences):
         """Without what closes."""
         opening = [block for block in self.blocks if block.fact.opens]
         return dataclasses.replace(self, blocks=opening)
+
+    def plus(self, others: Sequence[Block[Difference]]) -> "TrafficChanges":
+        """With these blocks too."""
+        return dataclasses.replace(self, blocks=[*self.blocks, *others])
 
     @functools.cached_property
     def _crossings(self) -> "tuple[_Crossings, _Crossings]":

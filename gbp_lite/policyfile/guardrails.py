@@ -1,7 +1,7 @@
 """Puts what is wrong with a guardrail at its place in the file."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from gbp_lite import exceptions
 from gbp_lite.model import patterns
@@ -13,14 +13,19 @@ from gbp_lite.reach import guardrails
 
 
 def blamed(
-    error: exceptions.GuardrailViolation, document: Document, ids: Mapping[Name, str]
+    error: exceptions.GuardrailViolation,
+    document: Document,
+    ids: Mapping[Name, str],
+    unpruned: Collection[str] = (),
 ) -> Mistakes:
-    """What to raise from the error. ``ids`` are those of the ``Application``."""
-    place = document.place
+    """What to raise from the error. The last two are the ``Application``'s."""
+    place, problem = document.place, f"{error} ({error.type})"
     for entry in document.entries["guardrail"].values():
         if ids.get(entry.key) == error.guardrail_id:
             place = entry.place
-    return Mistakes([Mistake(place, f"{error} ({error.type})")])
+    if error.guardrail_id in unpruned:
+        problem += "; the file no longer has that guardrail, and --prune deletes it"
+    return Mistakes([Mistake(place, problem)])
 
 
 def unmatched_ends(
@@ -30,8 +35,11 @@ def unmatched_ends(
 
     An entry that was left out, as ``check`` may have to, counts as being there.
     """
-    entries = document.entries["guardrail"].values()
-    if not entries:
+    entries = {
+        ids[entry.key]: entry for entry in document.entries["guardrail"].values()
+    }
+    idle = guardrails.idle_ends(lookup, document.project) if entries else []
+    if not idle:
         return
     own = {"project_id": [document.project]}
     groups = lookup.list(selection.GROUP.name, own, ["name", "tags"])
@@ -44,17 +52,11 @@ def unmatched_ends(
     def is_known(end: str) -> bool:
         return end in names or any(patterns.matches(end, group) for group in groups)
 
-    for entry in entries:
-        doubted = [key for key in ("from", "to") if not is_known(entry.attributes[key])]
-        if not doubted:
-            continue
-        unmatched = guardrails.unmatched(
-            lookup, lookup.get("guardrail", ids[entry.key])
-        )
-        for key in doubted:
-            if (end := entry.attributes[key]) in unmatched:
-                problem = _no_match(end, groups, names)
-                yield Mistake(entry.place, f"{entry}: {key}: {problem}")
+    for end in idle:
+        entry = entries.get(end.guardrail["id"])
+        if entry and (end.reason or not is_known(end.text)):
+            problem = end.reason or _no_match(end.text, groups, names)
+            yield Mistake(entry.place, f"{entry}: {end.key}: {problem}")
 
 
 def _no_match(end: str, groups: list[Resource], names: set[str]) -> str:

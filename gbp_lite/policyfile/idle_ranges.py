@@ -23,6 +23,10 @@ def warnings(
     entries = {
         ids[entry.key]: entry for entry in document.entries["external_policy"].values()
     }
+    for entry in entries.values():
+        if "cidrs" in entry.emptied:
+            problem = "an empty cidrs stands for every address, not for none"
+            yield Mistake(entry.place, f"{entry}: {problem}")
     for id, problem in problems(lookup, document.project, entries):
         yield Mistake(entries[id].place, f"{entries[id]}{problem}")
 

@@ -41,6 +41,8 @@ class Diff(Changes):
     """How two files differ."""
 
     traffic: TrafficChanges
+    #: Whether some of the traffic depends on names that a file does not define.
+    is_partial: bool = False
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {"traffic": self.traffic.as_json()}

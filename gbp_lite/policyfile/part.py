@@ -93,7 +93,7 @@ def _without_undefined(document: Document, doubtful: set[Name]) -> Document:
             for name in names_in(kept[key])
         ):
             known.entries[entry.kind.name][entry.name] = Entry(
-                entry.kind, entry.name, kept, entry.place
+                entry.kind, entry.name, kept, entry.place, entry.emptied
             )
         if entry.key in doubtful:
             doubtful.update(kept.get(CHILDREN, ()))

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
 from gbp_lite import exceptions
@@ -79,6 +79,7 @@ def plan(
     outcome, comparison, drift = _in_some_order(once, first)
     set_by_hand, file_alone = drift.compare(comparison.after, viewer)
     kept_open = comparison.open_beyond(file_alone) if file_alone else TrafficChanges()
+    kept_open = kept_open.plus(comparison.open_to(drift.name_servers))
     return Plan(
         **vars(outcome),
         traffic=comparison.planned(),
@@ -109,6 +110,7 @@ class _Attempt:
     advance: Advance
     on_refusal: OnRefusal = OnRefusal.START_OVER
     ids: dict[Name, str] = dataclasses.field(default_factory=dict, init=False)
+    _unpruned: Collection[str] = dataclasses.field(default=(), init=False)
 
     def __post_init__(self) -> None:
         project_id = self.document.project
@@ -126,7 +128,7 @@ class _Attempt:
             with self.service.writing(dry_run=dry_run) as work:
                 yield work
         except exceptions.GuardrailViolation as error:
-            placed = guardrails.blamed(error, self.document, self.ids)
+            placed = guardrails.blamed(error, self.document, self.ids, self._unpruned)
             raise _PlacedViolation(placed, error.guardrail_id) from error
 
     def carry_out(self, work: Lifecycle) -> Outcome:
@@ -139,7 +141,7 @@ class _Attempt:
             prune=self.prune,
             on_refusal=self.on_refusal,
         )
-        self.ids = application.ids
+        self.ids, self._unpruned = application.ids, application.unpruned
         with _noting_steps(work, viewer) as taken:
             application.run(self.advance)
         if failed := expectations.failures(

@@ -63,6 +63,8 @@ class TagsAndTimesTest(base.EveryDatabase):
             ("did you mean 'tags-any'", {"tags_any": ["a"]}),
             ("'today' is not a time such as", {"changed_since": "today"}),
             ("is not a time", {"changed_since": "0001-01-01T00:00+01:00"}),
+            ("use changed_since", {"created_at": "2030-01-31"}),
+            ("use changed_since", {"updated_at": "gt:2030-01-31T12:00:00Z"}),
             ("give one time", {"changed_since": ["2030-01-01", "2031-01-01"]}),
         ):
             self.refused(exceptions.HTTPBadRequest, words, self.names, filters)

@@ -42,6 +42,7 @@ class FindingsTest(base.PluginTestCase):
                 ": its segments route only part of 203.0.112.0/23, and not "
                 "203.0.112.0/24"
             ],
+            "cidrs: []": [": an empty cidrs stands for every address"],
             "cidrs: 8.0.0.0/8, except: 8.0.0.0/7": [empty],
             "cidrs: 8.0.0.0/8, except: [8.8.8.8/32, 9.0.0.0/8]": [
                 ": except takes nothing away with 9.0.0.0/8"
@@ -70,6 +71,33 @@ class FindingsTest(base.PluginTestCase):
             (doubt,) = self.check(PROD % "prod-db" + RAIL % end).doubts
             self.assertEqual(6, doubt.place.line)
             self.assertIn(words, doubt.message)
+
+    def test_a_guardrail_between_addresses_that_no_rule_set_could_join_is_a_doubt(self):
+        for source, destination, words in (
+            ("10.0.0.0/24", "db", "from: a CIDR stands for outside addresses"),
+            ("d*", "10.0.0.0/8", "all of 10.0.0.0/8 is inside the L3 policy"),
+            ("office", "10.0.0.2/32", "all of 10.0.0.2/32 is inside the L3 policy"),
+            ("10.0.0.99", "db", "from: no target has the address 10.0.0.99"),
+            ("office", "8.8.8.8", "'8.8.8.8' is outside and so is 'office'"),
+            ("db", "10.0.0.0/7", None),
+            ("db", "192.0.2.1", None),
+        ):
+            rail = (
+                f"guardrails: {{g: {{from: {source}, to: {destination}, deny: any}}}}"
+            )
+            doubts = self.messages(self.check(OFFICE % "" + rail).doubts)
+            self.assertEqual(bool(words), len(doubts), doubts)
+            self.assertIn(words or "", "".join(doubts))
+
+    def test_a_range_is_inside_only_for_the_groups_at_the_other_end(self):
+        text = (
+            "l3_policies: {far: {ip_pool: 172.20.0.0/16}}\n"
+            "l2_policies: {far: {l3_policy: far}}\n"
+            "policy_target_groups: {near: {}, far: {l2_policy: far}}\n"
+            "guardrails: {g: {from: '%s', to: 10.0.0.0/24, deny: any}}"
+        )
+        found = [len(self.check(text % end).doubts) for end in ("near", "far", "*")]
+        self.assertEqual([1, 0, 0], found)
 
     def test_a_group_that_check_leaves_out_still_counts(self):
         text = PROD % "'*-db'" + "  old-db: {l2_policy: theirs}\n" + RAIL % "old-*"

@@ -151,18 +151,3 @@ class Sides:
             if target["project_id"] == self._project_id
             or target["policy_target_group_id"] in groups
         ]
-
-
-def unmatched(lookup: Lookup, guardrail: Resource) -> list[str]:
-    """Those of its two ends that stand for nothing at present."""
-    project_id, texts = guardrail["project_id"], [guardrail["from"], guardrail["to"]]
-    sides = Sides(lookup, project_id, texts)
-    own = {"project_id": [project_id]}
-
-    def is_empty(side: Side) -> bool:
-        if side.pattern is None:
-            return side == Side(project_id)
-        groups = lookup.list("policy_target_group", own, ["name", "tags"])
-        return not patterns.matching(side.pattern, groups)
-
-    return [text for text in dict.fromkeys(texts) if is_empty(sides.of(text))]
