@@ -67,7 +67,7 @@ class DeliveryTest(base.EveryDatabase):
         )
 
     def test_everything_arrives_in_order(self):
-        list(story.Story(self.fixture, ()).whole())
+        list(story.Story(self.fixture, (), story.EXTRAS).whole())
         self.assertEqual({}, self.backend.state())
         self.assertNothingLeft()
 
@@ -299,7 +299,7 @@ class DeliveryTest(base.EveryDatabase):
 
     def test_a_late_driver_first_gets_creates_in_dependency_order(self):
         self.start({})
-        tale = story.Story(self.fixture, ())
+        tale = story.Story(self.fixture, (), story.EXTRAS)
         list(tale.build())
         self.restart(self.drivers)
         self.assertEqual("BUILD", self.one("nat_pool")["status"])

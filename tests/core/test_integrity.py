@@ -12,7 +12,7 @@ ALICE, BOB = base.member("alice"), base.member("bob")
 
 class ReferencesTest(base.EveryDatabase):
     def test_every_reference_guards_or_lets_go(self):
-        list(story.Story(self.fixture, ()).build())
+        list(story.Story(self.fixture, (), story.EXTRAS).build())
         provided = self.create("policy_rule_set")
         self.update(
             "policy_rule_set",
@@ -51,7 +51,7 @@ class ReferencesTest(base.EveryDatabase):
         self.assertEqual([], self.plugin.audit())
 
     def test_a_private_resource_is_as_good_as_missing(self):
-        list(story.Story(self.fixture, ()).build())
+        list(story.Story(self.fixture, (), story.EXTRAS).build())
         for kind, found in self.everything().items():
             missing = kinds.KINDS[kind].not_found
             self.assertEqual([], self.list(kind, by=BOB))

@@ -354,7 +354,7 @@ class ApplyTest(Helpers):
             self.assertNotIn(f"\n{kind.plural}:", exported)
 
     def test_export_of_what_the_api_made(self):
-        tale = story.Story(self.fixture, ())
+        tale = story.Story(self.fixture, (), story.EXTRAS)
         list(itertools.chain(tale.build(), tale.change()))
         for name in ("", "", "null", "<<", "\x85\x1b[2J"):
             self.create("policy_action", name)

@@ -223,5 +223,5 @@ class TypedResourcesTest(base.PluginTestCase):
                     wrong.append(context.current)
 
         self.start({"checking": Checking})
-        list(story.Story(self.fixture, ()).whole())
+        list(story.Story(self.fixture, (), story.EXTRAS).whole())
         self.assertEqual((set(kinds.KINDS), []), (seen, wrong))
