@@ -167,7 +167,10 @@ class ProgressTest(AuditCase):
         self.before(northbound.Northbound, "write", freeze)
         uplink = self.one("port", name="gw_default")
         self.update("port", uplink, fixed_ips=[{"ip_address": "203.0.113.9"}])
-        self.refused(exceptions.RetryLater, "ovn-northd has not", self.converge, True)
+        # Through the plugin: a direct call would race with the delivery's retries.
+        *_, unmended = self.plugin.audit(repair=True)
+        self.assertIn("ovn-northd has not", unmended)
+        self.assertNotIn("not delivered", unmended)
         self.assertEqual([False], central.column("Logical_Router", "enabled"))
 
         self.patch(progress.Progress, "_wait", wait)
