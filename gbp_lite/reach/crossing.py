@@ -149,7 +149,8 @@ class Crossing:
         else:
             reasons = [answer.about(spelt(spans)) for spans, answer in found]
         denied = addresses.subtract(asked, self._passing())
-        return Answer(verdict, reasons + self._left_out(denied))
+        passing = [entry for _, answer in found for entry in answer.passing]
+        return Answer(verdict, reasons + self._left_out(denied), passing=passing)
 
     def _by_verdict(self) -> dict[Verdict, list[Part]]:
         """The parts, with those that are allowed first."""

@@ -91,9 +91,17 @@ class Sorter:
         return [lot for lot in lots.values() if lot.count]
 
     def across_the_edge(
-        self, group_ids: Sequence[str], far: Sequence[Stretch], *, inbound: bool
+        self,
+        group_ids: Sequence[str],
+        far: Sequence[Stretch],
+        *,
+        inbound: bool,
+        by_traffic: bool,
     ) -> list[Lot]:
-        """Groups of one L3 policy, each with the same stretches of the outside."""
+        """Groups of one L3 policy, each with the same stretches of the outside.
+
+        :param by_traffic: a second filter follows, so it matters which part passes.
+        """
         bits: dict[str, int] = collections.defaultdict(int)
         servers, special = [addresses.point(text) for text in self.name_servers], 0
         for position, part in enumerate(far):
@@ -111,8 +119,13 @@ class Sorter:
             likeness = frozenset(
                 (share, bit) for share, bit, _ in _singled_out(shares, special)
             )
+            opened = frozenset(
+                self._grants[position].traffic
+                for position in positions
+                if by_traffic and masks[position]
+            )
             for id in ids:
-                lots[likeness, self._servers[id]].add(1, [(id,)])
+                lots[likeness, opened, self._servers[id]].add(1, [(id,)])
         return list(lots.values())
 
     def _alike(

@@ -144,7 +144,9 @@ class Survey:
         yield from (_Pairs(1, [pair(id)]) for id in group_ids if id in peculiar)
         others = [id for id in group_ids if id not in peculiar]
         touched = scene.touched(outside, far)
-        for lot in sorter.across_the_edge(others, touched, inbound=inbound):
+        for lot in sorter.across_the_edge(
+            others, touched, inbound=inbound, by_traffic=bool(far.group_id)
+        ):
             yield _Pairs(lot.count, [pair(id) for (id,) in lot.examples])
 
     def _seen_apart(self, policy: Policy, far: End) -> set[str]:

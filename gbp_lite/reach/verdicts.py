@@ -46,6 +46,8 @@ class Answer:
     remarks: list[str] = dataclasses.field(default_factory=list)
     #: For a pattern, whose reasons are only examples: how many pairs have each verdict.
     tally: str = ""
+    #: For a group and outside addresses: what passes for at least one of those.
+    passing: Sequence[Traffic] = ()
 
     @classmethod
     def denied(cls, reason: str) -> "Answer":
@@ -139,8 +141,10 @@ class Judge:
         """``source_id`` is the group that dials, unless the outside does."""
         reasons: dict[str, None] = {}
         missing: list[Traffic] = []
+        opened: set[Traffic] = set()
         for part in parts:
             grants = self._applying(source_id, part)
+            opened.update(entry for grant in grants for entry in grant.traffic)
             missing += self._missing(grants)
             if len(reasons) < MOST_REASONS:
                 lines = (line for grant in grants for line in self._lines(grant, part))
@@ -149,11 +153,13 @@ class Judge:
             pairs = [pair for part in parts for pair in part.pairs]
             return Answer.denied(self.reasons.nearest_miss(pairs))
         shown = list(reasons)[:MOST_REASONS]
+        passing = traffic.common([self._asked], opened)
         if not missing:
-            return Answer(Verdict.ALLOWED, shown)
+            return Answer(Verdict.ALLOWED, shown, passing=passing)
         rest = ", ".join(map(str, traffic.simplify(missing))).replace("any", "the rest")
         where = " for every address" if len(parts) > 1 else ""
-        return Answer(Verdict.PARTLY, [*shown, f"nothing allows {rest}{where}"])
+        shown.append(f"nothing allows {rest}{where}")
+        return Answer(Verdict.PARTLY, shown, passing=passing)
 
     def _applying(self, source_id: str | None, part: Part) -> list[Grant]:
         positions = set()

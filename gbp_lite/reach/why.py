@@ -8,7 +8,7 @@ import dataclasses
 import functools
 from collections.abc import Collection
 
-from gbp_lite.model import addresses
+from gbp_lite.model import addresses, traffic
 from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import closed, ends, homes, translation, verdicts
@@ -187,6 +187,12 @@ class _Question:
         if all(answer.verdict is Verdict.DENIED for answer in arriving):
             reason = arriving[0].reasons[0]
             return Answer.denied(f"it may leave, but not arrive: {reason}")
+        admitted = traffic.simplify(
+            entry for answer in arriving for entry in answer.passing
+        )
+        if not traffic.common(leaving.passing, admitted):
+            out, back = (", ".join(map(str, it)) for it in (leaving.passing, admitted))
+            return Answer.denied(f"only {out} may leave, and only {back} may arrive")
         answers = (leaving, *arriving)
         reasons = [line for answer in answers for line in answer.reasons]
         verdict = Verdict.of_all(answer.verdict for answer in answers)

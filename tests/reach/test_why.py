@@ -119,6 +119,29 @@ class WhyTest(base.PluginTestCase):
             },
         )
 
+    def test_what_may_leave_must_be_what_may_arrive(self):
+        self.cli("set", "l3_policy", "island", "external_segments=default")
+        self.cli("set", "external_policy", "world", "provides=http,orphan")
+        self.cli("set", "group", "remote", "consumes=orphan", "tags=far")
+        near = self.one("policy_target_group", name="remote")["l2_policy_id"]
+        http = {self.one("policy_rule_set", name="http")["id"]: ""}
+        self.group(
+            "twin",
+            project_id="default",
+            tags=["far"],
+            l2_policy_id=near,
+            consumed_policy_rule_sets=http,
+        )
+        for source, verdict, words in (
+            ("remote", "denied", "only tcp/25 may leave, and only tcp/80 may arrive"),
+            ("twin", "partly allowed", "'server' provides"),
+            ("tag:far", "partly allowed", "2 pairs: 1 partly allowed, 1 denied"),
+        ):
+            question = source, "203.0.113.128", "tcp"
+            answer = self.cli("why", *question, "-f", "json", status=1).json
+            self.assertEqual(verdict, answer["verdict"])
+            self.assertIn(words, " ".join(answer["reasons"]))
+
     def test_an_address_in_a_shared_group_is_its_targets_whoever_owns_it(self):
         self.start()
         self.apply(
