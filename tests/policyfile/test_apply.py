@@ -414,6 +414,12 @@ class PropertyTest(Helpers):
             {(one["from"], one["to"]): one for one in rows if "cidrs" not in one}
             for rows in (before, after, plan["traffic"])
         )
+        # The matrix has no row for an open group, in which everything is allowed.
+        closed = [pair for pair in old | new if pair[0] == pair[1]]
+        for cells, policy in ((old, earlier), (new, file)):
+            for pair in closed:
+                if pair[0] in policy["policy_target_groups"]:
+                    cells.setdefault(pair, {"allow": ["any"]})
         for pair, packet in itertools.product(old | new | predicted, policies.PACKETS):
             was, now = (
                 policies.listed(cells.get(pair, {}).get("allow", []), packet)

@@ -90,6 +90,12 @@ class RandomPolicyTest(base.PluginTestCase):
         except exceptions.GbpResourceNotFound:
             self.assertEqual(set(), passes, question)
             return
+        # An external policy may stand for no address that some of the groups reach.
+        for pattern, other in (ends, ends[::-1]):
+            if other in naive.externals and not all(
+                naive.pairs(group, other) for group in naive.picked(pattern)
+            ):
+                passes.add(False)
         expected = "allowed" if True in passes else "denied"
         if len(passes) > 1:
             expected = "partly allowed"
