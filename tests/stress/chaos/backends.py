@@ -45,8 +45,8 @@ class Backend:
             "agent": {"wait_seconds": 30},
         }
 
-    def await_caches(self):
-        """Wait for what follows the backend's own word by a moment, if anything."""
+    def empty_caches(self):
+        """Drop what lies beyond the backend's own word, if anything does."""
 
 
 class Agent(Backend):
@@ -145,14 +145,14 @@ class Ovn(Backend):
             test.service.conf.clear_override("physical_networks", "ovn_mapping")
             yield attach
 
-    def await_caches(self):
-        # A chassis answers once its flow tables are right. Its datapath's cache is
-        # then gone through. The first pass may have begun too soon.
+    def empty_caches(self):
+        # A chassis answers once its flow tables are right, but its datapath's cache
+        # may stay wrong. docs/ovn.rst gives that limit, and this remedy.
         sockets = list(world.DIRECTORY.glob("chassis*/ovs-vswitchd.*.ctl"))
         assert sockets
-        for socket in sockets * 2:
+        for socket in sockets:
             subprocess.run(
-                [programs.require("ovs-appctl"), "-t", socket, "revalidator/wait"],
+                [programs.require("ovs-appctl"), "-t", socket, "revalidator/purge"],
                 check=True,
                 timeout=60,
             )

@@ -83,6 +83,14 @@ class Prediction:
         """The fixed address behind one that is dialled."""
         return self._fixed.get(address, address)
 
+    def may_call_back(self, way):
+        """Whether whoever is dialled may send UDP to any port of the client."""
+        server, client = self.receiver(way.address), way.client.address(4)
+        if server not in self._holders:
+            return False
+        both = ends.both(self._lookup, "default", server, client)
+        return why(self._lookup, *both, Traffic("udp")).verdict is Verdict.ALLOWED
+
     def _fate(self, way):
         """None if nothing may arrive anywhere."""
         source = way.client.address(addresses.version(way.address))

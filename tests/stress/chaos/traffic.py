@@ -34,6 +34,7 @@ class Traffic:
         self._servers = {}
         # The TCP connections that may have ended for a good reason.
         self._doubtful = set()
+        self._was_damaged = False
         self._serial = itertools.count(1)
         self._stop = threading.Event()
         self._thread = None
@@ -162,6 +163,19 @@ class Traffic:
             )
         }
 
+    def note_damage(self):
+        """Packets may have got through without being tracked."""
+        self._was_damaged = True
+
+    def _restart_reversible(self, prediction):
+        """The answer to an untracked packet may itself open an allowed connection."""
+        for way in list(self._ways):
+            is_denied = way.protocol == "udp" and not prediction.fate(way)
+            if is_denied and prediction.may_call_back(way):
+                self._end(way)
+                self._start(way)
+        self._was_damaged = False
+
     def disagreements(self, predict):
         """A line for each flow or probe that does not fare as ``why`` says.
 
@@ -172,6 +186,8 @@ class Traffic:
                 self._remove(gone)
             prediction = predict(self.hosts)
             host.ip("outside", f"route replace {changes.POOL} via {prediction.gateway}")
+            if self._was_damaged:
+                self._restart_reversible(prediction)
             found = [
                 *self._compare_flows(prediction),
                 *self._compare_probes(prediction),
