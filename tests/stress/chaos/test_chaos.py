@@ -224,11 +224,9 @@ class Chaos(host.SandboxTestCase):
                 return False
             if self.faults.has_damaged or self.is_retranslated():
                 self.traffic.note_retranslation()
-            if self.faults.has_damaged:
-                self.traffic.note_damage()
             self.backend.empty_caches()
             predict = functools.partial(Prediction, store, is_ovn=is_ovn)
-            if found := self.traffic.disagreements(predict):
+            if found := self.traffic.disagreements(predict, self.faults.has_damaged):
                 self.fail(
                     f"green, but {len(found)} disagree:\n" + "\n".join(found[:12])
                 )

@@ -34,7 +34,6 @@ class Traffic:
         self._servers = {}
         # The TCP connections that may have ended for a good reason.
         self._doubtful = set()
-        self._was_damaged = False
         self._serial = itertools.count(1)
         self._stop = threading.Event()
         self._thread = None
@@ -163,10 +162,6 @@ class Traffic:
             )
         }
 
-    def note_damage(self):
-        """Packets may have got through without being tracked."""
-        self._was_damaged = True
-
     def _restart_reversible(self, prediction):
         """The answer to an untracked packet may itself open an allowed connection."""
         for way in list(self._ways):
@@ -174,19 +169,19 @@ class Traffic:
             if is_denied and prediction.may_call_back(way):
                 self._end(way)
                 self._start(way)
-        self._was_damaged = False
 
-    def disagreements(self, predict):
+    def disagreements(self, predict, was_damaged):
         """A line for each flow or probe that does not fare as ``why`` says.
 
         :param predict: is given the hosts, and returns a ``Prediction``.
+        :param was_damaged: packets may have got through without being tracked.
         """
         with self._paused():
             for gone in itertools.filterfalse(_is_linked, self.hosts[:]):
                 self._remove(gone)
             prediction = predict(self.hosts)
             host.ip("outside", f"route replace {changes.POOL} via {prediction.gateway}")
-            if self._was_damaged:
+            if was_damaged:
                 self._restart_reversible(prediction)
             found = [
                 *self._compare_flows(prediction),
