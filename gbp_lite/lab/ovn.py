@@ -21,6 +21,7 @@ PROGRAMS = (
     "ethtool",
     "ovsdb-tool",
     "ovsdb-server",
+    "ovs-appctl",
     "ovs-ofctl",
     "ovs-vsctl",
     "ovs-vswitchd",
@@ -132,7 +133,10 @@ def _switch(home: pathlib.Path, name: str, address: str, bridges: list[str]) -> 
     marks = [f'external_ids:{key}="{value}"' for key, value in settings.items()]
     _database(home, "db", "openvswitch/vswitch")
     _run(home, "ovs-vsctl", "--no-wait", "init", "--", "set", "open", ".", *marks)
-    _daemon(home, "vswitchd", "ovs-vswitchd", "--disable-system")
+    control = f"{home}/vswitchd.ctl"
+    _daemon(
+        home, "vswitchd", "ovs-vswitchd", "--disable-system", f"--unixctl={control}"
+    )
     commands = [
         "add-br br-int",
         "set bridge br-int datapath_type=netdev fail_mode=secure",
@@ -144,6 +148,8 @@ def _switch(home: pathlib.Path, name: str, address: str, bridges: list[str]) -> 
             f"add-port br-{bridge} {bridge}",
         ]
     _run(home, "ovs-vsctl", *" -- ".join(commands).split())
+    # Open vSwitch 3.1.0 can leave a wildcard entry of its cache outdated by a change.
+    _run(home, "ovs-appctl", "-t", control, "upcall/disable-megaflows")
 
 
 @contextlib.contextmanager

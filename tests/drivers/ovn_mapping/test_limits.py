@@ -4,8 +4,10 @@ The lab lends only its chassis. If a newer OVN fails one of these, a limit in
 docs/ovn.rst has gone.
 """
 
+import os
 import pathlib
 import select
+import signal
 
 from gbp_lite.agent import system
 from gbp_lite.agent.workloads import chassis
@@ -46,6 +48,7 @@ class LimitsTest(wire.LabTestCase):
         self.check_replies_outlive_a_rule_until_the_opener_sends()
         self.check_a_tracked_translation_stays_and_a_stateless_one_loses_errors()
         self.check_no_ipv6_neighbour_hears_of_a_new_mac_address()
+        self.check_a_chassis_whose_switch_has_died_still_answers()
 
     def change(self, *commands):
         """A tilde stands for a space within an argument."""
@@ -175,3 +178,15 @@ class LimitsTest(wire.LabTestCase):
         self.assertFalse(wire.crosses(far6, near6))
         host.ip("far", "neighbour flush dev eth0")
         self.assertCrosses(far6, near6)
+
+    def check_a_chassis_whose_switch_has_died_still_answers(self):
+        home = world.DIRECTORY / "chassis1"
+        os.kill(int((home / "vswitchd.pid").read_text()), signal.SIGKILL)
+        programs.eventually(
+            lambda: "Connection refused" in (home / "controller.log").read_text(),
+            "the controller to miss its switch",
+        )
+        self.change("acl-add in from-lport 1 udp drop")
+        counters = self.nbctl("get", "NB_Global", ".", "nb_cfg", "hv_cfg")
+        asked, answered = counters.split()
+        self.assertEqual(asked, answered)

@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import os
+import re
 import signal
 import socket
 
+from gbp_lite.agent import system
 from gbp_lite.lab import world
 from tests.drivers.ovn_mapping import wire
 from tests.drivers.ovn_mapping.flows import PORT, Flows, Seen
@@ -54,6 +56,7 @@ class QuarantineTest(wire.LabTestCase):
         hosts = {name: self.hosts[name] for name in names}
         with contextlib.closing(Flows(hosts)) as self.flows:
             self.start_flows()
+            self.check_the_labs_switches_cache_no_wildcards()
             self.check_a_range_that_narrows()
             self.check_a_group_that_closes()
             self.check_a_move()
@@ -100,6 +103,14 @@ class QuarantineTest(wire.LabTestCase):
             {name: seen for name, seen in self.expected.items() if name not in lost}
         )
         self.assertEqual(passing, self.flows.observe(passing))
+
+    def check_the_labs_switches_cache_no_wildcards(self):
+        """With them, a move leaves a flow cut in about one busy run of fifty."""
+        for name in ("chassis1", "chassis2"):
+            control = f"{world.DIRECTORY}/{name}/vswitchd.ctl"
+            cached = system.run("ovs-appctl", "-t", control, "dpctl/dump-flows", "-m")
+            ports = re.findall(r"udp\(src=([^,]+)", cached)
+            self.assertEqual({True}, {port.isdigit() for port in ports}, cached)
 
     def check_a_range_that_narrows(self):
         partner = self.one("external_policy")

@@ -4,7 +4,6 @@ import contextlib
 import os
 import pathlib
 import signal
-import subprocess
 
 from gbp_lite.agent import layout, system
 from gbp_lite.agent.workloads.router_plug import RouterPlug
@@ -44,9 +43,6 @@ class Backend:
             },
             "agent": {"wait_seconds": 30},
         }
-
-    def empty_caches(self):
-        """Drop what lies beyond the backend's own word, if anything does."""
 
 
 class Agent(Backend):
@@ -144,18 +140,6 @@ class Ovn(Backend):
         with ovn.running(test.service, {"masked": _BRIDGE}) as attach:
             test.service.conf.clear_override("physical_networks", "ovn_mapping")
             yield attach
-
-    def empty_caches(self):
-        # A chassis answers once its flow tables are right, but its datapath's cache
-        # may stay wrong. docs/ovn.rst gives that limit, and this remedy.
-        sockets = list(world.DIRECTORY.glob("chassis*/ovs-vswitchd.*.ctl"))
-        assert sockets
-        for socket in sockets:
-            subprocess.run(
-                [programs.require("ovs-appctl"), "-t", socket, "revalidator/purge"],
-                check=True,
-                timeout=60,
-            )
 
     def do(self, damage):
         table, verb, *rest = damage.split()

@@ -224,7 +224,6 @@ class Chaos(host.SandboxTestCase):
                 return False
             if self.faults.has_damaged or self.is_retranslated():
                 self.traffic.note_retranslation()
-            self.backend.empty_caches()
             predict = functools.partial(Prediction, store, is_ovn=is_ovn)
             if found := self.traffic.disagreements(predict, self.faults.has_damaged):
                 self.fail(
