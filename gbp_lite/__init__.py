@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from gbp_lite.core.converging import ConvergingDriver
     from gbp_lite.core.driver import PolicyDriver
     from gbp_lite.core.request import RequestContext
+    from gbp_lite.model.caller import Caller
+    from gbp_lite.model.description import (
+        AttributeDescription,
+        KindDescription,
+        describe,
+    )
+    from gbp_lite.model.extensions import Attribute
     from gbp_lite.model.schema import Resource
     from gbp_lite.model.traffic import Traffic
     from gbp_lite.plugin.public import Plugin
@@ -20,12 +27,16 @@ if TYPE_CHECKING:
     from gbp_lite.topology.flows import Flow, Reach
 
 __all__ = [
+    "Attribute",
+    "AttributeDescription",
+    "Caller",
     "Cause",
     "ChangeContext",
     "ConvergingDriver",
     "DriverContext",
     "Flow",
     "Grant",
+    "KindDescription",
     "Plugin",
     "PolicyDriver",
     "Reach",
@@ -33,15 +44,20 @@ __all__ = [
     "Resource",
     "Topology",
     "Traffic",
+    "describe",
 ]
 
 _HOMES = {
+    "Attribute": "model.extensions",
+    "AttributeDescription": "model.description",
+    "Caller": "model.caller",
     "Cause": "topology",
     "ChangeContext": "core.contexts",
     "ConvergingDriver": "core.converging",
     "DriverContext": "core.contexts",
     "Flow": "topology.flows",
     "Grant": "topology",
+    "KindDescription": "model.description",
     "Plugin": "plugin.public",
     "PolicyDriver": "core.driver",
     "Reach": "topology.flows",
@@ -49,6 +65,7 @@ _HOMES = {
     "Resource": "model.schema",
     "Topology": "topology",
     "Traffic": "model.traffic",
+    "describe": "model.description",
 }
 
 if not TYPE_CHECKING:

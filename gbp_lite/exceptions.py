@@ -30,11 +30,20 @@ class ResourcesFailed(GroupPolicyDriverError):
 
     ``reasons`` says what is wrong with each resource that failed, by its id. Only
     those show ``ERROR`` and are delivered again, whether or not they were in the batch.
+    A reason may be a ``BackendConflict``.
     """
 
     def __init__(self, reasons: typing.Mapping[str, object]) -> None:
         self.reasons = {id: str(reason) for id, reason in reasons.items()}
+        self._conflicts = {
+            id for id, reason in reasons.items() if isinstance(reason, BackendConflict)
+        }
         super().__init__("; ".join(f"{id}: {why}" for id, why in self.reasons.items()))
+
+    def error_of(self, id: str) -> GroupPolicyDriverError:
+        """One resource's reason, as the error that it counts as."""
+        error = BackendConflict if id in self._conflicts else GroupPolicyDriverError
+        return error(self.reasons[id])
 
 
 class RetryLater(GroupPolicyError):
@@ -97,6 +106,13 @@ class Conflict(GroupPolicyError):
     """The base of refusals that depend on what else is stored."""
 
     status = 409
+
+
+class BackendConflict(Conflict, GroupPolicyDriverError):
+    """Raised by a driver whose backend has the name or the address in use already.
+
+    It is a failure like any other, but the caller of a create gets this, and so 409.
+    """
 
 
 class ResourceInUse(Conflict):

@@ -328,6 +328,7 @@ class PolicyAction(TypedDict):
     updated_at: str | None
     shared: bool
     action_type: Literal["allow"] | None
+    action_value: str | None
     policy_rules: list[str]
 
 
@@ -440,6 +441,7 @@ class PolicyTargetGroup(TypedDict):
     application_policy_group_id: str | None
     intra_ptg_allow: bool
     subnets: list[str]
+    service_management: bool
     policy_targets: list[str]
 
 
@@ -461,6 +463,7 @@ class PolicyTarget(TypedDict):
     policy_target_group_id: str | None
     port_id: str | None
     fixed_ips: list[RequestedIp]
+    cluster_id: str
 
 
 _ExternalPolicy = TypedDict("_ExternalPolicy", {"except": list[str]})

@@ -22,6 +22,14 @@ from gbp_lite.rest import routes
 from tests.support import base
 
 HERE = pathlib.Path(__file__).parent
+# A program never builds these, so they may gain fields.
+ONLY_READ = {
+    *topology.__all__,
+    "AttributeDescription",
+    "Caller",
+    "KindDescription",
+    "Packet",
+}
 
 
 def _spelt(parameters):
@@ -56,7 +64,9 @@ def _python():
         for name in module.__all__:
             found = getattr(module, name)
             yield f"{module.__name__}.{name}"
-            if name == "Resource":
+            if inspect.isfunction(found):
+                yield f"{name}{_signature(found)}"
+            if name == "Resource" or inspect.isfunction(found):
                 continue
             members = {*vars(found), *inspect.get_annotations(found)}
             for member in (
@@ -64,8 +74,7 @@ def _python():
             ):
                 value = getattr(found, member, None)
                 yield f"{name}.{member}{_signature(value) if callable(value) else ''}"
-            # A topology is only ever loaded, so its parts may gain fields.
-            is_built = dataclasses.is_dataclass(found) and name not in topology.__all__
+            is_built = dataclasses.is_dataclass(found) and name not in ONLY_READ
             if is_built or name in ("Plugin", "PluginFixture"):
                 yield f"{name}{_signature(found)}"
     for name, error in inspect.getmembers(exceptions, inspect.isclass):

@@ -1,5 +1,6 @@
 """Writes the generated files, or with --check says if they are stale."""
 
+import os
 import pathlib
 import subprocess
 import sys
@@ -17,7 +18,7 @@ COMMANDS = {
         "--namespace",
         "gbp_lite",
     ],
-    "etc/policy-file.schema.json": ["gbp-lite", "schema"],
+    "etc/policy-file.schema.json": ["gbp-lite", "--config-file", os.devnull, "schema"],
     "gbp_lite/resources.py": [*TYPED_RESOURCES, "types"],
     "gbp_lite/core/typed_reads.py": [*TYPED_RESOURCES, "reads"],
 }

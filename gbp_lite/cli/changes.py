@@ -95,6 +95,7 @@ def _name(step: Step) -> str:
 
 def old_and_new(attribute: str, old: Any, new: Any) -> tuple[str, str]:
     """Both as text. What two long lists have in common is only counted."""
+    old, new = display.flat(attribute, old), display.flat(attribute, new)
     if attribute == "cidrs":
         old, new = old or _EVERY_ADDRESS, new or _EVERY_ADDRESS
     if not (isinstance(old, list) and isinstance(new, list)):

@@ -25,11 +25,11 @@ def check_command(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> Report:
+    conf = session.configure(args)
     try:
-        document = InternalPlugin.read(args.files, args.project)
+        document = InternalPlugin.read(conf, args.files, args.project)
     except Mistakes as error:
         return Report(error.mistakes)
-    conf = session.configure(args)
     with contextlib.closing(InternalPlugin(conf, scratch=True)) as plugin:
         return plugin.check(session.request(document.project), document)
 

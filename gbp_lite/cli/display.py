@@ -6,7 +6,8 @@ from typing import Any
 from gbp_lite import Plugin, RequestContext
 from gbp_lite.cli import output
 from gbp_lite.model import references
-from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.model.extensions import is_extension
+from gbp_lite.model.schema import AttributeMap, Kind, Resource
 
 _CONTRACTS = ("provided_policy_rule_sets", "consumed_policy_rule_sets")
 _COLUMNS = {
@@ -49,14 +50,16 @@ def heading(attribute: str) -> str:
     """An attribute as tables name it, such as ``group`` or ``ip pool``."""
     if attribute in _HEADINGS:
         return _HEADINGS[attribute]
+    if is_extension(attribute):
+        return attribute
     return attribute.removesuffix("_id").removeprefix("policy_").replace("_", " ")
 
 
-def columns(kind: Kind, rows: Sequence[Resource]) -> list[str]:
+def columns(kind: Kind, declared: AttributeMap, rows: Sequence[Resource]) -> list[str]:
     """The attributes to list. Some are added only where a row stands out by them."""
     names = ["name", *_COLUMNS.get(kind.name, ())]
-    for name in _OCCASIONAL:
-        attribute = kind.attributes.get(name)
+    for name in (*_OCCASIONAL, *filter(is_extension, declared.attributes)):
+        attribute = declared.attributes.get(name)
         if attribute and any(row[name] != attribute.default for row in rows):
             names.append(name)
     if any(row["status"] not in ("ACTIVE", None) for row in rows):
@@ -103,7 +106,7 @@ class Display:
 
     def cell(self, kind: Kind, resource: Resource, attribute: str) -> str:
         """One attribute as text, with names in place of ids."""
-        value = resource[attribute]
+        value = flat(attribute, resource[attribute])
         if attribute == "name":
             return str(value or resource["id"])
         reference = kind.references.get(attribute)
@@ -133,6 +136,17 @@ class Display:
 
     def _gateway(self, gateway: Resource) -> Resource:
         return gateway | {"network_id": self.name("network", gateway["network_id"])}
+
+
+def flat(attribute: str, value: Any) -> Any:
+    """An extension's mappings as lists of ``key: value``, which ``text`` can show."""
+    if not is_extension(attribute):
+        return value
+    if isinstance(value, dict):
+        return [f"{key}: {text(flat(attribute, item))}" for key, item in value.items()]
+    if isinstance(value, list):
+        return [flat(attribute, item) for item in value]
+    return value
 
 
 def text(value: Any) -> str:

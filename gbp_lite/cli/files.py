@@ -14,8 +14,9 @@ _CHANGES = 3
 
 def apply_command(args: argparse.Namespace) -> int:
     """Exits 1 if the policy is refused, or is stored but not in force."""
-    document = InternalPlugin.read(args.files, args.project)
-    conf, context = session.configure(args), session.request(document.project)
+    conf = session.configure(args)
+    document = InternalPlugin.read(conf, args.files, args.project)
+    context = session.request(document.project)
     # Unknown names are reported with the other mistakes, but no database is
     # made for a file that is sure to be refused.
     start = InternalPlugin.stored_or_scratch if document.mistakes else InternalPlugin
@@ -51,8 +52,9 @@ def _print_warnings(warnings: Iterable[Mistake]) -> None:
 
 def plan_command(args: argparse.Namespace) -> int:
     """Shows what ``apply`` would do, even before there is a database."""
-    document = InternalPlugin.read(args.files, args.project)
-    conf, context = session.configure(args), session.request(document.project)
+    conf = session.configure(args)
+    document = InternalPlugin.read(conf, args.files, args.project)
+    context = session.request(document.project)
     with (
         contextlib.closing(InternalPlugin.stored_or_scratch(conf)) as plugin,
         output.progress("Planning", sum(1 for _ in document)) as advance,
@@ -89,9 +91,9 @@ def _objections(plan: Plan) -> list[str]:
 
 def diff_command(args: argparse.Namespace) -> int:
     """Compares two policies on a throwaway database."""
-    old = InternalPlugin.read_or_empty(args.old, args.project)
-    new = InternalPlugin.read_or_empty(args.new, args.project)
     conf = session.configure(args)
+    old = InternalPlugin.read_or_empty(conf, args.old, args.project)
+    new = InternalPlugin.read_or_empty(conf, args.new, args.project)
     with contextlib.closing(InternalPlugin(conf, scratch=True)) as plugin:
         diff = plugin.diff(session.request(), old, new)
     if args.format == "json":
@@ -104,5 +106,5 @@ def diff_command(args: argparse.Namespace) -> int:
 
 def schema_command(args: argparse.Namespace) -> int:
     """Prints the JSON Schema of policy files, which needs no database."""
-    output.print_json(InternalPlugin.file_schema())
+    output.print_json(InternalPlugin.file_schema(session.configure(args)))
     return 0

@@ -30,8 +30,8 @@ def lab_command(args: argparse.Namespace) -> int:
             programs.append("busybox")
         system.require_programs(programs)
         return _in_sandbox(args.argv)
-    document = InternalPlugin.read(args.files)
     conf = session.configure(args)
+    document = InternalPlugin.read(conf, args.files)
     if not conf.debug:
         logging.getLogger("gbp_lite.agent").setLevel(logging.WARNING)
     with lab.built(

@@ -4,6 +4,7 @@ import argparse
 
 from gbp_lite.cli import display, output, session
 from gbp_lite.model import kinds
+from gbp_lite.model.extensions import is_extension
 from gbp_lite.model.schema import Kind
 from gbp_lite.plugin import InternalPlugin
 
@@ -22,7 +23,7 @@ def list_command(args: argparse.Namespace) -> int:
         shown = display.Display(plugin, context)
         if kind is kinds.POLICY_TARGET:
             shown.add_addresses(rows)
-        columns = display.columns(kind, rows)
+        columns = display.columns(kind, plugin.extensions.of(kind), rows)
         cells = [[shown.cell(kind, row, name) for name in columns] for row in rows]
     output.table([display.heading(name) for name in columns], cells)
     return 0
@@ -42,13 +43,18 @@ def _show(
             shown.add_addresses([resource])
         del resource["tenant_id"]
         rows = [
-            (
-                name if name == "project_id" else name.removesuffix("_id"),
-                shown.cell(kind, resource, name),
-            )
+            (_label(name), shown.cell(kind, resource, name))
             for name in resource
+            if name not in kind.unsupported
         ]
     output.table(["attribute", "value"], rows)
+
+
+def _label(attribute: str) -> str:
+    """A reference is shown by name, and so without ``_id``."""
+    if attribute == "project_id" or is_extension(attribute):
+        return attribute
+    return attribute.removesuffix("_id")
 
 
 def show_command(args: argparse.Namespace) -> int:

@@ -215,9 +215,7 @@ class Ports(_AddressHolder):
             raise exceptions.HTTPBadRequest(
                 "port: fixed_ips has the same address twice"
             )
-        if not (
-            pairs or draft.original or draft.taken or "fixed_ips" in draft.requested
-        ):
+        if not (pairs or draft.original or draft.is_given("fixed_ips")):
             pairs = self._one_of_each_family(draft)
         port["fixed_ips"] = kinds.PORT.links["fixed_ips"].from_links(pairs)
 

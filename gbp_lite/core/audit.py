@@ -165,13 +165,12 @@ def _renumbering(floating_id: str) -> Mend:
     """Replace a floating address with a free one, from a NAT pool if there is one."""
 
     def mend(work: Lifecycle) -> None:
-        old = work.store.get(
-            "floatingip", floating_id, ["made_for", *kinds.FLOATINGIP.stored]
-        )
+        declared = work.extensions.of(kinds.FLOATINGIP)
+        old = work.store.get("floatingip", floating_id, ["made_for", *declared.stored])
         subnet_id = old["subnet_id"]
         pools = work.list("nat_pool", {"subnet_id": [subnet_id]}, ["ip_pool"])
         free = (work.free_address(subnet_id, pool["ip_pool"]) for pool in pools)
-        kept = {name: old[name] for name in kinds.FLOATINGIP.settable(Access.CREATE)}
+        kept = {name: old[name] for name in declared.settable(Access.CREATE)}
         kept["floating_ip_address"] = next(filter(None, free), None)
         work.delete(_actor(), "floatingip", floating_id)
         # The delete has freed the address that the port still has.

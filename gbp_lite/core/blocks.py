@@ -19,9 +19,9 @@ class Subnets(Allocator):
         subnet = draft.current
         if subnet["cidr"] is None:
             subnet["cidr"] = self._lowest_free(subnet)
-            if "gateway_ip" not in draft.requested:
+            if not draft.is_given("gateway_ip"):
                 subnet["gateway_ip"] = subnets.default_gateway(subnet)
-        own_pools = not draft.original and "allocation_pools" in draft.requested
+        own_pools = not draft.original and draft.is_given("allocation_pools")
         if not (own_pools and subnet["allocation_pools"]):
             subnet["allocation_pools"] = subnets.pools_around_gateway(
                 subnet, draft.original

@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import stevedore
@@ -12,9 +12,11 @@ from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.core import option_checks
-from gbp_lite.core.contexts import ChangeContext, Misuse
+from gbp_lite.core.contexts import Hook, Misuse
+from gbp_lite.core.converging import ConvergingDriver, also_noting
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.model import kinds
+from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.text import printable, quote, suggest
 from gbp_lite.topology import Cause
 from gbp_lite.topology.grants import NAME_SERVICE_CAUSES
@@ -25,7 +27,6 @@ NAMESPACE = "gbp_lite.policy_drivers"
 OPERATIONS = ("create", "update", "delete")
 PHASES = ("precommit", "postcommit")
 
-Hook = Callable[[ChangeContext], None]
 _HOOKS = {
     f"{operation}_{kind}_{phase}": (operation, kind, phase)
     for operation, kind, phase in itertools.product(OPERATIONS, kinds.KINDS, PHASES)
@@ -50,6 +51,8 @@ class LoadedDriver:
             _, _, phase = key
             if hasattr(instance, hook_name):
                 self.hooks[key] = getattr(instance, hook_name)
+                if phase == "postcommit" and isinstance(instance, ConvergingDriver):
+                    self.hooks[key] = also_noting(instance, self.hooks[key])
             elif self.defines(phase):
                 self.hooks[key] = getattr(instance, phase)
         self.phases = {phase for _, _, phase in self.hooks}
@@ -76,15 +79,12 @@ class Chain:
         self, conf: cfg.ConfigOpts, classes: Mapping[str, type[PolicyDriver]]
     ) -> None:
         """``classes`` stand in for entry points of the same names."""
-        names = [name for name in conf.group_policy.policy_drivers if name]
-        found = {
-            **_entry_points([name for name in names if name not in classes]),
-            **classes,
-        }
+        found = _classes(conf, classes)
+        self.extensions = _extensions(found)
         self.drivers: list[LoadedDriver] = []
         try:
-            for name in names:
-                self.drivers.append(self._start(name, found[name], conf))
+            for name, driver_class in found.items():
+                self.drivers.append(self._start(name, driver_class, conf))
         except BaseException:
             self.close()
             raise
@@ -93,15 +93,9 @@ class Chain:
         ]
 
     def _start(
-        self, name: str, driver_class: Any, conf: cfg.ConfigOpts
+        self, name: str, driver_class: type[PolicyDriver], conf: cfg.ConfigOpts
     ) -> LoadedDriver:
         earlier = [driver.name for driver in self.drivers]
-        if name in earlier:
-            raise _refusal(name, "is listed twice in policy_drivers")
-        if not (
-            isinstance(driver_class, type) and issubclass(driver_class, PolicyDriver)
-        ):
-            raise _refusal(name, "is not a subclass of gbp_lite.PolicyDriver")
         if isinstance(driver_class.requires, str):
             raise _refusal(name, "must give `requires` as a list of names")
         for needed in driver_class.requires:
@@ -119,7 +113,11 @@ class Chain:
         try:
             driver = driver_class()
             _check_hooks(driver)
-            driver.initialize(conf)
+            _initialize(driver, conf)
+            if driver.extension_attributes is not driver_class.extension_attributes:
+                raise exceptions.ConfigurationError(
+                    "`extension_attributes` must be set on the class"
+                )
         except Exception as error:
             if isinstance(error, cfg.Error):
                 option_checks.check_values(conf)
@@ -144,6 +142,37 @@ class Chain:
                 driver.instance.close()
             except Exception as error:
                 LOG.warning("%s", driver.blame("close", error))
+
+
+def _classes(
+    conf: cfg.ConfigOpts, given: Mapping[str, type[PolicyDriver]]
+) -> dict[str, type[PolicyDriver]]:
+    """Those that ``policy_drivers`` names, in its order."""
+    names = [name for name in conf.group_policy.policy_drivers if name]
+    found = {**_entry_points([name for name in names if name not in given]), **given}
+    for name in names:
+        if names.count(name) > 1:
+            raise _refusal(name, "is listed twice in policy_drivers")
+        if not (
+            isinstance(found[name], type) and issubclass(found[name], PolicyDriver)
+        ):
+            raise _refusal(name, "is not a subclass of gbp_lite.PolicyDriver")
+    return {name: found[name] for name in names}
+
+
+def _extensions(classes: Mapping[str, type[PolicyDriver]]) -> Extensions:
+    extensions = Extensions()
+    for name, driver_class in classes.items():
+        try:
+            extensions.add(name, driver_class.extension_attributes)
+        except ValueError as error:
+            raise _refusal(name, f"has bad extension_attributes: {error}") from None
+    return extensions
+
+
+def configured_extensions(conf: cfg.ConfigOpts) -> Extensions:
+    """The attributes that the configured drivers add. No driver is started."""
+    return _extensions(_classes(conf, {}))
 
 
 def _misspelling(method: str) -> str | None:
@@ -175,6 +204,22 @@ def _check_hooks(driver: PolicyDriver) -> None:
             raise exceptions.ConfigurationError(
                 f"its hook {name!r} must take one argument, the context"
             ) from None
+
+
+def _initialize(driver: PolicyDriver, conf: cfg.ConfigOpts) -> None:
+    """oslo.config checks ``required`` as it parses, which is before this."""
+    not_its_own = option_checks.required(conf)
+    try:
+        driver.initialize(conf)
+    except Exception:
+        # The None that it has read may well be the cause.
+        option_checks.check_given(conf, option_checks.required(conf) - not_its_own)
+        raise
+    try:
+        option_checks.check_given(conf, option_checks.required(conf) - not_its_own)
+    except exceptions.ConfigurationError:
+        driver.close()
+        raise
 
 
 def _refusal(name: str, problem: str) -> exceptions.ConfigurationError:

@@ -1,15 +1,19 @@
 """What a driver is handed."""
 
 import contextlib
-import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, Protocol, cast
 
 from typing_extensions import TypeVar
 
 from gbp_lite.core import typed_reads
+from gbp_lite.core.records import Records
 from gbp_lite.core.request import Actor
-from gbp_lite.model.schema import Filters, Lookup, Resource, clone
+from gbp_lite.model import description, kinds, values
+from gbp_lite.model.caller import Caller
+from gbp_lite.model.extensions import Extensions
+from gbp_lite.model.schema import Attribute, Filters, Lookup, Resource, clone
+from gbp_lite.model.text import quote, suggest
 
 Resources = list[Resource]
 _Kind = TypeVar("_Kind", default=Resource)
@@ -21,6 +25,8 @@ class Misuse(RuntimeError):
 
 class Operations(Lookup, Protocol):
     """What stands behind a context: an open transaction, or the whole core."""
+
+    extensions: Extensions
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
         """Create a resource with ``actor``'s rights, and return it whole."""
@@ -36,9 +42,6 @@ class Operations(Lookup, Protocol):
 
     def snapshot(self) -> contextlib.AbstractContextManager[object]:
         """A block whose reads see the database at one moment."""
-
-    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
-        """The JSON that a driver has stored for a resource, or an empty dict."""
 
 
 class Subject(Protocol):
@@ -56,12 +59,19 @@ class Subject(Protocol):
     def original(self) -> Resource | None:
         """The resource before an update, else None."""
 
+    @property
+    def caller(self) -> Caller:
+        """Who asked for it."""
+
 
 class Editor(Protocol):
     """Changes a draft, for one driver."""
 
     def set(self, attribute: str, value: Any) -> None:
         """Check and set an attribute. ``Misuse`` if another driver sealed it."""
+
+    def is_given(self, attribute: str) -> bool:
+        """Whether the caller or a driver has chosen its value."""
 
     def seal(self, attributes: Sequence[str]) -> None:
         """Keep other drivers from changing these attributes."""
@@ -77,9 +87,10 @@ class DriverContext:
     To a driver, ``status`` and ``status_details`` are always None.
     """
 
-    def __init__(self, operations: Operations, actor: Actor) -> None:
+    def __init__(self, operations: Operations, actor: Actor, records: Records) -> None:
         self._operations = operations
         self._actor = actor
+        self._records = records
 
     @typed_reads.get
     def get(
@@ -89,7 +100,7 @@ class DriverContext:
 
         Name ``fields`` to avoid loading long back-references.
         """
-        return self._operations.get(kind, id, _listed(fields))
+        return self._with_reports(id, self._operations.get(kind, id, _listed(fields)))
 
     @typed_reads.listing
     def list(
@@ -101,7 +112,21 @@ class DriverContext:
         """Written resources of all projects that match ``{attribute: [values]}``."""
         if isinstance(filters, Mapping) and "status" in filters:
             raise Misuse("a driver cannot filter by status, which follows from drivers")
-        return self._operations.list(kind, filters, _listed(fields))
+        fields = _listed(fields)
+        if not self._records.reports:
+            return self._operations.list(kind, filters, fields)
+        if fields is None or "id" in fields:
+            found = self._operations.list(kind, filters, fields)
+            return [self._with_reports(row["id"], row) for row in found]
+        found = self._operations.list(kind, filters, [*fields, "id"])
+        return [self._with_reports(row.pop("id"), row) for row in found]
+
+    def _with_reports(self, id: str, resource: Resource) -> Resource:
+        """A driver sees what it has reported, even before that is stored."""
+        for name, value in self._records.reports.get(id, {}).items():
+            if name in resource:
+                resource[name] = clone(value)
+        return resource
 
     def create(self, kind: str, attributes: Mapping[str, Any]) -> Resource:
         """Create a resource. In precommit it is marked implicit."""
@@ -126,51 +151,53 @@ class DriverContext:
         """Make the reads in a ``with`` block see the database at one moment."""
         return self._operations.snapshot()
 
+    def data_of(self, id: str) -> dict[str, Any]:
+        """This driver's own JSON for any resource. Changes to it are stored.
 
-class DriverData:
-    """One driver's JSON for one resource, loaded only if the driver asks."""
+        It lasts until the driver has taken the resource's delete.
+        """
+        return self._records.data(_checked_id(id))
 
-    def __init__(self, operations: Operations, driver: str, resource_id: str) -> None:
-        self.driver = driver
-        self.resource_id = resource_id
-        self._operations = operations
-        self._loaded: dict[str, Any] = {}
-        self._value: dict[str, Any] | None = None
+    def report(self, kind: str, id: str, attributes: Mapping[str, Any]) -> None:
+        """Give values to this driver's ``read_only`` attributes. Not in precommit.
 
-    @property
-    def value(self) -> dict[str, Any]:
-        """The dict that the driver may modify, loaded on first use."""
-        if self._value is None:
-            self._loaded = self._operations.driver_data(self.driver, self.resource_id)
-            self._value = clone(self._loaded)
-        return self._value
+        That is no change: no hook is called, and no revision or history is made.
+        """
+        if self._actor.is_in_precommit:
+            raise Misuse("a report is for postcommit or audit, and not for precommit")
+        own = self._own_reported(kind)
+        parsed = {}
+        for name, value in attributes.items():
+            if name not in own:
+                raise Misuse(
+                    f"{quote(name)} is no read_only attribute that this driver adds to "
+                    f"{kind}{suggest(name, own)}"
+                )
+            try:
+                parsed[name] = own[name].parse(value)
+            except ValueError as error:
+                raise Misuse(f"{name}: {error}") from None
+        self._records.reports.setdefault(_checked_id(id), {}).update(parsed)
 
-    @property
-    def changed(self) -> bool:
-        """Whether the value differs from what was loaded."""
-        return self._value is not None and self._value != self._loaded
+    def _own_reported(self, kind: str) -> dict[str, Attribute]:
+        reported = self._operations.extensions.of(kinds.named(kind)).reported
+        driver = self._records.driver
+        return {each.name: each for each in reported if each.driver == driver}
 
-    def is_json(self) -> bool:
-        """Whether the value can be stored. One that was never loaded can."""
-        try:
-            return self._value is None or bool(json.dumps(self._value))
-        except (TypeError, ValueError):
-            return False
+    def describe(self) -> dict[str, description.KindDescription]:
+        """Every kind by name, with the attributes that the chain's drivers add."""
+        return description.with_extensions(self._operations.extensions)
 
-    def check(self) -> None:
-        """Raise ``Misuse`` if the value cannot be stored as JSON."""
-        if not self.is_json():
-            raise Misuse("context.data must hold only what JSON can")
+    def _check_data(self) -> None:
+        if not self._records.are_json():
+            raise Misuse("a driver's data must hold only what JSON can")
 
-    def merged_into(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """Apply only the keys that changed, since others may have written too."""
-        before, after = self._loaded, self.value
-        kept = {key: stored[key] for key in stored if key in after or key not in before}
-        return kept | {
-            key: after[key]
-            for key in after
-            if key not in before or before[key] != after[key]
-        }
+
+def _checked_id(id: object) -> str:
+    try:
+        return str(values.ID.parse(id))
+    except ValueError:
+        raise Misuse(f"expected the id of a resource, not {quote(id)}") from None
 
 
 class ChangeContext(DriverContext, Generic[_Kind]):
@@ -192,22 +219,21 @@ class ChangeContext(DriverContext, Generic[_Kind]):
         self,
         operations: Operations,
         actor: Actor,
+        records: Records,
         *,
         kind: str,
         subject: Subject,
         revision: int,
         requested: frozenset[str],
-        data: DriverData,
         editor: Editor | None,
         superseded: Sequence[Resource] = (),
     ) -> None:
-        super().__init__(operations, actor)
+        super().__init__(operations, actor, records)
         self.kind = kind
         self.operation = subject.operation
         self.revision = revision
         self.requested = requested
         self._subject = subject
-        self._data = data
         self._editor = editor
         self._superseded = superseded
         self._current: Resource | None = None
@@ -217,15 +243,28 @@ class ChangeContext(DriverContext, Generic[_Kind]):
     def current(self) -> _Kind:
         """A copy of the draft; in postcommit, of the resource at commit."""
         if self._current is None:
-            self._current = clone(self._subject.current)
+            self._current = self._copy(self._subject.current)
         return cast(_Kind, self._current)
 
     @property
     def original(self) -> _Kind | None:
         """The resource before an update, else None."""
-        if self._original is None:
-            self._original = clone(self._subject.original)
+        if self._original is None and self._subject.original:
+            self._original = self._copy(self._subject.original)
         return cast("_Kind | None", self._original)
+
+    def _copy(self, state: Resource) -> Resource:
+        """A change may have been logged before the driver reported on its resource."""
+        copy = clone(state)
+        if not self._actor.is_in_precommit and (own := self._own_reported(self.kind)):
+            reported = self._records.reported(state["id"])
+            copy |= {name: reported[name] for name in own if name in reported}
+        return copy
+
+    @property
+    def caller(self) -> Caller:
+        """Who asked for the change. It is the same in both phases."""
+        return self._subject.caller
 
     @property
     def superseded(self) -> list[_Kind]:
@@ -236,7 +275,9 @@ class ChangeContext(DriverContext, Generic[_Kind]):
     @property
     def data(self) -> dict[str, Any]:
         """This driver's own JSON for the resource. Changes to it are stored."""
-        return self._data.value
+        id = self._subject.current["id"]
+        self._records.subjects.add(id)
+        return self._records.data(id)
 
     def _draft(self) -> Editor:
         if self._editor is None:
@@ -247,12 +288,23 @@ class ChangeContext(DriverContext, Generic[_Kind]):
         return self._editor
 
     def set(self, attribute: str, value: Any) -> None:
-        """Change the draft. It triggers no hook, and only works in precommit."""
+        """Change the draft, as if the caller had given the value. Precommit only.
+
+        It triggers no hook. What the core had worked out from the old value, such
+        as a subnet's gateway from its ``cidr``, is worked out again.
+        """
         editor = self._draft()
         self._require_untouched_copy(besides=attribute)
         editor.set(attribute, value)
         if self._current is not None:
             self._current.update(clone(self._subject.current))
+
+    def is_given(self, attribute: str) -> bool:
+        """Whether the caller or a driver has set it in the draft, even to be empty.
+
+        Ask this before you fill in a default.
+        """
+        return self._draft().is_given(attribute)
 
     def seal(self, *attributes: str) -> None:
         """Refuse later changes to attributes of the draft that you have acted on."""
@@ -275,7 +327,7 @@ class ChangeContext(DriverContext, Generic[_Kind]):
 
     def _end_precommit(self) -> None:
         self._editor = None
-        self._data.check()
+        self._check_data()
         self._require_untouched_copy()
 
     def _require_untouched_copy(self, besides: str = "") -> None:
@@ -286,3 +338,6 @@ class ChangeContext(DriverContext, Generic[_Kind]):
                 "context.current is a copy; change the draft with "
                 "context.set(attribute, value)"
             )
+
+
+Hook = Callable[[ChangeContext], None]

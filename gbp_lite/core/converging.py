@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from gbp_lite.core.contexts import ChangeContext, DriverContext
+from gbp_lite.core.contexts import ChangeContext, DriverContext, Hook
 from gbp_lite.core.driver import PolicyDriver
 from gbp_lite.topology.affected import Affected
 
@@ -20,7 +20,8 @@ class ConvergingDriver(PolicyDriver):
     """Define ``converge``; it then serves postcommit, ``flush`` and ``audit``.
 
     Since it works from what is stored now, repeats do no harm. A call that writes
-    late is followed by a repair.
+    late is followed by a repair. A postcommit hook that you define by name is called
+    first, and its change reaches ``converge`` like any other.
     """
 
     __batch: _Batch
@@ -59,7 +60,10 @@ class ConvergingDriver(PolicyDriver):
 
     def postcommit(self, context: ChangeContext) -> None:
         """Only note the change, for the next ``flush``."""
-        self.__batch.changes.append(context)
+        changes = self.__batch.changes
+        # A named hook may call this itself.
+        if not changes or changes[-1] is not context:
+            changes.append(context)
 
     def flush(self, context: DriverContext) -> None:
         """Call ``converge`` with the changes noted, and with ``repair`` set."""
@@ -71,3 +75,13 @@ class ConvergingDriver(PolicyDriver):
     def audit(self, context: DriverContext, repair: bool) -> Iterable[str]:
         """Call ``converge`` for everything, and return what it finds."""
         return self.converge(context, None, repair)
+
+
+def also_noting(driver: ConvergingDriver, hook: Hook) -> Hook:
+    """A named postcommit hook, which would else keep its changes from ``converge``."""
+
+    def call(context: ChangeContext) -> None:
+        hook(context)
+        ConvergingDriver.postcommit(driver, context)
+
+    return call

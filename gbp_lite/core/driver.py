@@ -1,11 +1,12 @@
 """The class that every policy driver extends."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from oslo_config import cfg
 
 from gbp_lite.core.contexts import ChangeContext, DriverContext
+from gbp_lite.model.extensions import Attribute
 from gbp_lite.topology import Cause
 
 
@@ -21,6 +22,8 @@ class PolicyDriver:
     #: The kinds of name service that its backend lacks, so that ``why`` denies
     #: them: ``Cause.NAME_SERVICE``, ``Cause.GATEWAY_NAME_SERVICE`` or both.
     unsupported_grants: ClassVar[Collection[Cause]] = ()
+    #: By kind, the attributes that it adds.
+    extension_attributes: ClassVar[Mapping[str, Sequence[Attribute]]] = {}
 
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         """Register and read options. Leave connecting for the first hook."""

@@ -16,11 +16,19 @@ from gbp_lite.core.draft import Draft
 from gbp_lite.core.guardrails import Guardrails
 from gbp_lite.core.request import Actor
 from gbp_lite.core.work import Work
-from gbp_lite.db import changelog, driver_data
+from gbp_lite.db import changelog
 from gbp_lite.db.engine import Transaction
 from gbp_lite.model import kinds, subnets
 from gbp_lite.model.references import OnDelete
-from gbp_lite.model.schema import STAMPS, Access, Kind, Resource, clone, timestamp
+from gbp_lite.model.schema import (
+    STAMPS,
+    Access,
+    AttributeMap,
+    Kind,
+    Resource,
+    clone,
+    timestamp,
+)
 
 # Far more than any chain needs, and well short of Python's own limit.
 _DEEPEST = 40
@@ -61,11 +69,11 @@ class Lifecycle(Work):
         """Check, run the precommit hooks, write and log. Returns a copy."""
         with self.doomed_by_errors():
             declared = kinds.named(kind)
-            given = declared.parse(values, actor.access(Access.CREATE))
-            if given.get("shared"):
-                _require_admin_to_share(actor)
+            extended = self.extensions.of(declared)
+            given = extended.parse(values, actor.access(Access.CREATE))
+            _require_admin(actor, extended, given, {})
             project_id = self._project(actor, declared, given)
-            current = declared.new(
+            current = extended.new(
                 {
                     **self.limits.defaults.get(kind, {}),
                     **given,
@@ -86,12 +94,12 @@ class Lifecycle(Work):
         """Like ``create``, but an update that alters nothing is not logged."""
         with self.doomed_by_errors():
             declared, original = self._take_up(actor, kind, id, "update")
-            given = declared.parse(values, actor.access(Access.UPDATE))
-            altered = declared.differences(given, original)
+            extended = self.extensions.of(declared)
+            given = extended.parse(values, actor.access(Access.UPDATE))
+            altered = extended.differences(given, original)
             if not altered:
                 return original
-            if "shared" in altered:
-                _require_admin_to_share(actor)
+            _require_admin(actor, extended, altered, original)
             current = clone(original) | altered
             current["revision_number"] += 1
             current["updated_at"] = self._now
@@ -102,10 +110,11 @@ class Lifecycle(Work):
                 declared.with_derived(current),
                 original,
                 frozenset(given),
+                self.store.dormant(declared, id),
             )
             self._pass_through_chain(draft)
             if current | {name: original[name] for name in STAMPS} == original:
-                self._save_data(draft)
+                self._save_records()
                 return original
             self.store.update(declared, current, original, self.log.next)
             self.updated.add(id)
@@ -127,7 +136,8 @@ class Lifecycle(Work):
         current: Resource,
         dependents: integrity.Dependents,
     ) -> None:
-        draft = Draft(actor, kind, "delete", current, None, frozenset())
+        dormant = self.store.dormant(kind, current["id"])
+        draft = Draft(actor, kind, "delete", current, None, frozenset(), dormant)
         with self._in_progress(draft):
             self._release_dependents(draft, dependents)
             self._run_hooks(draft)
@@ -204,29 +214,26 @@ class Lifecycle(Work):
             if draft.kind is kinds.POLICY_RULE_SET:
                 self._leave_old_parents(draft)
 
-    def _save_data(self, draft: Draft) -> None:
-        for data in draft.data:
-            if data.changed:
-                driver_data.save(
-                    self.store.transaction, data.driver, draft.id, data.value
-                )
-
     def _record(self, draft: Draft) -> None:
         self._consent.after(draft)
         self._guardrails.note(draft)
-        self._save_data(draft)
+        self._save_records()
+        current, original = draft.current, draft.original
+        if draft.dormant:
+            # Their driver reads this entry when it is back in the chain.
+            current = current | draft.dormant
+            original = original and original | draft.dormant
         change = changelog.Change(
             self.log.next,
             self.log.revision,
             draft.kind.name,
             draft.operation,
-            draft.current,
-            draft.original,
+            current,
+            original,
             draft.requested,
+            caller=draft.caller,
         )
-        self.log.append(
-            change, draft.actor.user_name, draft.actor.request.request_id[:255]
-        )
+        self.log.append(change)
         if self.observer:
             self.observer(change)
 
@@ -304,6 +311,13 @@ def _referrers_first(candidate: tuple[str, str]) -> int:
     return -kinds.RANK[kind]
 
 
-def _require_admin_to_share(actor: Actor) -> None:
-    if not actor.is_admin:
-        raise exceptions.PolicyNotAuthorized("only an admin may set shared")
+def _require_admin(
+    actor: Actor, declared: AttributeMap, given: Resource, before: Resource
+) -> None:
+    """Refuse what would alter an attribute that is for admins, or its default."""
+    if actor.is_admin:
+        return
+    for name in declared.admin_only:
+        kept = before.get(name, declared.attributes[name].default)
+        if given.get(name, kept) != kept:
+            raise exceptions.PolicyNotAuthorized(f"only an admin may set {name}")

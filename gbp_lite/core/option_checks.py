@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import math
+from collections.abc import Iterable
 
 from oslo_config import cfg
 
@@ -49,6 +50,24 @@ def check_values(conf: cfg.ConfigOpts) -> None:
     for section, names in sections.items():
         for name in names:
             _check_value(conf, section, name, places.get((section, name), ""))
+
+
+def required(conf: cfg.ConfigOpts) -> set[tuple[str, str]]:
+    """The section and name of each option that is registered as ``required``."""
+    # oslo.config has no public way to the registered options.
+    return {
+        (group.name if group else "DEFAULT", info["opt"].dest)
+        for info, group in conf._all_opt_infos()
+        if info["opt"].required
+    }
+
+
+def check_given(conf: cfg.ConfigOpts, names: Iterable[tuple[str, str]]) -> None:
+    """Refuse the first of these options, by section and name, that has no value."""
+    for section, name in sorted(names):
+        group = conf if section == "DEFAULT" else conf[section]
+        if group[name] is None:
+            raise exceptions.ConfigurationError(f"[{section}] {name} is required")
 
 
 def _check_known(setting: Setting, sections: dict[str, list[str]]) -> None:

@@ -9,7 +9,7 @@ from oslo_log import log
 from gbp_lite import exceptions
 from gbp_lite.core import integrity
 from gbp_lite.core.chain import LoadedDriver
-from gbp_lite.core.contexts import ChangeContext, DriverData, Misuse, Operations
+from gbp_lite.core.contexts import ChangeContext, Misuse, Operations
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.request import Actor
 from gbp_lite.core.work import Work
@@ -29,19 +29,17 @@ def run(
     for driver in drivers:
         if key not in driver.hooks:
             continue
-        data = DriverData(operations, driver.name, draft.id)
-        draft.data.append(data)
         editor = None
         if draft.operation != "delete":
             editor = _Editor(work, draft, actor, driver.name)
         context = ChangeContext(
             operations,
             actor,
+            work.records_of(driver.name),
             kind=draft.kind.name,
             subject=draft,
             revision=work.log.revision,
             requested=draft.requested,
-            data=data,
             editor=editor,
         )
         try:
@@ -64,7 +62,7 @@ class _Editor:
     driver: str
 
     def set(self, attribute: str, value: Any) -> None:
-        draft, kind = self.draft, self.draft.kind
+        draft, kind = self.draft, self.work.extensions.of(self.draft.kind)
         with self.work.doomed_by_errors():
             if attribute in ("project_id", "tenant_id"):
                 raise Misuse("a draft cannot move to another project")
@@ -78,22 +76,33 @@ class _Editor:
             except exceptions.HTTPBadRequest as error:
                 # The driver's mistake, not the caller's.
                 raise Misuse(str(error)) from None
+            draft.set_by_drivers.add(attribute)
             if not altered:
                 return
-            if draft.sealed.get(attribute, self.driver) != self.driver:
-                raise Misuse(
-                    f"driver {draft.sealed[attribute]!r} has already acted on "
-                    f"{attribute}; "
-                    "to set it, come before that one in policy_drivers"
-                )
+            followers = draft.followers(attribute)
+            self._require_unsealed([attribute, *followers])
             draft.current.update(altered)
+            for name in followers:
+                draft.current[name] = kind.attributes[name].initial(draft.current)
             kind.with_derived(draft.current)
             references = altered.keys() & kind.references.keys()
             integrity.check_references(self.work, draft, references, self.actor)
-            self.work.allocator(kind).prepare(draft)
+            self.work.allocator(draft.kind).prepare(draft)
+
+    def _require_unsealed(self, attributes: Sequence[str]) -> None:
+        for attribute in attributes:
+            sealer = self.draft.sealed.get(attribute, self.driver)
+            if sealer != self.driver:
+                raise Misuse(
+                    f"driver {sealer!r} has already acted on {attribute}; "
+                    "to set it, come before that one in policy_drivers"
+                )
+
+    def is_given(self, attribute: str) -> bool:
+        return self.draft.is_given(attribute)
 
     def seal(self, attributes: Sequence[str]) -> None:
         for attribute in attributes:
-            if attribute not in self.draft.kind.attributes:
+            if attribute not in self.work.extensions.of(self.draft.kind).attributes:
                 raise Misuse(f"cannot seal the unknown attribute {attribute!r}")
             self.draft.sealed.setdefault(attribute, self.driver)

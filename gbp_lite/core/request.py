@@ -5,6 +5,7 @@ import dataclasses
 from oslo_context import context
 
 from gbp_lite import exceptions
+from gbp_lite.model.caller import Caller
 from gbp_lite.model.schema import Access
 
 
@@ -59,14 +60,26 @@ class Actor:
         return callers | Access.DRIVER if self.is_driver else callers
 
     @property
+    def is_in_precommit(self) -> bool:
+        """Whether it is a driver's in a precommit hook, which works for a draft."""
+        return self.made_for is not None
+
+    @property
     def viewer(self) -> str | None:
         """The project whose view it has, or None if it sees everything."""
         return None if self.is_admin else self.project_id or ""
 
     @property
-    def user_name(self) -> str:
-        """The user's name, else id, cut to fit the change log."""
-        return (self.request.user_name or self.request.user_id or "")[:255]
+    def origin(self) -> Caller:
+        """Who made the request, even if a driver now acts. It fits the change log."""
+        request = self.request
+        return Caller(
+            user=(request.user_name or request.user_id or "")[:255],
+            project_id=request.project_id,
+            roles=tuple(map(str, request.roles or ())),
+            is_admin=bool(request.is_admin),
+            request_id=request.request_id[:255],
+        )
 
 
 def internal(user_name: str) -> RequestContext:

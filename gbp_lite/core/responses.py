@@ -9,7 +9,7 @@ from gbp_lite.core.service import Service
 from gbp_lite.db import queries, status
 from gbp_lite.db.store import Resources, Store, chunks
 from gbp_lite.model import kinds
-from gbp_lite.model.schema import Filters, Kind, Resource
+from gbp_lite.model.schema import AttributeMap, Filters, Kind, Resource
 
 
 class Responses:
@@ -17,6 +17,7 @@ class Responses:
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._extensions = service.extensions
         self._drivers = service.delivery.drivers
 
     def get(
@@ -24,7 +25,7 @@ class Responses:
     ) -> Resource:
         """One resource. One that the actor may not see counts as not found."""
         declared = kinds.named(kind)
-        wanted = _wanted(declared, fields)
+        wanted = _wanted(self._extensions.of(declared), fields)
 
         def read(store: Store) -> Resource:
             found = store.get(kind, id, _with_id(wanted), actor.viewer)
@@ -42,7 +43,7 @@ class Responses:
     ) -> Resources:
         """The matching resources that the actor may see."""
         declared = kinds.named(kind)
-        wanted = _wanted(declared, fields)
+        wanted = _wanted(self._extensions.of(declared), fields)
 
         def read(store: Store) -> Resources:
             backends = self._backends(store)
@@ -75,7 +76,7 @@ class Responses:
                 for name in declared.referrers
             }
         written["status"] = status.BUILD if has_backends else status.ACTIVE
-        return {name: written[name] for name in declared.public}
+        return {name: written[name] for name in self._extensions.of(declared).public}
 
 
 def _finish(
@@ -91,7 +92,7 @@ def _finish(
     return [{name: resource[name] for name in wanted} for resource in found]
 
 
-def _wanted(kind: Kind, fields: Collection[str] | None) -> Collection[str]:
+def _wanted(kind: AttributeMap, fields: Collection[str] | None) -> Collection[str]:
     """Clients name fields that other servers have, so unknown ones are skipped."""
     if isinstance(fields, str):
         fields = [fields]

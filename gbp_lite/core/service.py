@@ -4,8 +4,8 @@ import contextlib
 import random
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from oslo_config import cfg
 from oslo_log import log
@@ -67,10 +67,13 @@ class Service:
             option_checks.check_names(conf)
             option_checks.check_values(conf)
             self._limits = Limits(conf)
-            self.database = engine.Database(conf, connection)
+            self.extensions = self.chain.extensions
+            self.database = engine.Database(conf, connection, self.extensions)
             stack.callback(self.database.close)
             schema.require(self.database, create=create)
-            setting = Setting(conf.group_policy, self.database, self)
+            setting = Setting(
+                conf.group_policy, self.database, self, self._load_records
+            )
             self.delivery = Dispatcher(self.chain, setting)
             stack.callback(self.delivery.close)
             self._cleanup = stack.pop_all()
@@ -197,7 +200,7 @@ class Service:
         for refusal in self.delivery.wait(changes, deadline):
             if refusal.failed and refusal.change.operation == "create":
                 outcome = self._undo(actor, kind, resource["id"], refusal, deadline)
-                raise exceptions.GroupPolicyDriverError(f"{refusal}; {outcome}")
+                raise refusal.error_class(f"{refusal}; {outcome}")
         return resource
 
     def _undo(
@@ -249,8 +252,7 @@ class Service:
             )
         )
 
-    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
-        """The JSON that a driver has stored for a resource, or an empty dict."""
-        return self.read(
-            lambda store: driver_data.load(store.transaction, driver, resource_id)
-        )
+    def _load_records(
+        self, driver: str, ids: Sequence[str] | None
+    ) -> dict[str, driver_data.Record]:
+        return self.read(lambda store: driver_data.load(store.transaction, driver, ids))

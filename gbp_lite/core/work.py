@@ -1,12 +1,13 @@
 """One open transaction: its store, its log, and whether it is still usable."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
-from typing import Any
 
 from gbp_lite import exceptions
 from gbp_lite.core import allocation, blocks
 from gbp_lite.core.contexts import Misuse
+from gbp_lite.core.records import Records
 from gbp_lite.core.view import View
 from gbp_lite.db import changelog, driver_data
 from gbp_lite.db.engine import Transaction
@@ -30,9 +31,11 @@ class Work(View):
 
     def __init__(self, transaction: Transaction) -> None:
         super().__init__(Store(transaction))
+        self.extensions = transaction.extensions
         self.log = changelog.Writer(transaction)
         self.failure: BaseException | None = None
         self._deleted: list[str] = []
+        self._records: dict[str, Records] = {}
         self._open = True
 
     @contextlib.contextmanager
@@ -54,6 +57,7 @@ class Work(View):
                 yield
         except REFUSALS:
             self.store.forget()
+            self._records.clear()
             self.log.rewind(position)
             del self._deleted[deleted:]
             self.failure = None
@@ -91,6 +95,16 @@ class Work(View):
         """Does nothing, as the only writer already sees one moment."""
         return contextlib.nullcontext()
 
-    def driver_data(self, driver: str, resource_id: str) -> dict[str, Any]:
-        """The JSON that a driver has stored for a resource, or an empty dict."""
-        return driver_data.load(self.store.transaction, driver, resource_id)
+    def records_of(self, driver: str) -> Records:
+        """A driver's data, which its hooks share until ``_save_records``."""
+        if driver not in self._records:
+            load = functools.partial(driver_data.load, self.store.transaction)
+            self._records[driver] = Records(driver, load)
+        return self._records[driver]
+
+    def _save_records(self) -> None:
+        """Only once no hook is under way, as that may still hold a dict."""
+        if not self.drafts:
+            for records in self._records.values():
+                records.save(self.store.transaction, self._deleted)
+            self._records.clear()

@@ -2,7 +2,7 @@
 
 import bisect
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from gbp_lite.db import tables
 from gbp_lite.db.engine import Transaction
 from gbp_lite.model import kinds
+from gbp_lite.model.caller import Caller
+from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Resource
 
 _CHANGES = tables.CHANGES.c
@@ -33,6 +35,7 @@ class Change:
     requested: frozenset[str]
     # For a delete held for one driver: the states in the changes that it replaces.
     superseded: Sequence[Resource] = ()
+    caller: Caller = dataclasses.field(default_factory=Caller)
 
     @property
     def resource_id(self) -> str:
@@ -53,14 +56,16 @@ class Change:
                 sorted(self.requested),
                 *self.superseded,
             ],
+            "caller": vars(self.caller),
         }
 
     @classmethod
-    def from_row(cls, row: Any) -> "Change":
+    def from_row(cls, row: Any, extensions: Extensions) -> "Change":
         """The reverse of ``row``, for a row of either table."""
         current, original, requested, *superseded = row.snapshot
+        declared = extensions.of(kinds.KINDS[row.kind])
         for state in filter(None, (current, original, *superseded)):
-            kinds.KINDS[row.kind].completed(state)
+            declared.completed(state)
         return cls(
             row.id,
             row.revision,
@@ -70,7 +75,18 @@ class Change:
             original,
             frozenset(requested),
             superseded,
+            _caller(row),
         )
+
+
+def _caller(row: Any) -> Caller:
+    if row.caller is None:
+        # Format 0001 has only these two, and only in the log.
+        user, request_id = (
+            getattr(row, key, "") for key in ("user_name", "request_id")
+        )
+        return Caller(user, request_id=request_id)
+    return Caller(**row.caller | {"roles": tuple(row.caller["roles"])})
 
 
 class Writer:
@@ -87,7 +103,7 @@ class Writer:
         """The ids of the changes appended so far."""
         return range(self.first, self.next)
 
-    def append(self, change: Change, user_name: str, request_id: str) -> None:
+    def append(self, change: Change) -> None:
         """Buffer a change, whose id must be ``next``."""
         self.next += 1
         self._pending.append(
@@ -95,8 +111,8 @@ class Writer:
             | {
                 "at": self._transaction.now,
                 "project_id": change.current["project_id"],
-                "user_name": user_name,
-                "request_id": request_id,
+                "user_name": change.caller.user,
+                "request_id": change.caller.request_id,
             }
         )
         if len(self._pending) >= _BUFFERED:
@@ -124,7 +140,12 @@ class Writer:
 def read(transaction: Transaction, after: int, limit: int) -> list[Change]:
     """Up to ``limit`` changes after a position, oldest first."""
     select = sa.select(tables.CHANGES).where(_CHANGES.id > after).order_by(_CHANGES.id)
-    return [Change.from_row(row) for row in transaction.rows(select.limit(limit))]
+    return changes_in(transaction, transaction.rows(select.limit(limit)))
+
+
+def changes_in(transaction: Transaction, rows: Iterable[Any]) -> list[Change]:
+    """The changes in these rows of the log, or of the held changes."""
+    return [Change.from_row(row, transaction.extensions) for row in rows]
 
 
 def since(transaction: Transaction, position: int) -> Iterator[Change]:

@@ -16,6 +16,7 @@ from oslo_db.sqlalchemy import engines, exc_filters
 from gbp_lite import exceptions
 from gbp_lite.db import sqlite_file, tables, watchdog
 from gbp_lite.db.clock import Clock
+from gbp_lite.model.extensions import Extensions
 
 DEFAULT_CONNECTION = "sqlite:///gbp-lite.db"
 SERVER_OPTIONS = (
@@ -64,6 +65,7 @@ class Transaction:
         # What ``Database.identity`` was for the file that this one reads.
         self.identity: object = connection.info.get(sqlite_file.IDENTITY)
         self.database = database
+        self.extensions = database.extensions
         self.revision = self.last_change = self.trimmed_to = 0
         #: Whether an agent is on record, alive or not.
         self.has_agent = False
@@ -128,7 +130,14 @@ class Transaction:
 class Database:
     """A pool that connects on first use. ``path`` is None except for SQLite."""
 
-    def __init__(self, conf: cfg.ConfigOpts, connection: str | None = None) -> None:
+    def __init__(
+        self,
+        conf: cfg.ConfigOpts,
+        connection: str | None = None,
+        extensions: Extensions | None = None,
+    ) -> None:
+        #: The attributes that resources have here, besides those of their kinds.
+        self.extensions = extensions or Extensions()
         self._lock_timeout: float = conf.group_policy.lock_timeout
         self.clock = Clock()
         # Threads queue here, since SQLite makes waiters poll.

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gbp_lite.db import tables
-from gbp_lite.db.changelog import Change
+from gbp_lite.db.changelog import Change, changes_in
 from gbp_lite.db.engine import Transaction
 from gbp_lite.db.status import DRIVER, MADE_FOR
 from gbp_lite.db.store import chunks
@@ -25,6 +25,7 @@ class Held:
 
     :param needs: the ids that the resource refers or referred to.
     :param failed: its last attempt raised something other than RetryLater.
+    :param is_conflict: that was a BackendConflict.
     :param blocked_by: the id of the held change that it waits for.
     """
 
@@ -38,11 +39,12 @@ class Held:
     failed: bool = False
     message: str = ""
     blocked_by: int | None = None
+    is_conflict: bool = False
 
 
 _NEEDS = "needs"
 _IDS_FOR_EACH_TABLE = 500
-_REVISED = ("attempts", "retry_at", "failed", "message", "blocked_by")
+_REVISED = ("attempts", "retry_at", "failed", "message", "blocked_by", "is_conflict")
 
 _HELD, _LINKS = tables.HELD.c, tables.HELD_LINKS.c
 _NAME: sa.BindParameter[str] = sa.bindparam("name")
@@ -93,7 +95,7 @@ def due(transaction: Transaction, driver: str, limit: int) -> list[Change]:
     if retry_at is None or retry_at > transaction.now:
         return []
     rows = transaction.rows(_DUE.limit(limit), {"name": driver, "now": transaction.now})
-    return [Change.from_row(row) for row in rows]
+    return changes_in(transaction, rows)
 
 
 def with_superseded(
@@ -103,7 +105,7 @@ def with_superseded(
     ids = [change.resource_id for change in changes if change.operation == "delete"]
     rows = _among(transaction, sa.select(tables.HELD).where(_ABOUT), ids, name=driver)
     states: dict[str, list[Resource]] = {}
-    for old in sorted(map(Change.from_row, rows), key=lambda change: change.id):
+    for old in sorted(changes_in(transaction, rows), key=lambda change: change.id):
         first = [old.original] if old.original else []
         states.setdefault(old.resource_id, first).append(old.current)
     return [
@@ -132,7 +134,7 @@ def oldest(transaction: Transaction, driver: str) -> Change | None:
     """The first in the log of a driver's held changes."""
     select = sa.select(tables.HELD).where(_MINE).order_by(_HELD.id).limit(1)
     rows = transaction.rows(select, {"name": driver})
-    return Change.from_row(rows[0]) if rows else None
+    return Change.from_row(rows[0], transaction.extensions) if rows else None
 
 
 def attempted(
@@ -151,7 +153,9 @@ def of_project(transaction: Transaction, driver: str, project_id: str) -> list[A
     select = sa.select(tables.HELD).where(_MINE).order_by(_HELD.failed.desc(), _HELD.id)
     rows = transaction.rows(select, {"name": driver})
     return [
-        row for row in rows if Change.from_row(row).current["project_id"] == project_id
+        row
+        for row, change in zip(rows, changes_in(transaction, rows), strict=True)
+        if change.current["project_id"] == project_id
     ]
 
 

@@ -47,11 +47,20 @@ class Past(Store):
         for change in changelog.since(self.transaction, self._position):
             state = None
             if change.operation != "create":
-                state = _stored_part(change.kind, change.original or change.current)
+                state = self._stored_part(
+                    change.kind, change.original or change.current
+                )
             self._then[change.kind].setdefault(change.resource_id, state)
         for kind in kinds.KINDS.values():
             self._recall_requests(kind, project_id)
             self._follow_renames(kind, project_id)
+
+    def _stored(self, kind: Kind) -> Collection[str]:
+        return self.extensions.of(kind).stored
+
+    def _stored_part(self, kind: str, logged: Resource) -> Resource:
+        state = {name: logged[name] for name in self._stored(kinds.KINDS[kind])}
+        return state | {"applied": None, tables.EXTENSION_VALUES: None}
 
     def _existed(self, kind: Kind) -> dict[str, Resource]:
         return {id: state for id, state in self._then[kind.name].items() if state}
@@ -64,7 +73,7 @@ class Past(Store):
             for row in changelog.history(self.transaction, {"resource_id": ids}, None):
                 if row.id > self._position:
                     continue
-                change = changelog.Change.from_row(row)
+                change = changelog.Change.from_row(row, self.extensions)
                 state = states[change.resource_id]
                 if change.operation == "create":
                     self._born[change.resource_id] = change.id
@@ -103,7 +112,7 @@ class Past(Store):
         state = self.row(declared, id, viewer)
         if id in self._then[kind]:
             return self._copy(declared, state, fields, viewer)
-        return self._present.get(kind, id, fields or declared.stored, viewer)
+        return self._present.get(kind, id, fields or self._stored(declared), viewer)
 
     def list(  # type: ignore[override]
         self,
@@ -113,7 +122,7 @@ class Past(Store):
         viewer: str | None = None,
     ) -> Resources:
         declared = kinds.named(kind)
-        wanted = {"id", *(fields or declared.stored)}
+        wanted = {"id", *(fields or self._stored(declared))}
         found = {
             row["id"]: row
             for row in self._present.list(kind, filters, wanted, viewer)
@@ -129,7 +138,8 @@ class Past(Store):
         found |= changed
         ids = self._oldest_first(declared, found) if changed else found
         return [
-            {name: found[id][name] for name in fields or declared.stored} for id in ids
+            {name: found[id][name] for name in fields or self._stored(declared)}
+            for id in ids
         ]
 
     def _oldest_first(self, kind: Kind, ids: Collection[str]) -> Collection[str]:
@@ -147,7 +157,7 @@ class Past(Store):
         fields: Collection[str] | None,
         viewer: str | None,
     ) -> Resource:
-        copy = {name: clone(state[name]) for name in fields or kind.stored}
+        copy = {name: clone(state[name]) for name in fields or self._stored(kind)}
         for name in copy.keys() & kind.links.keys():
             # Only a parent rule set can list what its readers may not see.
             if kind.links[name].target == kind.name:
@@ -157,11 +167,6 @@ class Past(Store):
                     if self._is_visible(kind, self.row(kind, id), viewer)
                 ]
         return copy
-
-
-def _stored_part(kind: str, logged: Resource) -> Resource:
-    state = {name: logged[name] for name in kinds.KINDS[kind].stored}
-    return state | {"applied": None}
 
 
 def _matches(kind: Kind, state: Resource, filters: Mapping[str, set[Any]]) -> bool:

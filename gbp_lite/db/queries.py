@@ -8,13 +8,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
-from gbp_lite.db import standard_filters, tables
+from gbp_lite.db import extension_values, standard_filters, tables
 from gbp_lite.model import kinds, references, values
-from gbp_lite.model.schema import Filters, Kind
+from gbp_lite.model.oslo_types import OsloType
+from gbp_lite.model.schema import AttributeMap, Filters, Kind
 from gbp_lite.model.text import quote, suggest
 
 Clause = sa.ColumnElement[bool]
-BOOKKEEPING = ("made_for", "applied")
+BOOKKEEPING = ("made_for", "applied", tables.EXTENSION_VALUES)
 
 _PORTS = tables.RESOURCES["port"].c
 MAC = sa.select(_PORTS.id).where(
@@ -127,9 +128,14 @@ class Listing:
     """Turns filters, sort keys and a marker into one statement."""
 
     def __init__(
-        self, kind: Kind, restricted: bool, status: sa.ColumnElement[str]
+        self,
+        kind: Kind,
+        declared: AttributeMap,
+        restricted: bool,
+        status: sa.ColumnElement[str],
     ) -> None:
         self._kind = kind
+        self._attributes = declared.attributes
         self._table = tables.RESOURCES[kind.name]
         self._restricted = restricted
         self._status = status
@@ -150,7 +156,13 @@ class Listing:
             return standard(self._table, _listed(wanted))
         if name in self._kind.links or name in self._kind.referrers:
             return self._edge_filter(name, wanted)
-        attribute = self._kind.attributes.get(name)
+        attribute = self._attributes.get(name)
+        if (
+            attribute
+            and isinstance(attribute.type, OsloType)
+            and attribute.type.is_scalar
+        ):
+            return extension_values.matching(self._table, attribute, _listed(wanted))
         if attribute and attribute.constant:
             is_met = attribute.default in map(attribute.parse, _listed(wanted))
             return sa.true() if is_met else sa.false()
@@ -197,7 +209,7 @@ class Listing:
         stored = "project_id" if name == "tenant_id" else tables.column_name(str(name))
         column = self._table.c.get(stored) if name in self._kind.attributes else None
         if column is None or isinstance(column.type, tables.Json):
-            known = [*self._kind.attributes, *standard_filters.FILTERS]
+            known = [*self._attributes, *standard_filters.FILTERS]
             hint = "" if name in known else suggest(name, known)
             raise exceptions.HTTPBadRequest(
                 f"cannot {verb} {self._kind.plural} by {quote(name)}{hint}"

@@ -14,16 +14,19 @@ from gbp_lite.model.text import quote
 
 Clause = sa.ColumnElement[bool]
 
-# Each is a term of one expression, and SQLite nests those only 1,000 deep.
-_MOST_TAGS = 250
+#: Each value is a term of one expression, and SQLite nests those only 1,000 deep.
+MOST_TERMS = 250
+
+
+def contains(text: sa.ColumnElement[Any], part: str) -> Clause:
+    """Unlike LIKE, REPLACE heeds case and has no wildcards on any of the databases."""
+    return sa.func.length(sa.func.replace(text, part, "")) < sa.func.length(text)
 
 
 def _has_tag(table: sa.Table, tag: str) -> Clause:
     # No tag has a comma, so in the stored JSON a comma always starts an entry.
     entries = sa.literal(",") + sa.func.substr(table.c.tags, 2, type_=sa.Text)
-    # Unlike LIKE, REPLACE heeds case and has no wildcards on any of the databases.
-    others = sa.func.replace(entries, f",{json.dumps(tag)}", "")
-    return sa.func.length(others) < sa.func.length(entries)
+    return contains(entries, f",{json.dumps(tag)}")
 
 
 def _has_each(table: sa.Table, wanted: Sequence[Any]) -> list[Clause]:
@@ -32,8 +35,8 @@ def _has_each(table: sa.Table, wanted: Sequence[Any]) -> list[Clause]:
         if not isinstance(text, str):
             raise ValueError(f"expected text, not {quote(text)}")
         tags += text.split(",")
-    if len(tags) > _MOST_TAGS:
-        raise ValueError(f"more than {_MOST_TAGS} tags")
+    if len(tags) > MOST_TERMS:
+        raise ValueError(f"more than {MOST_TERMS} tags")
     return [_has_tag(table, tag) for tag in tags]
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
-from gbp_lite.db import queries, status, tables
+from gbp_lite.db import extension_values, queries, status, tables
 from gbp_lite.db.engine import Transaction
 from gbp_lite.model import kinds, references, values
 from gbp_lite.model.schema import Filters, Kind, Resource, clone
@@ -37,6 +37,7 @@ class Store:
 
     def __init__(self, transaction: Transaction) -> None:
         self.transaction = transaction
+        self.extensions = transaction.extensions
         self._cache: dict[tuple[str, str], Resource] = {}
 
     def _remember(self, kind: Kind, resource: Resource) -> None:
@@ -63,12 +64,36 @@ class Store:
             rows = self.transaction.rows(queries.by_id(kind), {"id": id})
             if not rows:
                 raise kind.missing(id)
-            found = _resource(kind, rows[0])
+            found = self._resource(kind, rows[0])
             self._remember(kind, found)
         is_foreign = viewer not in (None, found["project_id"])
         if is_foreign and not self.is_shared(kind, found):
             raise kind.missing(id)
         return found
+
+    def _resource(self, kind: Kind, row: Sequence[Any]) -> Resource:
+        names = (*kind.columns, *queries.BOOKKEEPING)
+        resource = kind.with_derived(dict(zip(names, row, strict=True)))
+        declared = self.extensions.of(kind)
+        return (
+            resource
+            if declared is kind
+            else extension_values.spread(declared, resource)
+        )
+
+    def dormant(self, kind: Kind, id: str) -> Resource:
+        """A resource's values for attributes whose drivers are not in the chain."""
+        return extension_values.dormant(self.extensions.of(kind), self.row(kind, id))
+
+    def _add_reported(
+        self, kind: Kind, rows: Sequence[Resource], wanted: Collection[str]
+    ) -> None:
+        reported = self.extensions.of(kind).reported
+        if reported := [
+            attribute for attribute in reported if attribute.name in wanted
+        ]:
+            for some in chunks(rows):
+                extension_values.add_reported(self.transaction, reported, some)
 
     def is_shared(self, kind: Kind, resource: Resource) -> bool:
         """Whether all projects may see it, which its parent may decide."""
@@ -88,7 +113,8 @@ class Store:
         declared = kinds.named(kind)
         row = self.row(declared, id, viewer)
         resource = {}
-        wanted = declared.attributes if fields is None else fields
+        wanted = self.extensions.of(declared).attributes if fields is None else fields
+        self._add_reported(declared, [row], wanted)
         for name in wanted:
             if name in declared.referrers or (viewer and name in declared.links):
                 resource[name] = self._edges(declared, name, [id], viewer)[id]
@@ -126,9 +152,11 @@ class Store:
         if not isinstance(filters, Mapping | None):
             raise exceptions.HTTPBadRequest("filters: expected {attribute: [values]}")
         state = backends.column(declared) if backends else status.ALWAYS_ACTIVE
-        listing = queries.Listing(declared, viewer is not None, state)
+        extended = self.extensions.of(declared)
+        listing = queries.Listing(declared, extended, viewer is not None, state)
         rows = self._rows(declared, listing, filters or {}, viewer, page)
-        wanted = declared.attributes if fields is None else fields
+        wanted = extended.attributes if fields is None else fields
+        self._add_reported(declared, rows, wanted)
         ids = [row["id"] for row in rows]
         for name in wanted:
             if name in declared.links or name in declared.referrers:
@@ -173,12 +201,14 @@ class Store:
         rows = self.transaction.rows(select.limit(page.limit), params)
         if page.reverse:
             rows.reverse()
-        return [_resource(kind, row) for row in rows]
+        return [self._resource(kind, row) for row in rows]
 
     def count(self, kind: Kind, filters: Filters) -> int:
         """How many resources match, in all projects."""
         select = sa.select(sa.func.count()).select_from(tables.RESOURCES[kind.name])
-        listing = queries.Listing(kind, False, status.ALWAYS_ACTIVE)
+        listing = queries.Listing(
+            kind, self.extensions.of(kind), False, status.ALWAYS_ACTIVE
+        )
         return int(self.transaction.scalar(listing.matching(select, filters)))
 
     def last_change(self, kind: Kind, id: str) -> int:
@@ -228,13 +258,20 @@ class Store:
         self, kind: Kind, resource: Resource, change_id: int, made_for: str | None
     ) -> None:
         """Write a new resource and its links, without checking or logging it."""
-        row = _columns(kind, resource)
-        row.update(made_for=made_for, first_change=change_id, last_change=change_id)
+        declared = self.extensions.of(kind)
+        bookkeeping = {
+            "made_for": made_for,
+            tables.EXTENSION_VALUES: {
+                name: resource[name] for name in declared.extensions
+            },
+        }
+        row = _columns(kind, resource) | bookkeeping
+        row.update(first_change=change_id, last_change=change_id)
         self.transaction.execute(_statements(kind.name)["insert"], row)
         for name in kind.links:
             self._insert_links(kind, name, resource)
-        cached = {name: resource[name] for name in (*kind.stored, *kind.derived)}
-        self._remember(kind, cached | {"made_for": made_for, "applied": None})
+        cached = {name: resource[name] for name in (*declared.stored, *kind.derived)}
+        self._remember(kind, cached | bookkeeping | {"applied": None})
 
     def update(
         self, kind: Kind, resource: Resource, original: Resource, change_id: int
@@ -245,6 +282,14 @@ class Store:
         row = {
             tables.column_name(n): resource[n] for n in altered if n not in kind.links
         }
+        declared = self.extensions.of(kind)
+        if extended := {
+            name: resource[name]
+            for name in declared.extensions
+            if resource[name] != original[name]
+        }:
+            stored = self.row(kind, id)[tables.EXTENSION_VALUES] or {}
+            self.annotate(kind, tables.EXTENSION_VALUES, {id: stored | extended})
         self._set(kind, [row | {"last_change": change_id, "key": id}])
         for name in altered:
             if name in kind.links:
@@ -256,7 +301,7 @@ class Store:
                 self._insert_links(kind, name, resource)
         if cached := self._cache.get((kind.name, id)):
             cached.update(
-                {name: resource[name] for name in (*kind.stored, *kind.derived)}
+                {name: resource[name] for name in (*declared.stored, *kind.derived)}
             )
 
     def _insert_links(self, kind: Kind, name: str, resource: Resource) -> None:
@@ -284,11 +329,6 @@ class Store:
 
     def _set(self, kind: Kind, rows: Iterable[Resource]) -> None:
         self.transaction.execute(_statements(kind.name)["update"], rows)
-
-
-def _resource(kind: Kind, row: Sequence[Any]) -> Resource:
-    names = (*kind.columns, *queries.BOOKKEEPING)
-    return kind.with_derived(dict(zip(names, row, strict=True)))
 
 
 def _columns(kind: Kind, resource: Resource) -> Resource:

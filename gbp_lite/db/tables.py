@@ -50,6 +50,29 @@ class Json(sa.TypeDecorator[Any]):
         return None if value is None else json.loads(value)
 
 
+class NamedValues(Json):
+    """A dict, in which each value is itself JSON text.
+
+    So no value can look like an entry, and a filter is a search for text.
+    """
+
+    cache_ok = True
+
+    @staticmethod
+    def spelt(value: Any) -> str:
+        """A value as its entry has it."""
+        return json.dumps(value)
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        entries = {name: self.spelt(value[name]) for name in value} if value else None
+        return super().process_bind_param(entries, dialect)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        if value is None:
+            return None
+        return {name: json.loads(text) for name, text in json.loads(value).items()}
+
+
 def column_name(attribute: str) -> str:
     """The attribute's name with "_" for ":", as in ``router_external``."""
     return attribute.replace(":", "_")
@@ -74,6 +97,9 @@ def _number(name: str, type: Any) -> sa.Column[Any]:
 def _foreign(kind: str, ondelete: str | None = None) -> sa.ForeignKey:
     return sa.ForeignKey(f"{kinds.KINDS[kind].plural}.id", ondelete=ondelete)
 
+
+#: The column of a resource that has the values of its extension attributes.
+EXTENSION_VALUES = "extension_values"
 
 _ID = ExactText(36)
 _ADDRESS = ExactText(64)
@@ -119,6 +145,7 @@ def _resource_table(kind: Kind) -> sa.Table:
         _required("last_change", sa.BigInteger),
         # What ``apply`` remembers: did it make this, and what did the file give.
         sa.Column("applied", Json),
+        sa.Column(EXTENSION_VALUES, NamedValues),
         sa.Index(None, "name", "project_id"),
         sa.Index(None, "project_id"),
         *(sa.UniqueConstraint(*columns) for columns in kind.unique),
@@ -166,6 +193,7 @@ def _change_columns() -> list[sa.Column[Any]]:
         _required("operation", ExactText(8)),
         _required("resource_id", _ID),
         _required("snapshot", Json),
+        sa.Column("caller", Json),
     ]
 
 
@@ -206,6 +234,8 @@ HELD = _table(
     _required("retry_at", sa.Double),
     _required("failed", sa.Boolean),
     _required("message", ExactText(1024)),
+    # Whether it failed with BackendConflict.
+    sa.Column("is_conflict", sa.Boolean, nullable=False, server_default=sa.false()),
     # The held change that this one waits for.
     sa.Column("blocked_by", sa.BigInteger, index=True),
     sa.Index(None, "resource_id"),
@@ -227,6 +257,7 @@ DRIVER_DATA = _table(
     _key("resource_id", _ID),
     _key("driver", _DRIVER),
     _required("data", Json),
+    sa.Column("reported", NamedValues),
 )
 
 # Maximal runs of taken addresses, within a subnet or an L3 policy. Bounds are

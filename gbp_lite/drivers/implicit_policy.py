@@ -112,7 +112,7 @@ class ImplicitPolicyDriver(PolicyDriver):
         """Use the default segment, if any, when the request leaves segments out."""
         # An empty list that the caller gave opts out.
         if (
-            "external_segments" in context.requested
+            context.is_given("external_segments")
             or context.current["external_segments"]
         ):
             return

@@ -61,6 +61,7 @@ def built(
     settings = _SETTINGS | (ovn.prepare(conf) if backend == "ovn" else {})
     for (section, name), value in settings.items():
         conf.set_override(name, value, section)
+    document.drop_extensions()
     with contextlib.closing(Service(conf)) as service:
         run.run(service, Actor.caller(request), document)
         mates = _fill_groups(service, request)

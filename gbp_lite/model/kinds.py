@@ -38,6 +38,7 @@ from gbp_lite.model.values import (
     ListOf,
     Record,
     Text,
+    Type,
 )
 
 CREATE, DRIVER, READ = Access.CREATE, Access.DRIVER, Access.READ
@@ -51,14 +52,22 @@ def _version_of(attribute: str) -> Attribute:
     def default(resource: Resource) -> int:
         return addresses.version(resource[attribute] or "")
 
-    return Attribute("ip_version", IpVersion(4, 6), default, CREATE)
+    return Attribute(
+        "ip_version", IpVersion(4, 6), default, CREATE, follows=(attribute,)
+    )
 
 
-_SHARED = Attribute("shared", BOOLEAN, False)
+def _fixed(name: str, type: Type, value: Any) -> Attribute:
+    return Attribute(name, type, value, READ, derive=lambda _: value, constant=True)
+
+
+def _allocated(name: str, type: Type, *follows: str) -> Attribute:
+    return Attribute(name, type, access=CREATE, allocated=True, follows=follows)
+
+
+_SHARED = Attribute("shared", BOOLEAN, False, admin_only=True)
 # Clients send it unasked, and show DOWN without it.
-_ALWAYS_UP = Attribute(
-    "admin_state_up", BOOLEAN, True, READ, derive=lambda _: True, constant=True
-)
+_ALWAYS_UP = _fixed("admin_state_up", BOOLEAN, True)
 _CONTRACTS = (
     Attribute(
         "provided_policy_rule_sets", RuleSets("policy_rule_set", shared=True), []
@@ -96,9 +105,15 @@ SUBNET = Kind(
             access=CREATE,
             required=True,
         ),
-        Attribute("cidr", CIDR, access=CREATE, allocated=True),
+        _allocated("cidr", CIDR, "network_id", "ip_version"),
         _version_of("cidr"),
-        Attribute("gateway_ip", ADDRESS, subnets.default_gateway, nullable=True),
+        Attribute(
+            "gateway_ip",
+            ADDRESS,
+            subnets.default_gateway,
+            nullable=True,
+            follows=("cidr",),
+        ),
         Attribute(
             "allocation_pools",
             ListOf(Record({"start": ADDRESS, "end": ADDRESS})),
@@ -140,7 +155,7 @@ PORT = Kind(
     [
         Attribute("network_id", One("network"), access=CREATE, required=True),
         Attribute("mac_address", MAC, allocated=True),
-        Attribute("fixed_ips", FixedIps("subnet"), []),
+        Attribute("fixed_ips", FixedIps("subnet"), [], follows=("network_id",)),
         Attribute("admin_state_up", BOOLEAN, True),
         Attribute("device_id", Text(255), "", DRIVER, indexed=True),
         Attribute("device_owner", Text(255), "", DRIVER),
@@ -157,11 +172,20 @@ FLOATINGIP = Kind(
     "floating address",
     [
         Attribute("floating_network_id", One("network"), access=CREATE, required=True),
-        Attribute("subnet_id", One("subnet"), access=CREATE, allocated=True),
-        Attribute("floating_ip_address", ADDRESS, access=CREATE, allocated=True),
+        _allocated(
+            "subnet_id", One("subnet"), "floating_network_id", "floating_ip_address"
+        ),
+        _allocated("floating_ip_address", ADDRESS, "floating_network_id", "subnet_id"),
         Attribute("port_id", One("port", on_delete=OnDelete.CASCADE), access=CREATE),
-        Attribute("fixed_ip_address", ADDRESS, access=CREATE | DRIVER),
-        Attribute("router_id", One("router"), access=DRIVER),
+        Attribute(
+            "fixed_ip_address", ADDRESS, access=CREATE | DRIVER, follows=("port_id",)
+        ),
+        Attribute(
+            "router_id",
+            One("router"),
+            access=DRIVER,
+            follows=("floating_network_id", "port_id", "fixed_ip_address"),
+        ),
     ],
     not_found=errors.FloatingIPNotFound,
     unique=[("subnet_id", "floating_ip_address")],
@@ -264,6 +288,7 @@ POLICY_ACTION = Kind(
     [
         _SHARED,
         Attribute("action_type", Choice("allow"), "allow", CREATE, nullable=True),
+        _fixed("action_value", ID, None),
         _referrers("policy_rules", "policy_rule", "policy_actions", hidden=True),
     ],
     not_found=errors.PolicyActionNotFound,
@@ -381,6 +406,7 @@ POLICY_TARGET_GROUP = Kind(
         ),
         Attribute("intra_ptg_allow", BOOLEAN, True),
         Attribute("subnets", Many("subnet", owned=True, exclusive=True), []),
+        _fixed("service_management", BOOLEAN, False),
         _referrers("policy_targets", "policy_target", "policy_target_group_id"),
     ],
     not_found=errors.PolicyTargetGroupNotFound,
@@ -406,6 +432,7 @@ POLICY_TARGET = Kind(
         ),
         # What was asked for. The port has the addresses themselves.
         Attribute("fixed_ips", ListOf(FIXED_IP), [], hidden=True),
+        _fixed("cluster_id", Text(36), ""),
     ],
     not_found=errors.PolicyTargetNotFound,
     check=validators.policy_target,

@@ -53,6 +53,9 @@ class Attribute:
     :param constant: a request may give its default, and nothing else.
     :param allocated: the core fills it in if it is null, before any hook runs.
     :param derive: computes it from the stored attributes.
+    :param follows: the attributes from which it is worked out, unless it is given.
+    :param admin_only: other callers cannot alter it, or its default.
+    :param driver: the one that has added it, if it is an extension.
     """
 
     name: str
@@ -66,6 +69,10 @@ class Attribute:
     constant: bool = False
     allocated: bool = False
     derive: Callable[[Resource], Any] | None = None
+    follows: tuple[str, ...] = ()
+    admin_only: bool = False
+    help: str = ""
+    driver: str | None = None
 
     @property
     def may_be_null(self) -> bool:
@@ -115,55 +122,37 @@ _COMMON = (
 STAMPS = ("revision_number", "updated_at")
 
 
-class Kind:
-    """A kind of resource.
+class AttributeMap:
+    """A kind's attributes, maybe with those that drivers add, and their checks.
 
-    :param label: what messages call it.
-    :param check: refuses a resource that is about to be written.
+    :param label: what messages call the kind.
     :param unsupported: upstream's attributes that we refuse unless empty.
-    :param shared_through: the reference whose target says if it is shared.
-    :param unique: sets of columns that the database keeps unique.
     """
 
     def __init__(
-        self,
-        name: str,
-        label: str,
-        attributes: Sequence[Attribute],
-        *,
-        not_found: type[exceptions.GbpResourceNotFound],
-        in_use: type[exceptions.ResourceInUse] = exceptions.ResourceInUse,
-        check: Check | None = None,
-        unsupported: Collection[str] = (),
-        shared_through: str | None = None,
-        unique: Sequence[tuple[str, ...]] = (),
+        self, label: str, attributes: Sequence[Attribute], unsupported: Collection[str]
     ) -> None:
-        self.name = name
-        self.plural = name[:-1] + "ies" if name.endswith("y") else name + "s"
         self.label = label
-        self.not_found = not_found
-        self.in_use = in_use
-        self.check = check
         self.unsupported = unsupported
-        self.shared_through = shared_through
-        self.unique = unique
-        self.attributes = {
-            attribute.name: attribute for attribute in (*_COMMON, *attributes)
-        }
+        self.attributes = {attribute.name: attribute for attribute in attributes}
         self.references = self._typed(references.Reference)
         self.links = self._typed(references.Many)
         self.referrers = self._typed(references.Referrers)
-        self.derived = {
-            name: attribute.derive
-            for name, attribute in self.attributes.items()
-            if attribute.derive
-        }
+        self.derived = {each.name: each.derive for each in attributes if each.derive}
+        added = [each for each in attributes if each.driver]
+        #: The names of the extension attributes that callers set.
+        self.extensions = [each.name for each in added if each.access]
+        #: Those that drivers report, which are in no change.
+        self.reported = [each for each in added if not each.access]
         elsewhere = {*self.links, *self.referrers, *self.derived}
-        self.columns = [name for name in self.attributes if name not in elsewhere]
-        self.stored = (*self.columns, *self.links)
-        self.public = [
-            name for name, attribute in self.attributes.items() if not attribute.hidden
+        self.columns = [
+            each.name
+            for each in attributes
+            if not (each.name in elsewhere or each.driver)
         ]
+        self.stored = (*self.columns, *self.links, *self.extensions)
+        self.public = [each.name for each in attributes if not each.hidden]
+        self.admin_only = [each.name for each in attributes if each.admin_only]
 
     def _typed(self, wanted: type[_T]) -> dict[str, _T]:
         return {
@@ -171,17 +160,6 @@ class Kind:
             for name, attribute in self.attributes.items()
             if isinstance(attribute.type, wanted)
         }
-
-    def __repr__(self) -> str:
-        return f"<Kind {self.name}>"
-
-    def describe(self, resource: Mapping[str, Any]) -> str:
-        """Such as "subnet 'web'", for messages. The id stands in for no name."""
-        return f"{self.label} {quote(resource['name'] or resource['id'])}"
-
-    def missing(self, id: object) -> exceptions.GbpResourceNotFound:
-        """The error for an id that is not found, for the caller to raise."""
-        return self.not_found(f"no {self.label} {quote(id)}")
 
     def settable(self, access: Access) -> list[str]:
         """The names of the attributes that any flag in ``access`` may set."""
@@ -218,7 +196,7 @@ class Kind:
     def _writable(self, name: str, access: Access) -> Attribute:
         attribute = self.attributes.get(name)
         if attribute is None:
-            hint = suggest(name, self.settable(access))
+            hint = hint_for_key(name, self.settable(access))
             raise self._bad(f"unknown attribute {quote(name)}{hint}")
         if attribute.access & access:
             return attribute
@@ -242,9 +220,15 @@ class Kind:
         return self.with_derived(resource)
 
     def completed(self, resource: Resource) -> Resource:
-        """Give defaults, in place, to attributes that an earlier release lacked."""
-        for name in self.attributes.keys() - resource.keys():
-            resource[name] = self.attributes[name].initial(resource)
+        """Fit a logged state, in place, to the attributes that there are now.
+
+        An earlier release lacked some, and drivers that add them come and go.
+        """
+        for name in self.attributes.keys() ^ resource.keys():
+            if name in resource:
+                del resource[name]
+            else:
+                resource[name] = self.attributes[name].initial(resource)
         return resource
 
     def with_derived(self, resource: Resource) -> Resource:
@@ -261,12 +245,62 @@ class Kind:
         }
         return {name: value for name, value in settled.items() if value != stored[name]}
 
+
+class Kind(AttributeMap):
+    """A kind of resource. There is one object for each, with no driver's attributes.
+
+    :param check: refuses a resource that is about to be written.
+    :param shared_through: the reference whose target says if it is shared.
+    :param unique: sets of columns that the database keeps unique.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        label: str,
+        attributes: Sequence[Attribute],
+        *,
+        not_found: type[exceptions.GbpResourceNotFound],
+        in_use: type[exceptions.ResourceInUse] = exceptions.ResourceInUse,
+        check: Check | None = None,
+        unsupported: Collection[str] = (),
+        shared_through: str | None = None,
+        unique: Sequence[tuple[str, ...]] = (),
+    ) -> None:
+        super().__init__(label, (*_COMMON, *attributes), unsupported)
+        self.name = name
+        self.plural = name[:-1] + "ies" if name.endswith("y") else name + "s"
+        self.not_found = not_found
+        self.in_use = in_use
+        self.check = check
+        self.shared_through = shared_through
+        self.unique = unique
+
+    def __repr__(self) -> str:
+        return f"<Kind {self.name}>"
+
+    def describe(self, resource: Mapping[str, Any]) -> str:
+        """Such as "subnet 'web'", for messages. The id stands in for no name."""
+        return f"{self.label} {quote(resource['name'] or resource['id'])}"
+
+    def missing(self, id: object) -> exceptions.GbpResourceNotFound:
+        """The error for an id that is not found, for the caller to raise."""
+        return self.not_found(f"no {self.label} {quote(id)}")
+
     def referenced(self, resource: Resource) -> dict[str, list[str]]:
         """The ids that a resource refers to, by their kind."""
         found: dict[str, list[str]] = {}
         for name, reference in self.references.items():
             found.setdefault(reference.target, []).extend(reference.ids(resource[name]))
         return found
+
+
+def hint_for_key(name: object, known: Collection[str]) -> str:
+    """What to add to the error for an unknown attribute."""
+    if not (isinstance(name, str) and ":" in name):
+        return suggest(name, known)
+    prefixed = [other for other in known if ":" in other]
+    return suggest(name, prefixed) or "; no driver in policy_drivers adds it"
 
 
 def timestamp(seconds: float) -> str:

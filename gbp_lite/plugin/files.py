@@ -15,6 +15,7 @@ from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.drivers import trace as tracing
 from gbp_lite.model import values
+from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.text import counted, quote
 from gbp_lite.plugin import arguments, questions
 from gbp_lite.policyfile import reader, run
@@ -30,15 +31,18 @@ Trace = Callable[[str], object]
 _MOST_PROBLEMS = 5
 
 
-def read_for(actor: Actor, policy: PolicySource) -> Document:
+def read_for(service: Service, actor: Actor, policy: PolicySource) -> Document:
     """Only an admin can do without a project of its own."""
-    return read(
-        policy, actor.project_id if actor.is_admin else questions.project_of(actor)
-    )
+    project_id = actor.project_id if actor.is_admin else questions.project_of(actor)
+    return read(policy, service.extensions, project_id)
 
 
 def read(
-    policy: PolicySource, project_id: str | None = None, *, project: str | None = None
+    policy: PolicySource,
+    extensions: Extensions,
+    project_id: str | None = None,
+    *,
+    project: str | None = None,
 ) -> Document:
     """A policy that names no project is for ``project_id``, or else ``default``.
 
@@ -63,7 +67,7 @@ def read(
                 f"policy: expected a path or a mapping, not {quote(source)}"
             )
         given.append(path)
-    return reader.read(given, project_id or DEFAULT_PROJECT, project)
+    return reader.read(given, project_id or DEFAULT_PROJECT, project, extensions)
 
 
 class _Echo(PolicyDriver):

@@ -11,6 +11,7 @@ from gbp_lite.core.request import Actor
 from gbp_lite.db import changelog
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds
+from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import STAMPS, Kind
 from gbp_lite.plugin import arguments, questions
 from gbp_lite.policyfile import steps
@@ -37,7 +38,8 @@ def history(
     limit = arguments.limit(limit)
     filters = _filters(store, actor, kind, name)
     rows = changelog.history(store.transaction, filters, limit)
-    logged = [_step(changelog.Change.from_row(row)) for row in rows]
+    changes = changelog.changes_in(store.transaction, rows)
+    logged = [_step(change, store.extensions) for change in changes]
     show = steps.with_names if with_names else steps.redacted
     shown = show(store, Viewer(actor.viewer), logged)
     return [
@@ -53,12 +55,12 @@ def history(
     ]
 
 
-def _step(change: changelog.Change) -> Step:
+def _step(change: changelog.Change, extensions: Extensions) -> Step:
     """A create has all its values as new, and a delete as old."""
-    step = Step.of(change)
+    step = Step.of(change, extensions)
     if change.original:
         return step
-    kind = kinds.KINDS[change.kind]
+    kind = extensions.of(kinds.KINDS[change.kind])
     names = (name for name in kind.stored if name not in _TOLD_ELSEWHERE)
     whole = steps.public_values(kind, change.current, names)
     if change.operation == "create":
@@ -101,6 +103,6 @@ def _id_of(store: Store, kind: Kind, project_id: str, name: str) -> str:
             "operation": ["delete"],
         }
         for row in reversed(changelog.history(store.transaction, deletes, None)):
-            if changelog.Change.from_row(row).current["name"] == name:
+            if changelog.Change.from_row(row, store.extensions).current["name"] == name:
                 return str(row.resource_id)
         raise

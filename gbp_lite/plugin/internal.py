@@ -16,6 +16,7 @@ from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
 from gbp_lite.db import engine, schema
 from gbp_lite.model import kinds
+from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.plugin import exports, files, history, leases, questions
 from gbp_lite.plugin.public import Plugin, caller
@@ -67,6 +68,11 @@ class InternalPlugin(Plugin):
     def agent_service(self) -> AgentService:
         """What the agent, ``attach`` and ``detach`` work through."""
         return AgentService(self._service)
+
+    @property
+    def extensions(self) -> Extensions:
+        """The attributes that its drivers add."""
+        return self._service.extensions
 
     # Resources
 
@@ -188,19 +194,23 @@ class InternalPlugin(Plugin):
         )
 
     @staticmethod
-    def read(policy: files.PolicySource, project: str | None = None) -> Document:
+    def read(
+        conf: cfg.ConfigOpts, policy: files.PolicySource, project: str | None = None
+    ) -> Document:
         """Parse policy files, which needs no database. ``project`` overrides theirs."""
-        return files.read(policy, project=project)
+        return files.read(policy, chain.configured_extensions(conf), project=project)
 
-    @staticmethod
-    def read_or_empty(path: str, project: str | None) -> Document:
+    @classmethod
+    def read_or_empty(
+        cls, conf: cfg.ConfigOpts, path: str, project: str | None
+    ) -> Document:
         """The same for one file or directory, which may hold no policy at all."""
-        return files.read([path, {"version": VERSION}], project=project)
+        return cls.read(conf, [path, {"version": VERSION}], project)
 
     @staticmethod
-    def file_schema() -> dict[str, Any]:
-        """The JSON Schema of policy files."""
-        return json_schema.json_schema()
+    def file_schema(conf: cfg.ConfigOpts) -> dict[str, Any]:
+        """The JSON Schema of policy files, with the attributes that drivers add."""
+        return json_schema.json_schema(chain.configured_extensions(conf))
 
     def check(self, context: RequestContext, document: Document) -> check.Report:
         """Judge a document by itself. Use a plugin on a throwaway database."""

@@ -19,7 +19,7 @@ from gbp_lite.core.responses import Responses
 from gbp_lite.core.service import Service
 from gbp_lite.db.queries import Page
 from gbp_lite.db.store import Resources
-from gbp_lite.model import kinds
+from gbp_lite.model import description, kinds
 from gbp_lite.model.schema import Filters, Resource
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.plugin import (
@@ -206,7 +206,7 @@ class Plugin:
         self._outside_transaction("plan")
         prune = arguments.flag("prune", prune)
         actor = caller(context)
-        document = files.read_for(actor, policy)
+        document = files.read_for(self._service, actor, policy)
         shown = run.plan(self._service, actor, document, prune=prune).as_json()
         return shown | {key: [*shown[key]] for key in ("traffic", "kept_open")}
 
@@ -237,7 +237,7 @@ class Plugin:
         self._outside_transaction("apply")
         prune, wait = arguments.flag("prune", prune), arguments.flag("wait", wait)
         service, actor = self._service, caller(context)
-        document = files.read_for(actor, policy)
+        document = files.read_for(self._service, actor, policy)
         if wait:
             agent_options.register(service.conf)
             option_checks.check_values(service.conf)
@@ -308,6 +308,10 @@ class Plugin:
         """What is wrong in the database and the backends, a line for each."""
         self._outside_transaction("audit")
         return [str(finding) for finding in audit.audit(self._service, repair)]
+
+    def describe(self) -> dict[str, description.KindDescription]:
+        """Every kind by name, with the attributes that this plugin's drivers add."""
+        return description.with_extensions(self._service.extensions)
 
     def _outside_transaction(self, name: str) -> None:
         if self._service.in_transaction:

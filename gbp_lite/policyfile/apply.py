@@ -13,7 +13,7 @@ from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.request import Actor
 from gbp_lite.model import kinds
 from gbp_lite.model.references import OnDelete
-from gbp_lite.model.schema import Access, Kind, Resource
+from gbp_lite.model.schema import Access, AttributeMap, Kind, Resource
 from gbp_lite.model.text import quote
 from gbp_lite.policyfile import defaults, guardrails, homes, idle_ranges, resets
 from gbp_lite.policyfile.attempts import Attempts, OnRefusal
@@ -229,9 +229,10 @@ class Application:
         self, entry: Entry, given: Resource, stored: Resource
     ) -> dict[str, Any]:
         kind, id = entry.kind, stored["id"]
+        declared = self._store.extensions.of(kind)
         if id in self._work.updated:
             # An earlier step has changed it on the side.
-            stored = self._store.get(kind.name, id, (*kind.stored, "applied"))
+            stored = self._store.get(kind.name, id, (*declared.stored, "applied"))
         before = stored["applied"] or {"made": False, "given": []}
         was_shared = "shared" in before["given"] and stored["shared"]
         if entry.is_implied and was_shared and "shared" not in given:
@@ -240,13 +241,15 @@ class Application:
         cleared = {
             name: self._default(kind, name, stored)
             for name in (*before["given"], *entry.emptied)
-            if name not in given and name in kind.attributes
+            if name not in given and name in declared.attributes
         }
         asked = self._contracts.completed(entry.key, cleared | given, stored)
-        if altered := _differences(kind, asked, stored):
-            _require_updatable(kind, altered)
+        if altered := _differences(declared, asked, stored):
+            _require_updatable(declared, altered)
             self._work.update(self._actor, kind.name, id, altered)
-        note = before | {"given": sorted(given)}
+        # What a driver outside the chain has added is reset once it is back.
+        dormant = [name for name in before["given"] if name not in declared.attributes]
+        note = before | {"given": sorted([*given, *dormant])}
         return {} if note == stored["applied"] else {id: note}
 
     def _has_lost_its_port(self, kind: Kind, stored: Resource) -> bool:
@@ -330,7 +333,7 @@ class Application:
             del self._doomed[id]
 
 
-def _differences(kind: Kind, asked: Resource, stored: Resource) -> Resource:
+def _differences(kind: AttributeMap, asked: Resource, stored: Resource) -> Resource:
     return {
         name: value
         for name, value in kind.differences(asked, stored).items()
@@ -338,7 +341,7 @@ def _differences(kind: Kind, asked: Resource, stored: Resource) -> Resource:
     }
 
 
-def _require_updatable(kind: Kind, names: Iterable[str]) -> None:
+def _require_updatable(kind: AttributeMap, names: Iterable[str]) -> None:
     for name in names:
         if not kind.attributes[name].access & Access.UPDATE:
             raise exceptions.HTTPBadRequest(

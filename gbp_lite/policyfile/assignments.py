@@ -6,8 +6,9 @@ from gbp_lite import exceptions
 from gbp_lite.core import names
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds, references, values
-from gbp_lite.model.schema import Access, Attribute, Kind, Resource
-from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.oslo_types import OsloType
+from gbp_lite.model.schema import Access, Attribute, Kind, Resource, hint_for_key
+from gbp_lite.model.text import quote
 from gbp_lite.policyfile import attributes, idle_ranges, tree
 from gbp_lite.policyfile.document import (
     Mistake,
@@ -39,11 +40,12 @@ def read(
             names.find(store, kinds.KINDS[name.kind], project_id, name.name)["id"]
         )
 
-    known = {**attributes.keys(kind), "name": kind.attributes["name"]}
+    declared = store.extensions.of(kind)
+    known = {**attributes.keys(declared), "name": kind.attributes["name"]}
     given = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
-        attribute = known.get(file_key(key)) or kind.attributes.get(key)
+        attribute = known.get(file_key(key)) or declared.attributes.get(key)
         if not equals:
             raise exceptions.HTTPBadRequest(
                 f"expected ATTRIBUTE=VALUE, not {quote(assignment)}"
@@ -58,7 +60,9 @@ def read(
                 for name, candidate in known.items()
                 if candidate.access & Access.UPDATE
             ]
-            hint = suggest(key, changeable) or f"; there are: {', '.join(changeable)}"
+            hint = (
+                hint_for_key(key, changeable) or f"; there are: {', '.join(changeable)}"
+            )
             raise exceptions.HTTPBadRequest(
                 f"{kind.label}: unknown attribute {quote(key)}{hint}"
             )
@@ -100,7 +104,11 @@ def _idle_ranges(store: Store, kind: Kind, project_id: str, id: str) -> list[str
 
 def _node(attribute: Attribute, key: str, text: str) -> tree.Node:
     declared, place = attribute.type, Place(key, 0)
-    if not isinstance(declared, references.Many | values.ListOf | values.CommaList):
+    is_nested = isinstance(declared, references.Many | values.ListOf | values.CommaList)
+    if isinstance(declared, OsloType):
+        # Without brackets, the type itself splits the text.
+        is_nested = not declared.is_scalar and text.startswith(("[", "{"))
+    if not is_nested:
         return tree.Node(text, place, is_plain=not text)
     if attribute.name in _WORDS and not text.startswith("["):
         words = filter(None, map(str.strip, text.split(",")))

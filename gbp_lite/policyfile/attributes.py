@@ -3,7 +3,8 @@
 from typing import Any
 
 from gbp_lite.model import addresses, kinds, references, values
-from gbp_lite.model.schema import Access, Attribute, Kind
+from gbp_lite.model.oslo_types import OsloType
+from gbp_lite.model.schema import Access, Attribute, AttributeMap
 from gbp_lite.model.text import quote
 from gbp_lite.policyfile.document import (
     SHORT_KEYS,
@@ -22,7 +23,7 @@ SHORT_FORMS = {
 }
 
 
-def keys(kind: Kind) -> dict[str, Attribute]:
+def keys(kind: AttributeMap) -> dict[str, Attribute]:
     """The attributes that a file may give, by their keys there."""
     found = {}
     for name in kind.settable(Access.CREATE):
@@ -130,6 +131,8 @@ def _convert(declared: values.Type, node: Node) -> Any:
         return [_plain(item) for item in items(node)]
     if declared is values.CIDRS and isinstance(node.value, list):
         return ",".join(text(item, "a CIDR") for item in items(node))
+    if isinstance(declared, OsloType) and node.is_null:
+        return ""
     if type(declared) is values.Text:
         return "" if node.is_null else text(node, "text")
     return _plain(node)

@@ -8,7 +8,7 @@ from gbp_lite import exceptions
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.model import kinds
-from gbp_lite.model.schema import Kind, Resource
+from gbp_lite.model.schema import AttributeMap, Kind, Resource
 from gbp_lite.model.text import quote
 from gbp_lite.policyfile import defaults, guardrails, part, selection
 from gbp_lite.policyfile.apply import SEGMENTS, UNORDERED, Application
@@ -47,7 +47,12 @@ def diff(scratch: Service, actor: Actor, old: Document, new: Document) -> Diff:
         steps=[
             step
             for name, kind in kinds.KINDS.items()
-            for step in _steps(kind, before.resources[name], after.resources[name])
+            for step in _steps(
+                kind,
+                scratch.extensions.of(kind),
+                before.resources[name],
+                after.resources[name],
+            )
         ],
         traffic=TrafficChanges.between(before.matrix, after.matrix),
         is_partial=before.is_partial or after.is_partial,
@@ -92,7 +97,10 @@ def _given(entry: Entry, default_segment: str) -> Resource:
 
 
 def _steps(
-    kind: Kind, before: dict[str, Resource], after: dict[str, Resource]
+    kind: Kind,
+    declared: AttributeMap,
+    before: dict[str, Resource],
+    after: dict[str, Resource],
 ) -> Iterator[Step]:
     for name in sorted({*before, *after}):
         if name not in before:
@@ -100,10 +108,10 @@ def _steps(
         elif name not in after:
             yield Step("delete", kind.name, "", name, old=before[name])
         elif before[name] != after[name]:
-            old, new = kind.new(before[name]), kind.new(after[name])
+            old, new = declared.new(before[name]), declared.new(after[name])
             altered = tuple(
                 attribute
-                for attribute in kind.stored
+                for attribute in declared.stored
                 if not _is_same(kind, attribute, old[attribute], new[attribute])
             )
             if altered:

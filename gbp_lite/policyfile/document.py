@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gbp_lite import exceptions
 from gbp_lite.model import kinds
+from gbp_lite.model.extensions import Extensions, is_extension
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.model.text import printable, quote
 from gbp_lite.model.traffic import Traffic
@@ -137,6 +138,15 @@ class Document:
     expectations: list[Expectation] = dataclasses.field(default_factory=list)
     # Found while reading. They are reported along with any unknown names.
     mistakes: list[Mistake] = dataclasses.field(default_factory=list)
+    # The attributes that it may give, besides those of the kinds.
+    extensions: Extensions = dataclasses.field(default_factory=Extensions)
+
+    def drop_extensions(self) -> None:
+        """Make it fit for a chain whose drivers add no attributes."""
+        self.extensions = Extensions()
+        for entry in self:
+            for name in entry.attributes.keys() - entry.kind.attributes.keys():
+                del entry.attributes[name]
 
     def __iter__(self) -> Iterator[Entry]:
         return (
@@ -148,8 +158,8 @@ class Document:
 
 
 def file_key(attribute: str) -> str:
-    """An attribute as a file spells it, which is without ``_id``."""
-    return attribute.removesuffix("_id")
+    """An attribute as a file spells it, which for a reference is without ``_id``."""
+    return attribute if is_extension(attribute) else attribute.removesuffix("_id")
 
 
 def substitute(value: Any, id_of: Callable[[Name], str]) -> Any:

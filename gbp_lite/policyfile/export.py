@@ -1,16 +1,15 @@
 """Writes a project as a policy file, in the short forms where they fit."""
 
 import collections
-from collections.abc import Iterator
 from typing import Any
 
 from oslo_config import cfg
 
-from gbp_lite.core import options
+from gbp_lite.db import tables
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds, references, subnets, traffic
 from gbp_lite.model.schema import Kind, Resource
-from gbp_lite.policyfile import attributes, defaults, reader, resets
+from gbp_lite.policyfile import attributes, defaults, losses, reader, resets
 from gbp_lite.policyfile.apply import SEGMENTS
 from gbp_lite.policyfile.document import ALLOW, SHORT_KEYS, VERSION, file_key
 
@@ -30,40 +29,10 @@ def export(
     now = _Export(present, conf, project_id, viewer) if present else None
     writer = _Export(store, conf, project_id, viewer, now)
     document = writer.document()
-    by_hand = dict.fromkeys(_changed_by_hand(store, conf, project_id))
-    at_present = _changed_by_hand(present, conf, project_id) if present else ()
+    by_hand = dict.fromkeys(losses.changed_by_hand(store, conf, project_id))
+    at_present = losses.changed_by_hand(present, conf, project_id) if present else ()
     since = [f"{loss} (changed since)" for loss in at_present if loss not in by_hand]
-    return document, [*writer.losses, *by_hand, *since]
-
-
-def _changed_by_hand(
-    store: Store, conf: cfg.ConfigOpts, project_id: str
-) -> Iterator[str]:
-    implicit: Resource = {"project_id": [project_id], "implicit": [True]}
-    for port in store.list("port", implicit | {"admin_state_up": [False]}):
-        yield f"that {kinds.PORT.describe(port)} is disabled"
-    for kind in kinds.MAPPED:
-        for row in store.list(kind.name, implicit, ["id", "name", "tags"]):
-            if row["tags"]:
-                yield f"the tags of {kind.describe(row)}"
-    servers = options.name_servers(conf)
-    groups = store.list(
-        "policy_target_group", {"project_id": [project_id]}, ["subnets"]
-    )
-    ids = [id for group in groups for id in group["subnets"]]
-    for subnet in store.list("subnet", implicit | {"id": ids}):
-        version = subnet["ip_version"]
-        made = {
-            "gateway_ip": subnets.default_gateway(subnet),
-            "enable_dhcp": True,
-            "dns_nameservers": [
-                server for server in servers if addresses.version(server) == version
-            ],
-            "host_routes": [],
-        }
-        for name in made:
-            if subnet[name] != made[name]:
-                yield f"the {name} of {kinds.SUBNET.describe(subnet)}"
+    return document, [*dict.fromkeys(writer.losses), *by_hand, *since]
 
 
 class _Export:
@@ -97,15 +66,15 @@ class _Export:
         filters: dict[str, Any] = {"project_id": [self._project_id]}
         if kind in kinds.MAPPED:
             filters["implicit"] = [False]
-        found = self._store.list(
-            kind.name, filters, (*kind.stored, "applied"), self._viewer
-        )
+        stored = self._store.extensions.of(kind).stored
+        fields = (*stored, "applied", tables.EXTENSION_VALUES)
+        found = self._store.list(kind.name, filters, fields, self._viewer)
         rows = self._rows[kind.name] = {}
         for row in found:
+            self.losses += losses.of_absent_drivers(self._store, kind, row)
             if self._is_implied(kind, row):
                 self._implied.add(row["id"])
-                if row["tags"]:
-                    self.losses.append(f"the tags of {kind.describe(row)}")
+                self.losses += losses.of_implied(self._store, kind, row)
             elif kind not in kinds.MAPPED or all(
                 self._can_name(target, id)
                 for target, ids in kind.referenced(row).items()
@@ -205,7 +174,7 @@ class _Export:
 
     def _body(self, kind: Kind, row: Resource) -> Resource:
         body = {}
-        for attribute in attributes.keys(kind).values():
+        for attribute in attributes.keys(self._store.extensions.of(kind)).values():
             name = attribute.name
             if self._is_default(kind, name, row) and not self._stays(kind, name, row):
                 continue
@@ -223,7 +192,9 @@ class _Export:
             return list(value) == self._default_segment and not (was_named and value)
         if name == "allocation_pools":
             return bool(value == subnets.pools_around_gateway(row, None))
-        is_initial = value == kind.attributes[name].initial(row)
+        is_initial = value == self._store.extensions.of(kind).attributes[name].initial(
+            row
+        )
         return is_initial and name not in ("ip_pool", "cidr")
 
     def _stays(self, kind: Kind, name: str, row: Resource) -> bool:
@@ -237,7 +208,9 @@ class _Export:
             on = list(present[name])
             follows = present["applied"] and on == self._now._default_segment
             return on != list(row[name]) and not follows
-        return bool(kind.differences({name: row[name]}, present))
+        return bool(
+            self._store.extensions.of(kind).differences({name: row[name]}, present)
+        )
 
     def _home_subnets(self, target: Resource) -> list[str]:
         """Those of the group that it was made in, and may have moved out of."""

@@ -1,6 +1,8 @@
 """A JSON Schema of the file format, for editors."""
 
 from gbp_lite.model import kinds, references, values
+from gbp_lite.model.extensions import Extensions
+from gbp_lite.model.oslo_types import OsloType
 from gbp_lite.model.schema import Attribute, Kind
 from gbp_lite.model.values import Schema
 from gbp_lite.policyfile import attributes
@@ -36,6 +38,8 @@ def _object(properties: dict[str, Schema], **more: object) -> Schema:
 
 def _value(attribute: Attribute) -> Schema:
     declared = attribute.type
+    if isinstance(declared, OsloType):
+        return _of_extension(attribute)
     if attribute.name == "fixed_ips":
         return _listed(_any_of(_TEXT, _object({"subnet": _TEXT, "ip_address": _TEXT})))
     if isinstance(declared, references.SegmentAddresses):
@@ -57,8 +61,30 @@ def _value(attribute: Attribute) -> Schema:
     return values.nullable(schema) if attribute.may_be_null else schema
 
 
-def _collection(kind: Kind) -> Schema:
-    keys = attributes.keys(kind)
+def _of_extension(attribute: Attribute) -> Schema:
+    schema = _lenient(attribute.type.schema)
+    if attribute.may_be_null:
+        schema = values.nullable(schema)
+    return schema | {"description": attribute.help, "default": attribute.default}
+
+
+def _lenient(schema: Schema) -> Schema:
+    """With all the ways in which a file may spell it."""
+    if "items" in schema:
+        return _listed(_lenient(schema["items"]))
+    if "additionalProperties" in schema:
+        return schema | {
+            "additionalProperties": _lenient(schema["additionalProperties"])
+        }
+    return (
+        schema | _TEXT
+        if schema["type"] == "string" and "enum" not in schema
+        else schema
+    )
+
+
+def _collection(kind: Kind, extensions: Extensions) -> Schema:
+    keys = attributes.keys(extensions.of(kind))
     properties = {key: _value(attribute) for key, attribute in keys.items()}
     for key in attributes.SHORT_FORMS.get(kind, ()):
         properties[key] = _listed(_TEXT) | {"description": _DESCRIPTIONS[key]}
@@ -70,8 +96,9 @@ def _collection(kind: Kind) -> Schema:
     }
 
 
-def json_schema() -> Schema:
+def json_schema(extensions: Extensions | None = None) -> Schema:
     """The draft-07 schema, derived from the attributes of every kind."""
+    extensions = extensions or Extensions()
     expectation = _object(
         {"from": _TEXT, "to": _TEXT, "allow": _listed(_TEXT), "deny": _listed(_TEXT)},
         required=["from", "to"],
@@ -85,7 +112,10 @@ def json_schema() -> Schema:
                 "version": {"const": VERSION},
                 "project": _TEXT,
                 "expect": _listed(expectation),
-                **{kind.plural: _collection(kind) for kind in kinds.KINDS.values()},
+                **{
+                    kind.plural: _collection(kind, extensions)
+                    for kind in kinds.KINDS.values()
+                },
             }
         ),
     }

@@ -90,7 +90,7 @@ class Matching:
 
     def _match(self, kind: Kind, prune: bool) -> Iterator[Mistake]:
         own = {"project_id": [self._document.project]}
-        fields = (*kind.stored, "applied")
+        fields = (*self._store.extensions.of(kind).stored, "applied")
         rows = self._store.list(kind.name, own | {"implicit": [False]}, fields)
         self.rows[kind.name] = rows
         by_name = collections.defaultdict(list)

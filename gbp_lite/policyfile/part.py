@@ -70,7 +70,7 @@ def _undefined(document: Document) -> Iterator[Mistake]:
 
 def _without_undefined(document: Document, doubtful: set[Name]) -> Document:
     """What the rest affects is added to ``doubtful``."""
-    known = Document(document.project, document.place)
+    known = Document(document.project, document.place, extensions=document.extensions)
     for entry in sorted(
         document,
         key=lambda entry: (kinds.RANK[entry.kind.name], CHILDREN in entry.attributes),

@@ -8,8 +8,9 @@ from typing import Any
 
 from gbp_lite import exceptions
 from gbp_lite.model import kinds, subnets, validators, values
-from gbp_lite.model.schema import Access, Kind, Resource
-from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.extensions import Extensions
+from gbp_lite.model.schema import Access, Kind, Resource, hint_for_key
+from gbp_lite.model.text import quote
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.policyfile import attributes, mappings, tree
 from gbp_lite.policyfile.document import (
@@ -33,7 +34,6 @@ Source = str | Mapping[str, Any]
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _COLLECTIONS = {kind.plural: kind for kind in kinds.KINDS.values()}
-_KEYS = {kind: attributes.keys(kind) for kind in kinds.KINDS.values()}
 _TOP_LEVEL = ("version", "project", "expect", *_COLLECTIONS)
 _NAME = kinds.PORT.attributes["name"]
 
@@ -42,13 +42,15 @@ def read(
     sources: Sequence[Source],
     default_project: str = DEFAULT_PROJECT,
     project: str | None = None,
+    extensions: Extensions | None = None,
 ) -> Document:
     """Raises ``Mistakes`` if a source cannot be read at all.
 
     :param default_project: the project, unless a source names one.
     :param project: the project, whatever the sources name.
+    :param extensions: the attributes that drivers add.
     """
-    reader = _Reader(default_project)
+    reader = _Reader(default_project, extensions or Extensions())
     mistakes = reader.document.mistakes
     unreadable: list[Mistake] = []
     for position, source in _expanded(sources):
@@ -97,8 +99,11 @@ def _expanded(sources: Sequence[Source]) -> Iterator[tuple[int, Source]]:
 
 
 class _Reader:
-    def __init__(self, project_id: str) -> None:
-        self.document = Document(project_id)
+    def __init__(self, project_id: str, extensions: Extensions) -> None:
+        self.document = Document(project_id, extensions=extensions)
+        self._keys = {
+            kind: attributes.keys(extensions.of(kind)) for kind in kinds.KINDS.values()
+        }
         self.has_content = False
         self._project_place: Place | None = None
         # Each entry of an ``allow`` list, where it first stands, and if shared.
@@ -211,11 +216,14 @@ class _Reader:
         self._add(entry)
         before = len(self.document.mistakes)
         short_forms = attributes.SHORT_FORMS.get(kind, ())
-        known = [*_KEYS[kind], *kind.unsupported, *short_forms]
+        reported = [each.name for each in self.document.extensions.of(kind).reported]
+        known = [*self._keys[kind], *kind.unsupported, *short_forms, *reported]
         given = self._mapping(body, str(entry), known)
         for key, (at, node) in given.items():
             if key in kind.unsupported:
                 self._mistake(at, f"{entry}: {key} is not supported")
+            elif key in reported:
+                self._mistake(at, f"{entry}: {key} is read-only")
             elif key not in short_forms:
                 self._attribute(entry, key, at, node)
         for key in short_forms:
@@ -227,7 +235,7 @@ class _Reader:
                 _check_alone(entry)
 
     def _attribute(self, entry: Entry, key: str, place: Place, node: Node) -> None:
-        attribute = _KEYS[entry.kind][key]
+        attribute = self._keys[entry.kind][key]
         try:
             value = attributes.read(attribute, node)
         except (ValueError, exceptions.BadRequest) as error:
@@ -237,8 +245,9 @@ class _Reader:
             return
         if attribute.name in entry.attributes:
             value = list(dict.fromkeys(entry.attributes[attribute.name] + value))
-        # Only with segments does empty differ from absent.
-        if value or value != attribute.default or attribute.name == "external_segments":
+        # Only with segments, and maybe to a driver, does empty differ from absent.
+        is_meant = attribute.driver or attribute.name == "external_segments"
+        if value or value != attribute.default or is_meant:
             entry.attributes[attribute.name] = value
         else:
             entry.emptied += (attribute.name,)
@@ -334,7 +343,7 @@ def _hint(key: str, known: Collection[str]) -> str:
         f"{kind.label.lower().replace(' ', '_')}s": kind.plural
         for kind in _COLLECTIONS.values()
     }
-    return suggest(labelled.get(key, key), known)
+    return hint_for_key(labelled.get(key, key), known)
 
 
 def _check_alone(entry: Entry) -> None:

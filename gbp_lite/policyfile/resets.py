@@ -19,7 +19,7 @@ def value(work: Lifecycle, kind: Kind, name: str, stored: Resource) -> Any:
     if name == "allocation_pools":
         return subnets.pools_around_gateway(stored, None)
     configured = work.limits.defaults.get(kind.name, {}).get(name)
-    return configured or kind.attributes[name].initial(stored)
+    return configured or work.extensions.of(kind).attributes[name].initial(stored)
 
 
 def _is_filled_in(store: Store, kind: Kind, name: str, stored: Resource) -> bool:

@@ -17,7 +17,8 @@ def require_unchanged(transaction: Transaction, planned_at: int) -> None:
         reason = ", which is older than the history that is kept"
     else:
         position = changelog.position_at(transaction, planned_at)
-        steps = map(Step.of, changelog.since(transaction, position))
+        since = changelog.since(transaction, position)
+        steps = (Step.of(change, transaction.extensions) for change in since)
         if all(map(_is_attachment, steps)):
             return
         reason = ", and policy has changed since"

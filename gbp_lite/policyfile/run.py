@@ -177,7 +177,8 @@ def _noting_steps(work: Lifecycle, viewer: Viewer) -> Iterator[list[Step]]:
     taken: list[Step] = []
 
     def note(change: Change) -> None:
-        step = Step.of(change) if viewer.may_see(change.current) else None
+        is_visible = viewer.may_see(change.current)
+        step = Step.of(change, work.extensions) if is_visible else None
         # The numbers of changes that were undone are used again.
         noted[change.id - work.log.first :] = [step]
 

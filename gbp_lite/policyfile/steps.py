@@ -9,7 +9,8 @@ from gbp_lite.db import changelog
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.store import Store, chunks
 from gbp_lite.model import kinds, references
-from gbp_lite.model.schema import STAMPS, Kind, Resource
+from gbp_lite.model.extensions import Extensions
+from gbp_lite.model.schema import STAMPS, AttributeMap, Kind, Resource
 from gbp_lite.reach.visibility import PRIVATE, Viewer
 
 # The ids inside fixed addresses and a router's gateways.
@@ -37,9 +38,9 @@ class Step:
     new: Resource = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def of(cls, change: Change) -> "Step":
+    def of(cls, change: Change, extensions: Extensions) -> "Step":
         """Sum up a change from the log."""
-        kind = kinds.KINDS[change.kind]
+        kind = extensions.of(kinds.KINDS[change.kind])
         now, before = change.current, change.original or change.current
         stored = kind.stored if change.original else ()
         altered = tuple(
@@ -65,7 +66,9 @@ class Step:
 _FIELDS = dataclasses.fields(Step)
 
 
-def public_values(kind: Kind, resource: Resource, names: Iterable[str]) -> Resource:
+def public_values(
+    kind: AttributeMap, resource: Resource, names: Iterable[str]
+) -> Resource:
     """Those of these attributes that are not hidden from callers."""
     return {name: resource[name] for name in names if not kind.attributes[name].hidden}
 
@@ -117,7 +120,8 @@ def _last_states(
     for some in chunks(others):
         filters = {"resource_id": some, "operation": ["delete"]}
         rows = changelog.history(store.transaction, filters, None)
-        yield from viewer.visible(Change.from_row(row).current for row in rows)
+        deletes = changelog.changes_in(store.transaction, rows)
+        yield from viewer.visible(change.current for change in deletes)
 
 
 def _renamed(step: Step, name_of: _Namer) -> Step:
@@ -132,6 +136,8 @@ def _renamed(step: Step, name_of: _Namer) -> Step:
 
 
 def _named(kind: Kind, attribute: str, value: Any, name_of: _Namer) -> Any:
+    if attribute not in kind.attributes:
+        return value  # A driver's attribute refers to nothing of ours.
     reference = kind.references.get(attribute)
     if reference is None or isinstance(reference, references.FixedIps):
         return _nested(value, name_of)

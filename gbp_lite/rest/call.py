@@ -54,6 +54,7 @@ class Call:
         return RequestContext(
             project_id=project_id,
             user_name=who.user,
+            roles=who.roles,
             is_admin=self.api.authoriser.allows(authorisation.IS_ADMIN, who, {}),
             request_id=self.request.context.request_id,
         )

@@ -5,7 +5,9 @@ from importlib import metadata
 from typing import Any
 
 from gbp_lite.model import kinds, values
-from gbp_lite.model.schema import Access, Kind
+from gbp_lite.model.extensions import Extensions
+from gbp_lite.model.oslo_types import OsloType
+from gbp_lite.model.schema import Access, AttributeMap, Kind
 from gbp_lite.model.values import Schema
 from gbp_lite.rest.route import Route
 
@@ -45,32 +47,37 @@ _TAG_FILTERS = {
 }
 
 
-def _attributes(kind: Kind, names: Iterable[str]) -> Schema:
+def _attributes(kind: AttributeMap, names: Iterable[str]) -> Schema:
     properties = {}
     for name in names:
         attribute = kind.attributes[name]
         schema = attribute.type.schema
         if attribute.may_be_null:
             schema = values.nullable(schema)
+        if attribute.driver:
+            schema = schema | {
+                "description": attribute.help,
+                "default": attribute.default,
+            }
         properties[attribute.name] = schema
     return {"type": "object", "properties": properties}
 
 
-def _schemas(kind: Kind) -> dict[str, Schema]:
+def _schemas(kind: Kind, declared: AttributeMap) -> dict[str, Schema]:
     required = [
         name for name, attribute in kind.attributes.items() if attribute.required
     ]
     closed = {"additionalProperties": False}
-    create = _attributes(kind, [*kind.settable(Access.CREATE), "tenant_id"])
-    update = _attributes(kind, kind.settable(Access.UPDATE))
+    create = _attributes(declared, [*declared.settable(Access.CREATE), "tenant_id"])
+    update = _attributes(declared, declared.settable(Access.UPDATE))
     return {
-        kind.name: _attributes(kind, kind.public),
+        kind.name: _attributes(declared, declared.public),
         f"{kind.name}_create": create | closed | {"required": required},
         f"{kind.name}_update": update | closed,
     }
 
 
-def _listing_parameters(kind: Kind) -> list[dict[str, Any]]:
+def _listing_parameters(kind: AttributeMap) -> list[dict[str, Any]]:
     plain = (values.Text, values.Integer, values.Boolean)
     scalars = [
         name
@@ -97,10 +104,15 @@ def _listing_parameters(kind: Kind) -> list[dict[str, Any]]:
             for name in (*kind.links, *kind.referrers)
             if name in kind.public
         ),
+        *(
+            _parameter(name, _array(attribute.type.schema))
+            for name, attribute in kind.attributes.items()
+            if isinstance(attribute.type, OsloType) and attribute.type.is_scalar
+        ),
     ]
 
 
-def details(kind: Kind, verb: str) -> dict[str, Any]:
+def details(kind: Kind, declared: AttributeMap, verb: str) -> dict[str, Any]:
     """The parameters, the body and the answer of one route of a collection."""
 
     def single(suffix: str = "") -> Schema:
@@ -111,7 +123,10 @@ def details(kind: Kind, verb: str) -> dict[str, Any]:
 
     fields = _parameter("fields", _array(_TEXT))
     by_verb: dict[str, dict[str, Any]] = {
-        "index": {"parameters": [fields, *_listing_parameters(kind)], "answer": many()},
+        "index": {
+            "parameters": [fields, *_listing_parameters(declared)],
+            "answer": many(),
+        },
         "show": {"parameters": [fields], "answer": single()},
         "create": {
             "body": {"oneOf": [single("_create"), many("_create")]},
@@ -183,7 +198,7 @@ def _operation(route: Route) -> dict[str, Any]:
     return operation
 
 
-def document(routes: Iterable[Route]) -> dict[str, Any]:
+def document(routes: Iterable[Route], extensions: Extensions) -> dict[str, Any]:
     """The whole description: these routes, and the schemas of every kind."""
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
@@ -191,7 +206,7 @@ def document(routes: Iterable[Route]) -> dict[str, Any]:
     schemas = {
         name: schema
         for kind in kinds.KINDS.values()
-        for name, schema in _schemas(kind).items()
+        for name, schema in _schemas(kind, extensions.of(kind)).items()
     }
     schemas["error"] = _object(
         NeutronError=_object(type=_TEXT, message=_TEXT, detail=_TEXT)

@@ -54,9 +54,10 @@ def _page(query: dict[str, list[str]], most: int) -> _Page:
         ) from None
 
 
-def with_columns(kind: Kind, fields: list[str] | None) -> list[str] | None:
+def with_columns(kind: Kind, call: Call, fields: list[str] | None) -> list[str] | None:
     """An access rule may test any plain attribute, whichever were asked for."""
-    return fields and [*fields, *kind.columns, "tenant_id"]
+    added = call.api.plugin.extensions.of(kind).extensions
+    return fields and [*fields, *kind.columns, *added, "tenant_id"]
 
 
 def _only(fields: list[str] | None, resource: Resource) -> Resource:
@@ -73,7 +74,7 @@ def index(kind: Kind, call: Call) -> dict[str, Any]:
     filters = {name: wanted for name, wanted in query.items() if name not in PAGING}
     fields = query.get("fields")
     found = call.api.plugin.list(
-        call.context, kind.name, filters, with_columns(kind, fields), *page
+        call.context, kind.name, filters, with_columns(kind, call, fields), *page
     )
 
     def link(relation: str, marker: Resource) -> dict[str, str]:
@@ -113,7 +114,7 @@ def show(kind: Kind, call: Call) -> dict[str, Any]:
         raise exceptions.HTTPBadRequest(f"unknown parameter {min(unknown)[:80]!r}")
     fields = query.get("fields")
     found = call.api.plugin.get(
-        call.context, kind.name, call.id, with_columns(kind, fields)
+        call.context, kind.name, call.id, with_columns(kind, call, fields)
     )
     call.authorise(f"get_{kind.name}", found)
     return {kind.name: _only(fields, found)}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gbp_lite.model import kinds
+from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Kind
 from gbp_lite.rest import discovery, openapi, questions, resources, tags
 from gbp_lite.rest.call import Call
@@ -17,7 +18,7 @@ def _path(kind: Kind) -> str:
     return f"{'/v2.0' if kind in kinds.MAPPED else _POLICY}/{kind.plural}"
 
 
-def _collection(kind: Kind) -> Iterator[Route]:
+def _collection(kind: Kind, extensions: Extensions) -> Iterator[Route]:
     for method, suffix, handler in (
         ("GET", "", resources.index),
         ("POST", "", resources.create),
@@ -36,7 +37,7 @@ def _collection(kind: Kind) -> Iterator[Route]:
             _path(kind) + suffix,
             functools.partial(handler, kind),
             summary,
-            openapi.details(kind, verb),
+            openapi.details(kind, extensions.of(kind), verb),
         )
 
 
@@ -61,10 +62,11 @@ def _tags(kind: Kind) -> Iterator[Route]:
 
 
 def _document(call: Call) -> dict[str, Any]:
-    return openapi.document(ROUTES)
+    extensions = call.api.plugin.extensions
+    return openapi.document(_table(extensions), extensions)
 
 
-ROUTES = [
+_GENERAL = [
     Route("GET", "/", discovery.versions, "List the API's versions", needs_token=False),
     Route(
         "GET",
@@ -110,6 +112,17 @@ ROUTES = [
         openapi.question(),
     ),
     Route("GET", f"{_POLICY}/status", questions.status, "Show how each backend stands"),
-    *(route for kind in kinds.KINDS.values() for route in _collection(kind)),
-    *(route for kind in kinds.KINDS.values() for route in _tags(kind)),
 ]
+
+
+def _table(extensions: Extensions) -> list[Route]:
+    """All routes. The attributes that drivers add show only in their details."""
+    every = kinds.KINDS.values()
+    return [
+        *_GENERAL,
+        *(route for kind in every for route in _collection(kind, extensions)),
+        *(route for kind in every for route in _tags(kind)),
+    ]
+
+
+ROUTES = _table(Extensions())

@@ -76,7 +76,7 @@ def _require(kind: Kind, found: Resource, tag: str) -> None:
 
 
 def _fetch(kind: Kind, call: Call) -> Resource:
-    fields = resources.with_columns(kind, ["tags"])
+    fields = resources.with_columns(kind, call, ["tags"])
     return call.api.plugin.get(call.context, kind.name, call.id, fields)
 
 

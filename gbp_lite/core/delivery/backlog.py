@@ -2,13 +2,32 @@
 
 import collections
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
-from gbp_lite import backoff
+from gbp_lite import backoff, exceptions
+from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.db import held
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Transaction
 from gbp_lite.db.held import Held
 from gbp_lite.model import kinds
+
+
+class Setback(NamedTuple):
+    """How a driver has turned a change down."""
+
+    message: str
+    failed: bool
+    is_conflict: bool
+
+    @classmethod
+    def of(cls, driver: LoadedDriver, hook_name: str, error: BaseException) -> Self:
+        """From what one of its hooks has raised."""
+        return cls(
+            driver.blame(hook_name, error),
+            failed=not isinstance(error, exceptions.RetryLater),
+            is_conflict=isinstance(error, exceptions.BackendConflict),
+        )
 
 
 def entry_for(change: Change) -> Held:
@@ -118,13 +137,11 @@ class Backlog:
         )
         self._revised.add(entry.id)
 
-    def back_off(
-        self, entry: Held, since: float, message: str, *, failed: bool
-    ) -> None:
+    def back_off(self, entry: Held, since: float, setback: Setback) -> None:
         """Count an attempt that was turned down, and put off the next."""
         entry.retry_at = since + backoff.delay(entry.attempts)
         entry.attempts += 1
-        entry.failed, entry.message = failed, message
+        entry.message, entry.failed, entry.is_conflict = setback
         self._revised.add(entry.id)
 
     def remove(self, entry: Held) -> None:

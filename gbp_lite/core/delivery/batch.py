@@ -9,9 +9,9 @@ from oslo_log import log
 from gbp_lite import exceptions
 from gbp_lite.core import request
 from gbp_lite.core.chain import LoadedDriver
-from gbp_lite.core.contexts import ChangeContext, DriverData
+from gbp_lite.core.contexts import ChangeContext
 from gbp_lite.core.delivery import repairs
-from gbp_lite.core.delivery.backlog import Backlog
+from gbp_lite.core.delivery.backlog import Backlog, Setback
 from gbp_lite.core.delivery.claim import Hung, Job, Setting
 from gbp_lite.db import driver_data
 from gbp_lite.db.changelog import Change
@@ -35,8 +35,8 @@ class _Attempt:
     change: Change
     blocker: Held | None
     failure: _Failure | None = None
-    #: Set once the hook has returned or raised.
-    data: DriverData | None = None
+    #: Whether the hook has returned or raised.
+    has_ended: bool = False
 
     @property
     def hook_name(self) -> str:
@@ -87,34 +87,37 @@ class Batch(Job):
             self._flush()
 
     def _call(self, attempt: _Attempt) -> None:
-        change, operations = attempt.change, self._setting.operations
-        data = DriverData(operations, self._driver.name, change.resource_id)
+        change = attempt.change
+        self.records.subjects.add(change.resource_id)
         try:
             key = change.operation, change.kind, "postcommit"
             if hook := self._driver.hooks.get(key):
-                hook(self._context(change, data))
-                data.check()
+                context = self._context(change)
+                hook(context)
+                context._check_data()
         # Even SystemExit or a cancelled task is only this change's failure.
         except BaseException as error:
             attempt.failure = _Failure(attempt.hook_name, error)
-        attempt.data = data
+        attempt.has_ended = True
 
-    def _context(self, change: Change, data: DriverData) -> ChangeContext:
+    def _context(self, change: Change) -> ChangeContext:
         return ChangeContext(
             self._setting.operations,
             request.Actor.driver(self._request, change.current["project_id"]),
+            self.records,
             kind=change.kind,
             subject=change,
             revision=change.revision,
             requested=change.requested,
-            data=data,
             editor=None,
             superseded=change.superseded,
         )
 
     def _flush(self) -> None:
+        context = self._driver_context()
         try:
-            self._driver.instance.flush(self._driver_context())
+            self._driver.instance.flush(context)
+            context._check_data()
         except BaseException as error:
             self._running.flush_failure = _Failure("flush", error)
         else:
@@ -123,7 +126,7 @@ class Batch(Job):
     def give_up(self, error: Hung) -> None:
         attempts = [dataclasses.replace(each) for each in self._running.attempts[:]]
         self._outcome = _Outcome(attempts)
-        if attempts and not (attempts[-1].blocker or attempts[-1].data):
+        if attempts and not (attempts[-1].blocker or attempts[-1].has_ended):
             attempts[-1].failure = _Failure(attempts[-1].hook_name, error)
             self._outcome.is_flushed = not self._driver.defines("flush")
         else:
@@ -159,18 +162,16 @@ class Batch(Job):
             if attempt.blocker:
                 backlog.wait(entry, attempt.blocker)
             elif failure:
-                message = self._driver.blame(*failure)
                 since = transaction.now + self._pause(entry, failure)
-                failed = not isinstance(failure.error, exceptions.RetryLater)
-                backlog.back_off(entry, since, message, failed=failed)
-            elif reason := named.get(entry.resource_id):
-                backlog.back_off(entry, transaction.now, reason, failed=True)
+                backlog.back_off(entry, since, Setback.of(self._driver, *failure))
+            elif setback := named.get(entry.resource_id):
+                backlog.back_off(entry, transaction.now, setback)
             elif outcome.is_flushed or named:
                 backlog.remove(entry)
                 if entry.operation == "delete":
                     gone.append(entry.resource_id)
         backlog.save(transaction)
-        self.save_data(transaction)
+        self.records.save(transaction)
         driver_data.forget(transaction, gone, name)
         position = max([position, *(change.id for change in changes)])
         repairs.hold_failed(transaction, name, position, named)
@@ -188,15 +189,6 @@ class Batch(Job):
             return 0
         timeout: float = self._setting.options.delivery_timeout
         return timeout * min(entry.attempts, _MOST_TIMEOUTS_TO_WAIT)
-
-    def save_data(self, transaction: Transaction) -> None:
-        """Merge in what hooks changed in ``context.data``, unless it is not JSON."""
-        for attempt in self._outcome.attempts:
-            data = attempt.data
-            if data and data.changed and data.is_json():
-                key = data.driver, data.resource_id
-                stored = driver_data.load(transaction, *key)
-                driver_data.save(transaction, *key, data.merged_into(stored))
 
 
 def _one_for_each_resource(changes: Sequence[Change]) -> Sequence[Change]:

@@ -36,17 +36,19 @@ class Check(Job):
     """After ``run``, ``findings`` has the driver's lines, and ``error`` any failure."""
 
     def __init__(self, driver: LoadedDriver, setting: Setting, repair: bool) -> None:
-        super().__init__(driver, setting)
+        super().__init__(driver, setting, is_full_check=True)
         self.findings: list[str] = []
         self.error: BaseException | None = None
         self._repair = repair
 
     def run(self) -> None:
         findings, failure = [], None
+        context = self._driver_context()
         try:
-            found = self._driver.instance.audit(self._driver_context(), self._repair)
+            found = self._driver.instance.audit(context, self._repair)
             for line in [found] if isinstance(found, str) else found or ():
                 findings.append(str(line))
+            context._check_data()
         except BaseException as error:
             failure = error
         if not self.is_cancelled:
@@ -74,6 +76,7 @@ class Check(Job):
     def record(self, transaction: Transaction) -> None:
         """Store the outcome. A resource that the driver names is delivered again."""
         name = self._driver.name
+        self.records.save(transaction)
         named = repairs.named_in(transaction, self.error, self._driver, "audit")
         position = cursors.read(transaction)[name].position
         repairs.hold_failed(transaction, name, position, named)

@@ -15,6 +15,7 @@ from gbp_lite import exceptions
 from gbp_lite.core import request
 from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.contexts import DriverContext, Operations
+from gbp_lite.core.records import Load, Records
 from gbp_lite.db import cursors, pulses
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Database, Transaction
@@ -46,13 +47,19 @@ class Setting:
     options: Any
     database: Database
     operations: Operations
+    load_records: Load
     calling: Calling = dataclasses.field(default_factory=Calling)
 
 
 class Job(abc.ABC):
     """Calls to a driver. They run in a thread of their own, which can be left."""
 
-    def __init__(self, driver: LoadedDriver, setting: Setting) -> None:
+    def __init__(
+        self, driver: LoadedDriver, setting: Setting, *, is_full_check: bool = False
+    ) -> None:
+        self.records = Records(
+            driver.name, setting.load_records, is_full_check=is_full_check
+        )
         #: Set once the claim is gone, after which no further call may begin.
         self.is_cancelled = False
         self._driver = driver
@@ -75,7 +82,7 @@ class Job(abc.ABC):
     def _driver_context(self) -> DriverContext:
         """An admin's context without a project, for ``flush`` and ``audit``."""
         actor = request.Actor.driver(self._request, None)
-        return DriverContext(self._setting.operations, actor)
+        return DriverContext(self._setting.operations, actor, self.records)
 
 
 def _pulse(driver: str) -> str:

@@ -116,7 +116,7 @@ class Deliverer:
         """Returns the size of the next batch."""
         if batch.suspects > 1:
             # It is repeated in halves, until the change at fault stands alone.
-            batch.save_data(transaction)
+            batch.records.save(transaction)
             return batch.suspects // 2
         position = batch.record(transaction, self._cursor(transaction).position)
         cursors.update(transaction, self._name, position=position)

@@ -12,7 +12,7 @@ from gbp_lite.core.delivery.check import Check
 from gbp_lite.core.delivery.claim import POLL_SECONDS, Setting
 from gbp_lite.core.delivery.statuses import DriverStatus, Refusal
 from gbp_lite.core.delivery.worker import Worker
-from gbp_lite.db import cursors, held
+from gbp_lite.db import cursors, driver_data, held
 from gbp_lite.model.text import quote
 
 #: Is called again and again during a wait, with the drivers that it is for.
@@ -195,6 +195,7 @@ class Dispatcher:
                 )
             held.drop_all(transaction, driver)
             cursors.remove(transaction, driver)
+            driver_data.forget_the_gone(transaction, driver)
 
     def audit(self, driver: LoadedDriver, repair: bool) -> Check:
         """A full check, under the driver's claim if changes are delivered to it."""
@@ -204,6 +205,9 @@ class Dispatcher:
         check.run()
         if isinstance(check.error, KeyboardInterrupt):
             raise check.error
+        if check.records.edits():
+            with self._database.write() as transaction:
+                check.records.save(transaction)
         return check
 
     def close(self) -> None:

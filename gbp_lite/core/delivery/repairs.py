@@ -8,6 +8,7 @@ from typing import Any
 from gbp_lite import exceptions
 from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.delivery import backlog
+from gbp_lite.core.delivery.backlog import Setback
 from gbp_lite.db import changelog, cursors, held
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Database, Transaction
@@ -74,8 +75,8 @@ def named_in(
     error: BaseException | None,
     driver: LoadedDriver,
     hook_name: str,
-) -> dict[str, str]:
-    """A message for each resource that a ``ResourcesFailed`` names.
+) -> dict[str, Setback]:
+    """One for each resource that a ``ResourcesFailed`` names.
 
     One that names an unknown resource counts as any other error, and yields none.
     """
@@ -84,19 +85,18 @@ def named_in(
     if not all(_latest(transaction, id) for id in error.reasons):
         return {}
     return {
-        id: driver.blame(hook_name, exceptions.GroupPolicyDriverError(reason))
-        for id, reason in error.reasons.items()
+        id: Setback.of(driver, hook_name, error.error_of(id)) for id in error.reasons
     }
 
 
 def hold_failed(
-    transaction: Transaction, driver: str, position: int, messages: Mapping[str, str]
+    transaction: Transaction, driver: str, position: int, named: Mapping[str, Setback]
 ) -> None:
     """Put these resources in ERROR, and have them retried, even if long delivered."""
-    for resource_id, message in messages.items():
+    for resource_id, setback in named.items():
         if latest := _latest(transaction, resource_id):
-            _hold_again(transaction, driver, position, latest, message)
-        held.mark_failed(transaction, driver, resource_id, message)
+            _hold_again(transaction, driver, position, latest, setback)
+        held.mark_failed(transaction, driver, resource_id, setback.message)
 
 
 def _hold_again(
@@ -104,7 +104,7 @@ def _hold_again(
     driver: str,
     position: int,
     change: Change,
-    failure: str | None = None,
+    failure: Setback | None = None,
 ) -> None:
     if change.id > position:
         return
@@ -113,14 +113,14 @@ def _hold_again(
     repeats = backlog.Backlog(transaction, driver, [change])
     entry = repeats.admit(change)
     if failure:
-        repeats.back_off(entry, transaction.now, failure, failed=True)
+        repeats.back_off(entry, transaction.now, failure)
     repeats.save(transaction)
 
 
 def _latest(transaction: Transaction, resource_id: str) -> Change | None:
     """A resource's last change, made up from its state if the log is trimmed."""
     for row in changelog.history(transaction, {"resource_id": [resource_id]}, 1):
-        return Change.from_row(row)
+        return Change.from_row(row, transaction.extensions)
     store = Store(transaction)
     for kind in kinds.KINDS.values():
         for state in store.list(kind.name, {"id": [resource_id]}):

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from gbp_lite import exceptions
 from gbp_lite.core.delivery import claim
 from gbp_lite.core.delivery.check import LastCheck
 from gbp_lite.db import changelog, cursors, held
@@ -21,6 +22,14 @@ class Refusal:
     change: Change
     failed: bool
     message: str
+    is_conflict: bool
+
+    @property
+    def error_class(self) -> type[exceptions.GroupPolicyDriverError]:
+        """What the caller of a create gets for it."""
+        if self.is_conflict:
+            return exceptions.BackendConflict
+        return exceptions.GroupPolicyDriverError
 
     def __str__(self) -> str:
         resource = kinds.KINDS[self.change.kind].describe(self.change.current)
@@ -123,7 +132,7 @@ def in_project(
     """How a driver stands with one project's changes alone."""
     unread = changelog.count(transaction, cursor.position, project_id)
     rows = held.of_project(transaction, driver, project_id)
-    turned_down = [_refusal(driver, row) for row in rows if row.attempts]
+    turned_down = [_refusal(transaction, row) for row in rows if row.attempts]
     return DriverStatus(driver, unread + len(rows), unread, turned_down)
 
 
@@ -131,8 +140,11 @@ def refusals(
     transaction: Transaction, driver: str, among: range | None
 ) -> list[Refusal]:
     """The first changes that a driver has turned down, of all or of those ids."""
-    return [_refusal(driver, row) for row in held.attempted(transaction, driver, among)]
+    return [
+        _refusal(transaction, row) for row in held.attempted(transaction, driver, among)
+    ]
 
 
-def _refusal(driver: str, row: Any) -> Refusal:
-    return Refusal(driver, Change.from_row(row), row.failed, row.message)
+def _refusal(transaction: Transaction, row: Any) -> Refusal:
+    change = Change.from_row(row, transaction.extensions)
+    return Refusal(row.driver, change, row.failed, row.message, row.is_conflict)

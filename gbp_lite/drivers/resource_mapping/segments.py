@@ -6,6 +6,8 @@ from gbp_lite import ChangeContext, Resource, exceptions
 from gbp_lite.drivers.resource_mapping import common, floating, routers
 from gbp_lite.resources import Subnet
 
+_DEFAULT_CIDR = "172.16.0.0/12"
+
 
 def create_segment(context: ChangeContext) -> None:
     """Adopt the subnet that it names, or make an external network with a subnet."""
@@ -39,7 +41,8 @@ def _adopt_subnet(context: ChangeContext, subnet: Subnet) -> None:
         raise exceptions.InvalidSubnetForES(
             "the subnet's network already has a segment"
         )
-    if "cidr" in context.requested and context.current["cidr"] != subnet["cidr"]:
+    # Upstream's clients send the default along with a subnet.
+    if context.current["cidr"] not in (subnet["cidr"], _DEFAULT_CIDR):
         raise exceptions.InvalidSubnetForES(
             f"cidr {context.current['cidr']} is not the subnet's {subnet['cidr']}"
         )

@@ -30,7 +30,7 @@ class LabTestCase(host.SandboxTestCase):
             return
         conf = config.load([])
         options.register(conf)
-        document = InternalPlugin.read([self.write(self.policy)])
+        document = InternalPlugin.read(conf, [self.write(self.policy)])
         self.admin.project_id = document.project
         stack = contextlib.ExitStack()
         self.addCleanup(stack.close)

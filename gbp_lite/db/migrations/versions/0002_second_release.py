@@ -1,4 +1,4 @@
-"""Signs of life, a searchable backlog, tags, times, address ranges and guardrails."""
+"""Signs of life, a searchable backlog, tags, times, ranges, guardrails, extensions."""
 
 from typing import Any
 
@@ -76,6 +76,21 @@ def upgrade() -> None:
         ),
     )
     _add_guardrails()
+    _add_extensions()
+
+
+def _add_extensions() -> None:
+    for table in (*_RESOURCE_TABLES, "guardrails"):
+        op.add_column(table, sa.Column("extension_values", Json()))
+    op.add_column("driver_data", sa.Column("reported", Json()))
+    for table in ("changes", "held_changes"):
+        op.add_column(table, sa.Column("caller", Json()))
+    op.add_column(
+        "held_changes",
+        sa.Column(
+            "is_conflict", sa.Boolean(), nullable=False, server_default=sa.false()
+        ),
+    )
 
 
 def _date_by_the_log(table_name: str, name: str, change: str) -> None:
