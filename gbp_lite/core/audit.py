@@ -41,7 +41,7 @@ def audit(service: Service, repair: bool) -> list[Finding]:
     broken = service.read(lambda store: guardrails.findings(store, servers))
     for line in (*service.read(openings.findings), *broken):
         findings.append(Finding("database", line, False))
-    findings += _drivers(service, repair)
+    findings += of_drivers(service, repair)
     agent = agent_reports.check(service)
     return findings + [Finding("agent", message, False) for message in agent]
 
@@ -67,7 +67,8 @@ def _mend(work: Lifecycle, check: Check) -> list[Finding]:
     return findings
 
 
-def _drivers(service: Service, repair: bool) -> Iterator[Finding]:
+def of_drivers(service: Service, repair: bool) -> Iterator[Finding]:
+    """What is undelivered, and what each driver's ``audit`` finds."""
     delivery = service.delivery
     statuses = delivery.sync() if repair else delivery.statuses()
     for status in statuses:

@@ -1,55 +1,49 @@
 """A policy that uses every kind, built up, changed and taken down step by step."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
 
+from gbp_lite.testing import chapters
+from gbp_lite.testing.chapters import CONSUMES, PROVIDES
 from gbp_lite.testing.fixture import PluginFixture
+from gbp_lite.testing.stage import Stage, Values
 
 FEATURES = frozenset(
     ("source_nat", "floating_addresses", "ipv6", "rule_set_hierarchy", "segment_rename")
 )
-# A driver for release 1.0 knows none of these, so the story has them only on request.
-EXTRAS = frozenset(("moving_targets", "closed_groups", "address_ranges", "guardrails"))
-PROVIDES, CONSUMES = "provided_policy_rule_sets", "consumed_policy_rule_sets"
 
 
 class Story:
-    """Each method yields a description after each call that it makes."""
+    """Each method yields a description after each call that it makes.
+
+    :param without: the features to leave out.
+    :param told: the chapters to put in.
+    """
 
     def __init__(
         self,
         fixture: PluginFixture,
         without: Collection[str],
-        extras: Collection[str] = (),
+        told: Collection[str] = (),
+        extension_values: Values | None = None,
     ) -> None:
-        self._fixture = fixture
-        self._features = FEATURES.difference(without).union(extras)
-        self._made: dict[str, tuple[str, str]] = {}
-
-    def _id(self, name: str) -> str:
-        _, id = self._made[name]
-        return id
-
-    def _get(self, kind: str, id: str) -> dict[str, Any]:
-        return self._fixture.plugin.get(self._fixture.context, kind, id)
-
-    def _create(self, kind: str, name: str, **attributes: Any) -> str:
-        made = self._fixture.plugin.create(
-            self._fixture.context, kind, {"name": name, **attributes}
-        )
-        self._made[name] = kind, made["id"]
-        return f"creating {kind} {name}"
-
-    def _update(self, kind: str, id: str, /, **attributes: Any) -> str:
-        self._fixture.plugin.update(self._fixture.context, kind, id, attributes)
-        return f"updating {', '.join(attributes)} of {kind} {id}"
-
-    def _change(self, name: str, /, **attributes: Any) -> str:
-        return self._update(*self._made[name], **attributes)
+        self._stage = Stage(fixture, extension_values or {})
+        self._features = FEATURES.difference(without)
+        self._chapters = [
+            chapter(self._stage)
+            for name, chapter in chapters.ALL.items()
+            if name in told
+        ]
 
     def build(self) -> Iterator[str]:
         """Creates the policy, leaving out the features that the driver refuses."""
-        create, id = self._create, self._id
+        for chapter in self._chapters:
+            yield from chapter.prepare()
+        yield from self._build_main_policy()
+        for chapter in self._chapters:
+            yield from chapter.build()
+
+    def _build_main_policy(self) -> Iterator[str]:
+        create, id = self._stage.create, self._stage.id
         yield create(
             "external_segment",
             "default",
@@ -116,81 +110,53 @@ class Story:
             l2_policy_id=id("rack"),
             provided_policy_rule_sets=site,
         )
-        if "closed_groups" in self._features:
-            yield from self._build_closed_group()
         for group in ("web", "clients", "backup"):
             yield create(
                 "policy_target", f"{group}-1", policy_target_group_id=id(group)
             )
-        if "guardrails" in self._features:
-            ends = {"from": "tag:private", "to": "0.0.0.0/0"}
-            yield create("guardrail", "no mail", deny="tcp/25", **ends)
-
-    def _build_closed_group(self) -> Iterator[str]:
-        create, id = self._create, self._id
-        yield create("policy_rule_set", "peers", policy_rules=[id("http")])
-        contracts = {PROVIDES: [id("peers")], CONSUMES: [id("peers")]}
-        yield create("policy_target_group", "cells", intra_ptg_allow=False, **contracts)
-        for name in ("cell-1", "cell-2"):
-            yield create("policy_target", name, policy_target_group_id=id("cells"))
 
     def change(self) -> Iterator[str]:
         """Updates what ``build`` has made, and ends by renaming it."""
-        yield self._change("http class", port_range="8080:8090", direction="bi")
-        yield self._change("ping", enabled=False)
-        yield self._change("clients", **{PROVIDES: [self._id("site")], CONSUMES: []})
+        stage, change, update = self._stage, self._stage.change, self._stage.update
+        yield change("http class", port_range="8080:8090", direction="bi")
+        yield change("ping", enabled=False)
+        yield change("clients", **{PROVIDES: [stage.id("site")], CONSUMES: []})
         routes = [{"destination": "198.51.100.0/24", "nexthop": "203.0.113.254"}]
-        yield self._change("default", external_routes=routes)
-        yield self._change("web-1", fixed_ips=[{"ip_address": "10.0.0.77"}])
-        port_id = self._get(*self._made["web-1"])["port_id"]
-        yield self._update("port", port_id, mac_address="02:00:00:00:00:01")
-        subnet_id = self._get(*self._made["web"])["subnets"][0]
-        yield self._update(
+        yield change("default", external_routes=routes)
+        yield change("web-1", fixed_ips=[{"ip_address": "10.0.0.77"}])
+        port_id = stage.get("web-1")["port_id"]
+        yield update("port", port_id, mac_address="02:00:00:00:00:01")
+        yield update(
             "subnet",
-            subnet_id,
+            stage.get("web")["subnets"][0],
             gateway_ip="10.0.0.200",
             dns_nameservers=["198.51.100.53"],
         )
-        l3_policy_id = self._get(*self._made["default"])["l3_policies"][0]
-        yield self._update(
-            "l3_policy",
-            l3_policy_id,
-            external_segments={self._id("default"): ["203.0.113.9"]},
-        )
-        yield from self._change_extras()
-        yield self._change("web", network_service_policy_id=None)
-        yield self._update("l3_policy", l3_policy_id, external_segments={})
-        yield self._update(
-            "l3_policy", l3_policy_id, external_segments={self._id("default"): []}
-        )
-        for name in self._made:
-            if name == "default" and "segment_rename" not in self._features:
-                continue
-            yield self._change(name, name=f'{name}, "é"\n#', description="renamed")
+        router, segment = stage.default_l3_policy()["id"], stage.id("default")
+        yield update("l3_policy", router, external_segments={segment: ["203.0.113.9"]})
+        for chapter in self._chapters:
+            yield from chapter.change()
+        yield from stage.vary_extensions()
+        yield change("web", network_service_policy_id=None)
+        yield update("l3_policy", router, external_segments={})
+        yield update("l3_policy", router, external_segments={segment: []})
+        yield from self._rename()
 
-    def _change_extras(self) -> Iterator[str]:
-        if "moving_targets" in self._features:
-            web, clients = self._id("web"), self._id("clients")
-            yield self._change("web-1", policy_target_group_id=clients)
-            yield self._change("web-1", fixed_ips=[{"ip_address": "10.0.0.78"}])
-            yield self._change("web-1", policy_target_group_id=web)
-            # This one stays away from its subnet to the end.
-            yield self._change("clients-1", policy_target_group_id=web)
-        if "closed_groups" in self._features:
-            yield self._change("web", intra_ptg_allow=False)
-            yield self._change("cells", intra_ptg_allow=True)
-        if "address_ranges" in self._features:
-            yield self._change("internet", cidrs=["198.51.100.0/25"])
-            yield self._change("internet", **{"except": ["198.51.100.16/28"]})
-        if "guardrails" in self._features:
-            yield self._change("clients", tags=["private"])
-            yield self._change("no mail", deny="tcp/25, tcp/587")
+    def _rename(self) -> Iterator[str]:
+        """The first of each kind, with all that a name may hold."""
+        names = {"external_segment": "default"}
+        for name, made in self._stage.made.items():
+            names.setdefault(made.kind, name)
+        if "segment_rename" not in self._features:
+            del names["external_segment"]
+        for name in names.values():
+            odd = f'{name}, "é"\n#'
+            yield self._stage.change(name, name=odd, description="renamed")
 
     def take_down(self) -> Iterator[str]:
-        """Deletes what ``build`` has made, newest first."""
-        for name, (kind, id) in reversed(self._made.items()):
-            self._fixture.plugin.delete(self._fixture.context, kind, id)
-            yield f"deleting {kind} {name}"
+        """Deletes what has been made, newest first."""
+        for name in reversed(list(self._stage.made)):
+            yield self._stage.delete(name)
 
     def whole(self) -> Iterator[str]:
         """``build``, ``change`` and ``take_down``, in that order."""

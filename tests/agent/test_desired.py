@@ -7,7 +7,7 @@ from gbp_lite.agent import desired, options, system
 from gbp_lite.agent.firewall import grants, script
 from gbp_lite.agent.firewall.ruleset import Ruleset
 from gbp_lite.core.agent_service import AgentService
-from gbp_lite.testing import story
+from gbp_lite.testing import chapters, story
 from tests.support import base, host, policies
 
 load_tests = base.load_tests
@@ -75,7 +75,7 @@ class FollowingTest(base.PluginTestCase):
         self.target(self.group(project_id="other"), project_id="other")
         follower = Follower(self.service)
         (bystander,) = follower.routers
-        for step in story.Story(self.fixture, (), story.EXTRAS).whole():
+        for step in story.Story(self.fixture, (), chapters.NEWER).whole():
             self.assertNotIn(bystander, self.assertKeepsUp(follower, step).topologies)
 
     def test_so_they_do_for_each_edit_of_random_policies(self):

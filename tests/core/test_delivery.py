@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from gbp_lite import PolicyDriver, exceptions, testing
 from gbp_lite.core.delivery import backlog
 from gbp_lite.db import tables
-from gbp_lite.testing import story
+from gbp_lite.testing import chapters, story
 from tests.support import base, order, programs
 
 load_tests = base.load_tests
@@ -67,7 +67,7 @@ class DeliveryTest(base.EveryDatabase):
         )
 
     def test_everything_arrives_in_order(self):
-        list(story.Story(self.fixture, (), story.EXTRAS).whole())
+        list(story.Story(self.fixture, (), chapters.NEWER).whole())
         self.assertEqual({}, self.backend.state())
         self.assertNothingLeft()
 
@@ -299,7 +299,7 @@ class DeliveryTest(base.EveryDatabase):
 
     def test_a_late_driver_first_gets_creates_in_dependency_order(self):
         self.start({})
-        tale = story.Story(self.fixture, (), story.EXTRAS)
+        tale = story.Story(self.fixture, (), chapters.NEWER)
         list(tale.build())
         self.restart(self.drivers)
         self.assertEqual("BUILD", self.one("nat_pool")["status"])

@@ -2,7 +2,7 @@ from gbp_lite import RequestContext
 from gbp_lite import exceptions as errors
 from gbp_lite.model import kinds
 from gbp_lite.model.references import OnDelete
-from gbp_lite.testing import story
+from gbp_lite.testing import chapters, story
 from tests.support import base
 
 load_tests = base.load_tests
@@ -12,7 +12,7 @@ ALICE, BOB = base.member("alice"), base.member("bob")
 
 class ReferencesTest(base.EveryDatabase):
     def test_every_reference_guards_or_lets_go(self):
-        list(story.Story(self.fixture, (), story.EXTRAS).build())
+        list(story.Story(self.fixture, (), chapters.NEWER).build())
         provided = self.create("policy_rule_set")
         self.update(
             "policy_rule_set",
@@ -51,7 +51,7 @@ class ReferencesTest(base.EveryDatabase):
         self.assertEqual([], self.plugin.audit())
 
     def test_a_private_resource_is_as_good_as_missing(self):
-        list(story.Story(self.fixture, (), story.EXTRAS).build())
+        list(story.Story(self.fixture, (), chapters.NEWER).build())
         for kind, found in self.everything().items():
             missing = kinds.KINDS[kind].not_found
             self.assertEqual([], self.list(kind, by=BOB))

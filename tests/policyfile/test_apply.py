@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from gbp_lite.db import tables
 from gbp_lite.model import kinds
 from gbp_lite.policyfile import document
-from gbp_lite.testing import story
+from gbp_lite.testing import chapters, story
 from tests.support import base, policies
 
 load_tests = base.load_tests
@@ -354,7 +354,7 @@ class ApplyTest(Helpers):
             self.assertNotIn(f"\n{kind.plural}:", exported)
 
     def test_export_of_what_the_api_made(self):
-        tale = story.Story(self.fixture, (), story.EXTRAS)
+        tale = story.Story(self.fixture, (), chapters.NEWER)
         list(itertools.chain(tale.build(), tale.change()))
         for name in ("", "", "null", "<<", "\x85\x1b[2J"):
             self.create("policy_action", name)

@@ -12,7 +12,7 @@ from gbp_lite import (
     resources,
 )
 from gbp_lite.model import kinds
-from gbp_lite.testing import story
+from gbp_lite.testing import chapters, story
 from gbp_lite.topology import Route
 from tests.support import base
 
@@ -223,5 +223,5 @@ class TypedResourcesTest(base.PluginTestCase):
                     wrong.append(context.current)
 
         self.start({"checking": Checking})
-        list(story.Story(self.fixture, (), story.EXTRAS).whole())
+        list(story.Story(self.fixture, (), chapters.NEWER).whole())
         self.assertEqual((set(kinds.KINDS), []), (seen, wrong))

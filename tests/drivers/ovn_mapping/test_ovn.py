@@ -6,7 +6,7 @@ from testtools import content
 from gbp_lite import exceptions, testing
 from gbp_lite.drivers import ovn_mapping
 from gbp_lite.drivers.ovn_mapping import northbound
-from gbp_lite.testing import story
+from gbp_lite.testing import chapters, story
 from tests.drivers.ovn_mapping.case import OvnTestCase
 from tests.drivers.ovn_mapping.central import Central, Cluster
 from tests.support import base, policies, programs
@@ -35,7 +35,7 @@ external_policies: {world: {external_segments: six, provides: out, consumes: in}
 
 class ConformanceTest(testing.DriverConformance):
     driver = ovn_mapping.OvnMappingDriver
-    supports = story.EXTRAS
+    supports = tuple(chapters.NEWER)
 
     def options(self):
         return {"ovn_mapping": self.useFixture(Central()).options}
