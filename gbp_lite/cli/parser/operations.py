@@ -26,6 +26,16 @@ def _operation_commands(commands: Commands) -> None:
         metavar="NAME",
         help="instead, forget a driver that has left the chain",
     )
+    new = commands.group("driver", "write a driver").add(
+        "new",
+        "scaffold",
+        "write the package of a new driver, with its tests",
+        formats=(),
+    )
+    new.add_argument("name", metavar="NAME", help="as in policy_drivers")
+    new.add_argument(
+        "--directory", metavar="DIR", help="a new or empty one (default: ./NAME)"
+    )
     history = commands.add(
         "history", "history", "show who changed what and when, with old and new values"
     )

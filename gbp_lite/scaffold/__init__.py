@@ -1,0 +1,5 @@
+"""Writes the package of a new driver."""
+
+from gbp_lite.scaffold.package import write
+
+__all__ = ["write"]
