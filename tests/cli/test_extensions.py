@@ -1,0 +1,92 @@
+"""Extension attributes in policy files and commands."""
+
+import jsonschema
+import yaml
+
+from tests.support import base, qos
+from tests.support.qos import GROUP
+
+VALUES = {
+    "qos:kbps": 5,
+    "qos:class": "a",
+    "qos:exempt": True,
+    "qos:share": 0.25,
+    "qos:note": "no",
+    "qos:ports": [80, 443],
+    "qos:marks": {"voice": 46},
+}
+
+
+def policy(values):
+    return {"policy_target_groups": {"web": {"targets": ["vm"], **values}}}
+
+
+class FileTest(base.PluginTestCase):
+    drivers = {"qos": qos.Qos}
+
+    def setUp(self):
+        super().setUp()
+        qos.install(self)
+
+    def values(self):
+        return {name: self.one(GROUP)[name] for name in VALUES}
+
+    def test_an_export_has_them_and_applies_without_a_change(self):
+        self.apply(policy(VALUES))
+        self.assertEqual(VALUES, self.values())
+        exported = self.cli("export").out
+        web = yaml.safe_load(exported)["policy_target_groups"]["web"]
+        self.assertEqual(VALUES, {n: web[n] for n in web if n.startswith("qos:")})
+        self.assertEqual([], self.apply(exported, "-f", "json").json["changes"])
+
+    def test_the_schema_has_them(self):
+        validator = jsonschema.Draft202012Validator(self.cli("schema").json)
+        validator.validate(policy(VALUES))
+        for wrong in ({"qos:kbps": -1}, {"qos:kbs": 1}, {"qos:queue_id": "q"}):
+            self.assertFalse(validator.is_valid(policy(wrong)), wrong)
+
+    def test_plan_diff_and_a_rollback(self):
+        old = self.write(policy({"qos:kbps": 5}), "old.yaml")
+        new = self.write(policy({"qos:marks": {"voice": 46}}), "new.yaml")
+        revision = self.cli("apply", old, "-f", "json").json["revision"]
+        for shown in (self.cli("plan", new).out, self.cli("diff", old, new).out):
+            self.assertIn("qos:kbps: 5 -> 0", shown)
+            self.assertIn("voice: 46", shown)
+        self.cli("apply", new)
+        self.assertEqual(0, self.values()["qos:kbps"])
+        self.apply(self.cli("export", "--revision", revision).out, "--prune")
+        self.assertEqual((5, {}), (self.values()["qos:kbps"], self.values()["qos:marks"]))
+
+    def test_a_mistake_is_named_with_its_line(self):
+        for line, words in (
+            ("qos:kbps: fast", "expected a whole number"),
+            ("qos:kbs: 1", "did you mean 'qos:kbps'"),
+            ("qos:queue_id: q", "read-only"),
+            ("qos:marks: [1]", "a mapping"),
+        ):
+            file = self.write(f"policy_target_groups:\n  web:\n    {line}\n")
+            result = self.cli("check", file, status=1)
+            self.assertIn(words, result.out + result.err)
+            self.assertIn("policy.yaml:3:", result.out + result.err)
+
+    def test_set_show_list_and_history(self):
+        self.apply(policy({}))
+        self.assertNotIn("qos:kbps", self.cli("list", "groups").out)
+        self.cli("set", "group", "web", "qos:kbps=9", "qos:ports=1,2", "qos:marks=a:1")
+        shown = " ".join(self.cli("show", "group", "web").out.split())
+        for words in ("kbps 9", "ports 1, 2", "marks a: 1", "queue_id q-web"):
+            self.assertIn(f"qos:{words}", shown)
+        self.assertIn("qos:kbps", self.cli("list", "groups").out)
+        self.assertIn("qos:kbps: 0 -> 9", self.cli("history", "group", "web").out)
+        self.cli("set", "group", "web", "qos:queue_id=x", status=1)
+
+    def test_an_export_says_what_it_cannot_keep(self):
+        self.apply(policy({"qos:kbps": 5}))
+        self.cli("set", "port", "pt_vm", "qos:burst=3")
+        self.assertIn("the qos:burst of port", self.cli("export").err)
+        self.restart({})
+        self.assertIn("qos:kbps, which no driver", self.cli("export").err)
+        self.assertIn("qos:kbps", self.apply(policy({"qos:kbps": 6}), status=1).err)
+        self.apply(policy({"description": "the value stays"}))
+        self.restart(self.drivers)
+        self.assertEqual(5, self.values()["qos:kbps"])
