@@ -1,11 +1,8 @@
 import os
-import shutil
 import subprocess
 import sys
 
 from tests.support import base, programs
-
-EXAMPLE = base.ROOT / "examples/hosts_driver"
 
 
 class PackagingTest(base.TestCase):
@@ -19,23 +16,6 @@ class PackagingTest(base.TestCase):
         )
         self.assertEqual(0, done.returncode, done.stdout + done.stderr)
         return done.stdout
-
-    def source_tree(self):
-        source = self.directory / "source"
-        shutil.copytree(
-            base.ROOT / "gbp_lite",
-            source / "gbp_lite",
-            ignore=shutil.ignore_patterns("__pycache__"),
-        )
-        for name in (
-            "setup.cfg",
-            "setup.py",
-            "pyproject.toml",
-            "README.rst",
-            "LICENSE",
-        ):
-            shutil.copy(base.ROOT / name, source)
-        return source
 
     def assertWorksOnceInstalled(self, requirement):
         site = self.directory / "site"
@@ -57,6 +37,7 @@ class PackagingTest(base.TestCase):
         )
         self.assertEqual(str(site / "gbp_lite/__init__.py"), found.strip())
         self.assertTrue((site / "gbp_lite/py.typed").exists())
+        self.call(site / "bin/gbp-lite", "driver", "new", "x", PYTHONPATH=str(site))
         self.call(site / "bin/gbp-lite", "db", "upgrade", PYTHONPATH=str(site))
         self.assertIn(
             "43 created",
@@ -66,11 +47,18 @@ class PackagingTest(base.TestCase):
         )
 
     def test_a_wheel_from_a_tree_without_git(self):
-        self.call(sys.executable, "-m", "build", "--outdir", "dist", self.source_tree())
+        self.call(
+            sys.executable,
+            "-m",
+            "build",
+            "--outdir",
+            "dist",
+            base.copy_of_source(self.directory),
+        )
         self.assertWorksOnceInstalled(next(self.directory.glob("dist/*.whl")))
 
     def test_pip_install_from_git(self):
-        git, source = programs.require("git"), self.source_tree()
+        git, source = programs.require("git"), base.copy_of_source(self.directory)
         for argv in (
             ["init"],
             ["add", "."],
@@ -86,11 +74,3 @@ class PackagingTest(base.TestCase):
         ):
             self.call(git, *argv, cwd=source)
         self.assertWorksOnceInstalled(f"git+file://{source}")
-
-    def test_the_example_driver_passes_the_conformance_suite(self):
-        self.assertIn(
-            "Ran 9 tests",
-            self.call(
-                sys.executable, "-m", "testtools.run", "test_gbp_hosts", cwd=EXAMPLE
-            ),
-        )

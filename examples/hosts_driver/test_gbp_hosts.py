@@ -14,6 +14,9 @@ class HostsFileTest(testing.DriverConformance):
         self.path = pathlib.Path(self.useFixture(fixtures.TempDir()).path, "hosts")
         return {"hosts_file": {"path": self.path}}
 
+    def damage_backend(self):
+        self.path.write_text("192.0.2.1 stranger\n")
+
     def test_loaded_by_entry_point(self):
         chain = {"policy_drivers": "implicit_policy,resource_mapping,hosts_file"}
         options = self.options() | {"group_policy": chain}

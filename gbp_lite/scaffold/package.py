@@ -22,6 +22,7 @@ SECTIONS = frozenset(
         "default",
         "group_policy",
         "group_policy_group",
+        "group_policy_implicit_policy",
         "keystone_authtoken",
         "oslo_policy",
         "quotas",

@@ -50,12 +50,14 @@ class FileTest(base.PluginTestCase):
         new = self.write(policy({"qos:marks": {"voice": 46}}), "new.yaml")
         revision = self.cli("apply", old, "-f", "json").json["revision"]
         for shown in (self.cli("plan", new).out, self.cli("diff", old, new).out):
-            self.assertIn("qos:kbps: 5 -> 0", shown)
+            self.assertIn("web qos:kbps 5 0", " ".join(shown.split()))
             self.assertIn("voice: 46", shown)
         self.cli("apply", new)
         self.assertEqual(0, self.values()["qos:kbps"])
         self.apply(self.cli("export", "--revision", revision).out, "--prune")
-        self.assertEqual((5, {}), (self.values()["qos:kbps"], self.values()["qos:marks"]))
+        self.assertEqual(
+            (5, {}), (self.values()["qos:kbps"], self.values()["qos:marks"])
+        )
 
     def test_a_mistake_is_named_with_its_line(self):
         for line, words in (
@@ -71,12 +73,12 @@ class FileTest(base.PluginTestCase):
 
     def test_set_show_list_and_history(self):
         self.apply(policy({}))
-        self.assertNotIn("qos:kbps", self.cli("list", "groups").out)
+        self.assertNotIn("QOS:KBPS", self.cli("list", "groups").out)
         self.cli("set", "group", "web", "qos:kbps=9", "qos:ports=1,2", "qos:marks=a:1")
         shown = " ".join(self.cli("show", "group", "web").out.split())
         for words in ("kbps 9", "ports 1, 2", "marks a: 1", "queue_id q-web"):
             self.assertIn(f"qos:{words}", shown)
-        self.assertIn("qos:kbps", self.cli("list", "groups").out)
+        self.assertIn("QOS:KBPS", self.cli("list", "groups").out)
         self.assertIn("qos:kbps: 0 -> 9", self.cli("history", "group", "web").out)
         self.cli("set", "group", "web", "qos:queue_id=x", status=1)
 

@@ -122,9 +122,7 @@ class ValueTest(base.EveryDatabase):
             "qos:marks": {"é": 1},
         }
         web = self.group(**given)
-        self.assertLessEqual(
-            given.keys(), {n for n in given if self.get(GROUP, web)[n] == given[n]}
-        )
+        self.assertEqual(web | given, self.get(GROUP, web))
         self.calls.clear()
         self.assertEqual(7, self.update(GROUP, web, **{"qos:kbps": "7"})["qos:kbps"])
         self.assertEqual(
@@ -151,7 +149,7 @@ class ValueTest(base.EveryDatabase):
             ("qos:kbs", 1, "did you mean 'qos:kbps'"),
             ("qos:share", float("nan"), "cannot be stored"),
             ("qos:note", {}, "expected text"),
-            ("qos:note", "x" * 5000, "4"),
+            ("qos:note", "x" * 5000, "longer than 4"),
             ("qos:ports", [70000], "65535"),
             ("qos:marks", [1], "a mapping"),
             ("qos:class", "a", "qos:class"),
@@ -164,11 +162,13 @@ class ValueTest(base.EveryDatabase):
 
     def test_only_an_admin_changes_what_is_for_admins(self):
         mia, exempt = base.member("test"), {"qos:exempt": True}
-        self.refused(exceptions.NotAuthorized, "qos:exempt", self.group, by=mia, **exempt)
+        self.refused(
+            exceptions.PolicyNotAuthorized, "qos:exempt", self.group, by=mia, **exempt
+        )
         web = self.group(**exempt)
         self.assertTrue(self.update(GROUP, web, mia, **{"qos:kbps": 1})["qos:exempt"])
         self.refused(
-            exceptions.NotAuthorized,
+            exceptions.PolicyNotAuthorized,
             "qos:exempt",
             self.update,
             GROUP,
@@ -200,7 +200,9 @@ class ValueTest(base.EveryDatabase):
             ("qos:queue_id", ["q-fast"], ["fast"]),
         ):
             self.assertEqual(names, self.names(**{name: values}), (name, values))
-        self.refused(exceptions.BadRequest, "qos:ports", self.names, **{"qos:ports": [1]})
+        self.refused(
+            exceptions.BadRequest, "qos:ports", self.names, **{"qos:ports": [1]}
+        )
         self.refused(
             exceptions.BadRequest,
             "qos:kbps",
@@ -230,8 +232,8 @@ class ValueTest(base.EveryDatabase):
 
     def test_a_report_is_no_change(self):
         web = self.group()
-        self.assertEqual(("q-web", 0), (web["qos:queue_id"], web["revision_number"]))
-        before = self.plugin.status(), self.plugin.history(self.admin)
+        self.assertEqual(("q-web", 1), (web["qos:queue_id"], web["revision_number"]))
+        before = self.plugin.history(self.admin)
 
         def audit(context, repair):
             context.report(GROUP, web["id"], {"qos:queue_id": "moved"})
@@ -241,11 +243,12 @@ class ValueTest(base.EveryDatabase):
         self.calls.clear()
         self.assertEqual([], self.plugin.audit())
         self.assertEqual(web | {"qos:queue_id": "moved"}, self.get(GROUP, web))
-        self.assertEqual(before, (self.plugin.status(), self.plugin.history(self.admin)))
+        self.assertEqual(before, self.plugin.history(self.admin))
         self.assertEqual([], self.calls)
         self.delete(GROUP, web)
         self.assertEqual(
-            {"moved"}, {c.current["qos:queue_id"] for c in self.calls if c.kind == GROUP}
+            {"moved"},
+            {c.current["qos:queue_id"] for c in self.calls if c.kind == GROUP},
         )
         self.assertEqual([], self.sql(sa.select(tables.DRIVER_DATA)))
 

@@ -26,7 +26,9 @@ class ExtensionTest(test_app.ApiTestCase):
         self.post(201, {})
         self.assertEqual(
             {"policy_target_groups": [{"name": "web", "qos:kbps": 5}]},
-            self.ask("mia", "GET", f"{GROUPS}?qos:kbps=5&fields=name&fields=qos:kbps", 200),
+            self.ask(
+                "mia", "GET", f"{GROUPS}?qos:kbps=5&fields=name&fields=qos:kbps", 200
+            ),
         )
         self.post(400, {"qos:kbps": -1})
         self.post(403, {"qos:exempt": True})
@@ -55,7 +57,9 @@ class ExtensionTest(test_app.ApiTestCase):
         def refuse(driver, context):
             if context.operation == "create":
                 caller = context.caller
-                raise exceptions.BackendConflict(f"{caller.user} is a {caller.roles[0]}")
+                raise exceptions.BackendConflict(
+                    f"{caller.user} is a {caller.roles[0]}"
+                )
 
         self.patch(qos.Qos, "postcommit", refuse)
         self.serve()

@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import pathlib
+import shutil
 import sys
 
 import fixtures
@@ -51,6 +52,16 @@ def mesh(size, **more):
         "policy_target_groups": {f"g{n}": dict(contracts) for n in range(size)},
         **more,
     }
+
+
+def copy_of_source(directory):
+    """What a build needs, so that it leaves nothing in the checkout."""
+    source = directory / "source"
+    compiled = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "gbp_lite", source / "gbp_lite", ignore=compiled)
+    for name in ("setup.cfg", "setup.py", "pyproject.toml", "README.rst", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    return source
 
 
 def member(project_id):

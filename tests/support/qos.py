@@ -9,7 +9,7 @@ GROUP = "policy_target_group"
 
 
 class Qos(testing.RecordingDriver):
-    extension_attributes = {  # noqa: RUF012
+    extension_attributes = {
         GROUP: [
             Attribute("qos:kbps", types.Integer(min=0), default=0, help="A limit."),
             Attribute("qos:class", types.String(choices=["a", "b"]), create_only=True),

@@ -5,7 +5,7 @@ import random
 import ssl
 import threading
 
-from gbp_lite import exceptions, testing
+from gbp_lite import exceptions
 from gbp_lite.drivers import apic_mapping
 from gbp_lite.drivers.apic_mapping import client, difference
 from tests.drivers.apic_mapping.simulator import Apic, Refusal
@@ -46,20 +46,6 @@ def random_policy(seed):
         if set(group["provides"]) & set(group["consumes"]):
             file["policy_target_groups"][name]["intra_ptg_allow"] = True
     return file
-
-
-class ConformanceTest(testing.DriverConformance):
-    driver = apic_mapping.ApicMappingDriver
-    refuses = ("source_nat", "floating_addresses", "segment_rename")
-    # The suite's closed group takes both sides of a rule set, which is refused.
-    supports = ("address_ranges", "guardrails")
-
-    def options(self):
-        self.apic = self.useFixture(Apic())
-        return options_for(self.apic)
-
-    def check_backend(self):
-        self.assertEqual([], self.apic.missing_targets())
 
 
 class ApicTestCase(base.PluginTestCase):

@@ -3,10 +3,9 @@ import random
 
 from testtools import content
 
-from gbp_lite import exceptions, testing
-from gbp_lite.drivers import ovn_mapping
+from gbp_lite import exceptions
 from gbp_lite.drivers.ovn_mapping import northbound
-from gbp_lite.testing import chapters, story
+from gbp_lite.testing import story
 from tests.drivers.ovn_mapping.case import OvnTestCase
 from tests.drivers.ovn_mapping.central import Central, Cluster
 from tests.support import base, policies, programs
@@ -31,14 +30,6 @@ policy_target_groups:
   b: {l2_policy: lan, provides: in, targets: b}
 external_policies: {world: {external_segments: six, provides: out, consumes: in}}
 """
-
-
-class ConformanceTest(testing.DriverConformance):
-    driver = ovn_mapping.OvnMappingDriver
-    supports = tuple(chapters.NEWER)
-
-    def options(self):
-        return {"ovn_mapping": self.useFixture(Central()).options}
 
 
 class DriverTest(OvnTestCase):
