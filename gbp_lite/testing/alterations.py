@@ -1,5 +1,6 @@
 """Subclasses of a driver whose calls are repeated, held up or withheld."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -10,6 +11,7 @@ from gbp_lite.core.driver import PolicyDriver
 
 Alteration = Callable[[type[PolicyDriver]], type[PolicyDriver]]
 _Method = Callable[..., Any]
+_OUTAGE = "the conformance suite plays an outage"
 
 
 def _postcommit_hooks(driver: type[PolicyDriver]) -> list[str]:
@@ -55,6 +57,11 @@ def repeating(driver: type[PolicyDriver]) -> type[PolicyDriver]:
     return _with(driver, {"postcommit", *_postcommit_hooks(driver)}, twice)
 
 
+def is_no_outage(record: logging.LogRecord) -> bool:
+    """A filter for the log, where an ``Outage`` would bury a driver's own faults."""
+    return _OUTAGE not in record.getMessage()
+
+
 class Outage:
     """While ``is_on``, changes wait in the backlog, but ``audit`` still works."""
 
@@ -71,7 +78,7 @@ class Outage:
     def _deliver(self, hook: _Method, *arguments: Any, **named: Any) -> None:
         # A repair may well call the driver's own hooks.
         if self.is_on and threading.current_thread() not in self._auditors:
-            raise exceptions.RetryLater("the conformance suite plays an outage")
+            raise exceptions.RetryLater(_OUTAGE)
         hook(*arguments, **named)
 
     def _audit(self, audit: _Method, *arguments: Any, **named: Any) -> list[str]:

@@ -27,7 +27,7 @@ class Chapter:
 
 
 class _SecondSegment(Chapter):
-    """A router has another way out, then both, and then only the first."""
+    """The second router has a way out of its own."""
 
     def prepare(self) -> Iterator[str]:
         yield self._stage.create(
@@ -49,10 +49,18 @@ class _SecondSegment(Chapter):
         )
 
     def change(self) -> Iterator[str]:
-        change, id = self._stage.change, self._stage.id
-        yield change("inner", external_segments={id("side"): [], id("default"): []})
-        yield change("partner", **{CONSUMES: []})
-        yield change("inner", external_segments={id("default"): []})
+        yield self._stage.change("partner", **{CONSUMES: []})
+
+
+class _TwoRouters(Chapter):
+    """A second router joins the first segment, and then leaves any other."""
+
+    def change(self) -> Iterator[str]:
+        stage = self._stage
+        first: dict[str, list[str]] = {stage.id("default"): []}
+        others = stage.get("inner")["external_segments"]
+        yield stage.change("inner", external_segments=others | first)
+        yield stage.change("inner", external_segments=first)
 
 
 class _TwoSubnets(Chapter):
@@ -139,6 +147,13 @@ class _DisabledPorts(Chapter):
 
 
 class _MovingTargets(Chapter):
+    def build(self) -> Iterator[str]:
+        # It stays behind, so that one subnet comes to hold two groups.
+        clients = self._stage.id("clients")
+        yield self._stage.create(
+            "policy_target", "clients-2", policy_target_group_id=clients
+        )
+
     def change(self) -> Iterator[str]:
         change, id = self._stage.change, self._stage.id
         yield change("web-1", policy_target_group_id=id("clients"))
@@ -181,6 +196,7 @@ class _Guardrails(Chapter):
 #: A driver for release 1.0 may meet any of these.
 ALWAYS_LEGAL: dict[str, type[Chapter]] = {
     "second_segment": _SecondSegment,
+    "two_routers": _TwoRouters,
     "two_subnets": _TwoSubnets,
     "second_project": _SecondProject,
     "withdrawals": _Withdrawals,

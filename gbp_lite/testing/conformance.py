@@ -116,11 +116,15 @@ class DriverConformance(testtools.TestCase):
         driver = self._checked_driver()
         # The log is shown with a failure, and only then.
         self.useFixture(fixtures.FakeLogger(level=logging.WARNING))
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(alterations.is_no_outage)
         self._options = self.options()
         # A driver that filters traffic must enforce or refuse all that there is.
         offered = chapters.ALL if self._defines("passes") else chapters.ALWAYS_LEGAL
         tried = set(offered).difference(self.refuses, self.supports)
         self._rehearsal = rehearsal.run(driver, self._options, self._story, tried)
+        if self._rehearsal.mends_unasked:
+            self.fail("audit mends the backend, though it was not asked to repair")
         self._examiner = Examiner(self.passes, kinds)
         self._drivers = {rehearsal.NAME: alter(driver) if alter else driver}
         self.fixture = self.useFixture(

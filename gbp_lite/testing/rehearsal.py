@@ -23,6 +23,8 @@ class Rehearsal(NamedTuple):
     refused: dict[str, str]
     #: Whether its ``audit`` notices a backend that has none of the policy.
     audit_sees: bool
+    #: Whether that ``audit``, which was not to repair, has done so.
+    mends_unasked: bool
 
 
 def run(
@@ -36,7 +38,12 @@ def run(
         with fixture.plugin.transaction(fixture.context):
             list(author(fixture, ()).build())
         check = audit(fixture, repair=False)
-    return Rehearsal(refused, bool(check.findings or check.error))
+        again = audit(fixture, repair=False)
+    return Rehearsal(refused, _sees(check), _sees(check) and not _sees(again))
+
+
+def _sees(check: Check) -> bool:
+    return bool(check.findings or check.error)
 
 
 def _refused(fixture: PluginFixture, author: Author, tried: set[str]) -> dict[str, str]:

@@ -42,8 +42,8 @@ class ConformanceTest(testing.DriverConformance):
         yield "a VRF enforces nothing"
         del self.apic.tree[min(self.apic.find("fvRsCons"))]
         yield "an EPG has lost a contract"
-        self.apic.add(min(self.apic.find("vzFilter")), "vzEntry", name="anything")
-        yield "a filter has a stranger's entry"
+        self.apic.find("vzEntry").popitem()[1]["prot"] = "0"
+        yield "a filter allows any protocol"
 
     def group_of(self, port_id):
         """An operator connects each workload to the EPG of its group."""
@@ -57,10 +57,10 @@ class ConformanceTest(testing.DriverConformance):
         if self.fabric.tree is not self.apic.tree:
             self.fabric = StillFabric(self.apic)
         fabric = self.fabric
-        groups = [
-            self.group_of(packet.source_port_id),
-            self.group_of(packet.destination_port_id),
-        ]
+        ports = packet.source_port_id, packet.destination_port_id
+        groups = [self.group_of(port_id) for port_id in ports]
+        if not all(port_id in self.groups for port_id in ports if port_id):
+            return None
         if not all(fabric.epg(group) for group in groups if group):
             return False
         source, destination = (

@@ -22,8 +22,8 @@ class ConformanceTest(testing.DriverConformance):
         nbctl = self.central.nbctl
         nbctl("set", "ACL", self.first("ACL"), "match=ip", "action=allow")
         yield "an ACL allows anything"
-        nbctl("acl-add", self.first("Port_Group"), "to-lport", "32767", "ip", "allow")
-        yield "a port group has a stranger's ACL"
+        nbctl("clear", "Port_Group", "gbp_lite_deny", "ports")
+        yield "nothing is denied"
         nbctl("lsp-del", self.first("Logical_Switch_Port"))
         yield "a port is missing"
         nbctl("lr-del", self.first("Logical_Router"))

@@ -1,7 +1,9 @@
 import testtools
 
 from gbp_lite import ConvergingDriver, PolicyDriver, Reach, testing
+from gbp_lite.testing import chapters
 from tests.support import base
+from tests.support.qos import GROUP, Qos
 
 
 class Naive(PolicyDriver):
@@ -91,3 +93,42 @@ class ConformanceTest(base.TestCase):
             result = testtools.TestResult()
             suite(name).run(result)
             self.assertEqual(passes, result.wasSuccessful(), name)
+
+    def test_a_driver_that_nothing_can_judge_passes_no_test(self):
+        suite = type("Suite", (testing.DriverConformance,), {"driver": PolicyDriver})
+        names = [name for name in dir(suite) if name.startswith("test_")]
+        for name in names[:: base.size(3, 1)]:
+            result = testtools.TestResult()
+            suite(name).run(result)
+            self.assertEqual(1, len(result.skip_reasons), (name, result.errors))
+
+    def test_the_core_accepts_every_chapter_and_extension_values_are_varied(self):
+        seen = set()
+
+        class Noting(Qos):
+            def update_policy_target_group_postcommit(self, context):
+                seen.add((context.original["qos:kbps"], context.current["qos:kbps"]))
+
+        class Suite(testing.DriverConformance):
+            driver = Noting
+            supports = tuple(chapters.ALL)
+            extension_values = {GROUP: {"qos:kbps": 5}}
+
+            def check_backend(self):
+                self.assertEqual([], self.fixture.plugin.audit())
+
+        result = testtools.TestResult()
+        for name in ("test_restarts", "test_that_nothing_is_left_out"):
+            Suite(name).run(result)
+        self.assertTrue(result.wasSuccessful(), result.errors + result.failures)
+        self.assertEqual({(5, 5), (5, 0), (0, 5)}, seen)
+        (reason,) = result.skip_reasons
+        self.assertIn("qos:burst of port (it is not in `extension_values`)", reason)
+        self.assertNotIn("qos:kbps", reason)
+
+    def test_a_filter_must_really_refuse_what_its_tests_leave_out(self):
+        given = {"driver": PolicyDriver, "refuses": ["ipv6"], "passes": lambda *_: None}
+        result = testtools.TestResult()
+        suite = type("Suite", (testing.DriverConformance,), given)
+        suite("test_that_nothing_is_left_out").run(result)
+        self.assertIn("no precommit hook refuses that", str(result.failures))
