@@ -27,9 +27,11 @@ class DocumentationTest(base.TestCase):
         for name in (
             "README.rst",
             "docs/commands.rst",
+            "docs/driver-attributes.rst",
+            "docs/driver-contract.rst",
+            "docs/driver-reference.rst",
             "docs/python-api.rst",
             "docs/topology.rst",
-            "docs/writing-a-driver.rst",
         )
     ]
 
