@@ -9,15 +9,16 @@ from gbp_lite import AttributeDescription
 from gbp_lite.model import meanings
 
 HEAD = """\
-.. Generated from model/kinds.py and model/meanings.py by `tox -e generate`. Do not edit.
+.. Generated from the declarations in model/ by `tox -e generate`. Do not edit.
 
 Attributes
 ==========
 
-These are the attributes of each kind, as responses and drivers have them. "Given in" says
-whether a caller may give one in a create or an update. Options and drivers may choose
-another default. :doc:`concepts` explains the kinds, and :doc:`driver-attributes` says
-how a program reads these facts, and how a driver adds attributes."""
+These are the attributes of each kind, as responses and drivers have them. "Given in"
+says whether the core takes one in a create or an update. Drivers may refuse more: the
+table in :doc:`concepts` shows what ``resource_mapping`` lets you update. Options and
+drivers may also choose another default. :doc:`driver-attributes` says how a program
+reads these facts, and how a driver adds attributes."""
 COLUMNS = ("Attribute", "Type", "Given in", "Notes")
 WORDS = {"string": "text", "integer": "integer", "boolean": "boolean"}
 
