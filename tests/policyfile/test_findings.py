@@ -25,7 +25,7 @@ RAIL = "guardrails: {rail: {from: admin, to: '%s', deny: any}}\n"
 
 class FindingsTest(base.PluginTestCase):
     def check(self, text):
-        document = files.read(self.write(text))
+        document = files.read(self.write(text), self.service.extensions)
         return check.check(self.service, caller(self.admin), document)
 
     def messages(self, mistakes):
