@@ -17,14 +17,26 @@ def read(transaction: Transaction) -> dict[str, Any]:
     return {row.driver: row for row in transaction.rows(_ALL)}
 
 
-def remove(transaction: Transaction, driver: str) -> None:
-    """Delete a driver's cursor row, if it has one."""
-    transaction.execute(tables.CURSORS.delete().where(_CURSORS.driver == driver))
+def _remove(transaction: Transaction, driver: str) -> None:
+    for table in (tables.CURSORS, tables.RETIRED):
+        transaction.execute(table.delete().where(table.c.driver == driver))
+
+
+def retire(transaction: Transaction, driver: str) -> None:
+    """Delete a driver's cursor row, and remember that it had one."""
+    _remove(transaction, driver)
+    transaction.execute(tables.RETIRED.insert().values(driver=driver))
+
+
+def is_retired(transaction: Transaction, driver: str) -> bool:
+    """Whether it has been retired, and has not started again."""
+    named = tables.RETIRED.c.driver == driver
+    return bool(transaction.rows(sa.select(tables.RETIRED).where(named)))
 
 
 def start(transaction: Transaction, driver: str, *, needs_repair: bool) -> None:
     """Put a driver at the end of the log."""
-    remove(transaction, driver)
+    _remove(transaction, driver)
     transaction.execute(
         tables.CURSORS.insert().values(
             driver=driver,

@@ -223,6 +223,9 @@ CURSORS = _table(
     sa.Column("last_check", Json),
 )
 
+# Those without a cursor that once had one, and whose backends may hold anything.
+RETIRED = _table("retired_drivers", _key("driver", _DRIVER))
+
 # Changes behind a driver's cursor that it has not taken yet.
 HELD = _table(
     "held_changes",

@@ -121,6 +121,20 @@ class CommandTest(base.PluginTestCase):
         self.assertTrue(self.plugin.sync())
         self.assertEqual(2, len(self.fixture.drivers["backend"].calls))
 
+    def test_a_retired_driver_that_comes_back_drops_what_has_gone_meanwhile(self):
+        backend = {}
+        self.start(mirroring(backend))
+        router = self.create("router", description="revoked")
+        self.restart({})
+        for name in mirroring(backend):
+            self.cli("drivers", "--retire", name)
+        self.delete("router", router)
+        self.restart(mirroring(backend))
+        self.assertFalse(self.plugin.status()["caught_up"])
+        self.assertTrue(self.plugin.sync())
+        self.assertEqual({}, backend)
+        self.assertNothingLeft()
+
     def test_a_restored_backup_is_not_believed_even_with_nothing_running(self):
         backend = {}
         self.start(mirroring(backend))

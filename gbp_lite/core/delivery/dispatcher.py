@@ -194,7 +194,7 @@ class Dispatcher:
                     f"no driver {quote(driver)} has taken changes from this database"
                 )
             held.drop_all(transaction, driver)
-            cursors.remove(transaction, driver)
+            cursors.retire(transaction, driver)
             driver_data.forget_the_gone(transaction, driver)
 
     def audit(self, driver: LoadedDriver, repair: bool) -> Check:

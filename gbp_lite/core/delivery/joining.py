@@ -18,8 +18,9 @@ def join(transaction: Transaction, driver: LoadedDriver) -> None:
     cursor = cursors.read(transaction).get(driver.name)
     if cursor is not None and cursor.position >= transaction.trimmed_to:
         return
-    # One that fell behind has missed deletes too, which only its audit can find.
-    needs_repair = cursor is not None and driver.defines("audit")
+    # One that comes back has missed deletes too, which only its audit can find.
+    is_back = cursor is not None or cursors.is_retired(transaction, driver.name)
+    needs_repair = is_back and driver.defines("audit")
     cursors.start(transaction, driver.name, needs_repair=needs_repair)
     held.keep_only_deletes(transaction, driver.name)
     if not transaction.last_change:

@@ -83,6 +83,8 @@ def _status(transaction: Transaction, driver: str, cursor: Any) -> DriverStatus:
     if cursor is None or cursor.position < transaction.trimmed_to:
         store = Store(transaction)
         waiting = sum(store.count(kind, {}) for kind in kinds.KINDS.values())
+        # One that comes back is due a repair, even if nothing is left to create.
+        waiting += cursor is not None or cursors.is_retired(transaction, driver)
         revision = 0 if waiting else transaction.revision
         return DriverStatus(driver, waiting, waiting, revision=revision)
     unread = transaction.last_change - cursor.position

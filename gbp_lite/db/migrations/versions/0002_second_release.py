@@ -77,6 +77,12 @@ def upgrade() -> None:
     )
     _add_guardrails()
     _add_extensions()
+    op.create_table(
+        "retired_drivers",
+        _column("driver", ExactText(128)),
+        sa.PrimaryKeyConstraint("driver"),
+        mysql_engine="InnoDB",
+    )
 
 
 def _add_extensions() -> None:
