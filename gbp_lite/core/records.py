@@ -71,6 +71,12 @@ class Records:
                 edits[id] = Edit(loaded, data, dict(self.reports.get(id, {})))
         return edits
 
+    def discard(self) -> None:
+        """Lose what is not stored yet, as a crash would."""
+        self._data.clear()
+        self._unchecked.clear()
+        self.reports.clear()
+
     def save(self, transaction: Transaction, deleted: Collection[str] = ()) -> None:
         """Store the edits. ``deleted`` has the deletes that are not in the log yet."""
         if edits := self.edits():

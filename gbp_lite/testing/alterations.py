@@ -90,6 +90,24 @@ class Outage:
             self._auditors.discard(threading.current_thread())
 
 
+class Crash:
+    """While ``is_on``, batches reach the backend, but nothing of them is recorded."""
+
+    def __init__(self) -> None:
+        self.is_on = True
+
+    def applied_to(self, driver: type[PolicyDriver]) -> type[PolicyDriver]:
+        """The driver, which loses its data at the end of each batch."""
+        has_batches = _postcommit_hooks(driver) or _defined(driver, "flush")
+        return _with(driver, ["flush"] if has_batches else [], self._flush)
+
+    def _flush(self, flush: _Method, context: DriverContext) -> None:
+        flush(context)
+        if self.is_on:
+            context._records.discard()
+            raise exceptions.RetryLater(_OUTAGE)
+
+
 class Stall:
     """Holds a driver's first call up between reading the policy and writing."""
 

@@ -133,16 +133,20 @@ class DriverConformance(testtools.TestCase):
         self._told = tried.difference(self._rehearsal.refused).union(self.supports)
         return self._story(self.fixture, self._told)
 
+    def _expect_none(self, problems: Iterable[object], when: str) -> None:
+        if lines := list(map(str, problems)):
+            self.fail("\n".join([f"{when}, audit says:", *lines]))
+
     def _step_taken(self, step: str) -> None:
         self.fixture.plugin.sync()
         findings = audit.of_drivers(self.fixture.plugin._service, repair=False)
-        self.assertEqual([], list(map(str, findings)), f"after {step}")
+        self._expect_none(findings, f"after {step}")
         self.check_backend()
 
     def _settled(self, step: str) -> None:
         """The same with the checks that are too slow for every step."""
         self.fixture.plugin.sync()
-        self.assertEqual([], self.fixture.plugin.audit(), f"after {step}")
+        self._expect_none(self.fixture.plugin.audit(), f"after {step}")
         self.check_backend()
         self._check_packets(step)
 
@@ -186,7 +190,7 @@ class DriverConformance(testtools.TestCase):
 
     def _findings(self, after: str) -> list[str]:
         check = rehearsal.audit(self.fixture, repair=False)
-        self.assertEqual([], check.failures, f"after {after}")
+        self._expect_none(check.failures, f"after {after}")
         return check.findings
 
     def _repair(self, fault: str) -> None:
@@ -196,11 +200,11 @@ class DriverConformance(testtools.TestCase):
         check = rehearsal.audit(self.fixture, repair=True)
         if check.error and not self._is_strict():
             self.skipTest(f"the driver cannot mend {fault}: {check.failures[0]}")
-        self.assertEqual([], check.failures, f"in the repair of {fault}")
+        self._expect_none(check.failures, f"in the repair of {fault}")
         if not check.findings:
             self.fail(f"audit with repair did not report {fault}")
         repair = f"the repair of {fault}"
-        self.assertEqual([], self._findings(repair), f"after {repair}")
+        self._expect_none(self._findings(repair), f"after {repair}")
         if self._is_strict():
             self.check_backend()
             self._check_packets(repair)
@@ -245,6 +249,16 @@ class DriverConformance(testtools.TestCase):
             last = list(steps)[-1]
             self.fixture.restart()
             self._settled(f"{last}, and a restart")
+        self._skip_unless_judged()
+
+    def test_a_crash_before_its_data_is_stored(self) -> None:
+        crash = alterations.Crash()
+        tale = self._begin(crash.applied_to)
+        self._at_once(tale.build())
+        self.fixture.restart()
+        crash.is_on = False
+        self._settled("a batch that reached the backend, and was never recorded")
+        self._clear_up(tale)
         self._skip_unless_judged()
 
     def test_calls_that_come_after_the_resource_has_changed_or_gone(self) -> None:
@@ -317,9 +331,15 @@ class DriverConformance(testtools.TestCase):
         outage = alterations.Outage()
         tale = self._begin(outage.applied_to)
         self._build(tale)
+        give_up = self.fail if self._is_strict() else self.skipTest
+        # Among all the deletes, leftovers of one kind could hide those of another.
+        for kind, create, delete in tale.strays():
+            is_mapped = self._withhold(outage, create, f"a missed create of a {kind}")
+            is_seen = self._withhold(outage, delete, f"a missed delete of a {kind}")
+            if is_mapped and not is_seen:
+                give_up(f"audit sees a missing {kind}, but not one that is left over")
         if not self._withhold(outage, tale.take_down(), "missed deletes"):
-            blind = "audit finds nothing, though no delete has arrived"
-            (self.fail if self._is_strict() else self.skipTest)(blind)
+            give_up("audit finds nothing, though no delete has arrived")
 
     def test_audit_mends_damage(self) -> None:
         self._checked_driver()

@@ -153,6 +153,21 @@ class Story:
             odd = f'{name}, "é"\n#'
             yield self._stage.change(name, name=odd, description="renamed")
 
+    def strays(self) -> Iterator[tuple[str, Iterator[str], Iterator[str]]]:
+        """For a few kinds, the steps that make one more, and those that delete it."""
+        stage = self._stage
+
+        def create(kind: str, **attributes: str) -> Iterator[str]:
+            yield stage.create(kind, "stray", **attributes)
+
+        def delete() -> Iterator[str]:
+            yield stage.delete("stray")
+
+        target = create("policy_target", policy_target_group_id=stage.id("backup"))
+        yield "target", target, delete()
+        group = create("policy_target_group", l2_policy_id=stage.id("rack"))
+        yield "group", group, delete()
+
     def take_down(self) -> Iterator[str]:
         """Deletes what has been made, newest first."""
         for name in reversed(list(self._stage.made)):

@@ -34,6 +34,14 @@ FAULTS = {
             "test_audit_mends_damage": "does not see the damage (a file is for no L3",
         },
     ),
+    "overlooks_extra_rules": (
+        "driver.py",
+        (
+            "self._backend.read(id) != wanted[id]",
+            "changes or len(str(self._backend.read(id))) < len(str(wanted[id]))",
+        ),
+        {"test_audit_mends_missed_deletes": "sees a missing target, but not one"},
+    ),
     "misses_updates": (
         "driver.py",
         (IDS, IDS.replace("changes", "[c for c in changes if not c.original]")),

@@ -50,6 +50,25 @@ class Repairing(Forgetful):
         return found
 
 
+class Trusting(PolicyDriver):
+    """Goes by its data alone to tell whether the backend has a router already."""
+
+    routers = ()
+
+    def create_router_postcommit(self, context):
+        if not context.data:
+            self.routers.append(context.current["id"])
+            context.data["made"] = True
+
+    def delete_router_postcommit(self, context):
+        if context.data:
+            self.routers.remove(context.current["id"])
+
+    def audit(self, context, repair):
+        stored = [router["id"] for router in context.list("router")]
+        return [] if sorted(stored) == sorted(self.routers) else ["routers differ"]
+
+
 class Released(ConvergingDriver):
     """Takes a target to be in its group's subnets, and groups to be open."""
 
@@ -93,6 +112,18 @@ class ConformanceTest(base.TestCase):
             result = testtools.TestResult()
             suite(name).run(result)
             self.assertEqual(passes, result.wasSuccessful(), name)
+
+    def test_a_driver_that_trusts_its_data_fails_only_in_a_crash(self):
+        suite = type("Suite", (testing.DriverConformance,), {"driver": Trusting})
+        for name, passes in (
+            ("test_restarts", True),
+            ("test_a_crash_before_its_data_is_stored", False),
+        ):
+            self.patch(Trusting, "routers", [])
+            result = testtools.TestResult()
+            suite(name).run(result)
+            self.assertEqual(passes, result.wasSuccessful(), result.failures)
+            self.assertEqual(not passes, "routers differ" in str(result.failures))
 
     def test_a_driver_that_nothing_can_judge_passes_no_test(self):
         suite = type("Suite", (testing.DriverConformance,), {"driver": PolicyDriver})
