@@ -33,6 +33,8 @@ _COLUMNS = {
 }
 # Listed only if some row has other than the default.
 _OCCASIONAL = ("cidrs", "except", "intra_ptg_allow", "tags")
+# More would leave no room for the rest of a row.
+_MOST_EXTENSIONS = 3
 _HEADINGS = {
     "provided_policy_rule_sets": "provides",
     "consumed_policy_rule_sets": "consumes",
@@ -58,10 +60,14 @@ def heading(attribute: str) -> str:
 def columns(kind: Kind, declared: AttributeMap, rows: Sequence[Resource]) -> list[str]:
     """The attributes to list. Some are added only where a row stands out by them."""
     names = ["name", *_COLUMNS.get(kind.name, ())]
-    for name in (*_OCCASIONAL, *filter(is_extension, declared.attributes)):
+
+    def stands_out(name: str) -> bool:
         attribute = declared.attributes.get(name)
-        if attribute and any(row[name] != attribute.default for row in rows):
-            names.append(name)
+        return bool(attribute and any(row[name] != attribute.default for row in rows))
+
+    names += filter(stands_out, _OCCASIONAL)
+    added = filter(stands_out, filter(is_extension, declared.attributes))
+    names += list(added)[:_MOST_EXTENSIONS]
     if any(row["status"] not in ("ACTIVE", None) for row in rows):
         names.append("status")
     return names

@@ -1,6 +1,7 @@
 """What a driver is handed."""
 
 import contextlib
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, Protocol, cast
 
@@ -9,7 +10,7 @@ from typing_extensions import TypeVar
 from gbp_lite.core import typed_reads
 from gbp_lite.core.records import Records
 from gbp_lite.core.request import Actor
-from gbp_lite.model import description, kinds, values
+from gbp_lite.model import description, kinds
 from gbp_lite.model.caller import Caller
 from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Attribute, Filters, Lookup, Resource, clone
@@ -17,6 +18,7 @@ from gbp_lite.model.text import quote, suggest
 
 Resources = list[Resource]
 _Kind = TypeVar("_Kind", default=Resource)
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Misuse(RuntimeError):
@@ -194,10 +196,10 @@ class DriverContext:
 
 
 def _checked_id(id: object) -> str:
-    try:
-        return str(values.ID.parse(id))
-    except ValueError:
-        raise Misuse(f"expected the id of a resource, not {quote(id)}") from None
+    """A backend's own id is easily given by mistake, and nothing would be kept."""
+    if not (isinstance(id, str) and _ID.fullmatch(id)):
+        raise Misuse(f"expected the id that gbp_lite gave a resource, not {quote(id)}")
+    return id
 
 
 class ChangeContext(DriverContext, Generic[_Kind]):

@@ -108,8 +108,6 @@ def _check(given: Attribute) -> None:
         raise ValueError(
             "its type must be an instance from oslo_config.types, such as Integer()"
         )
-    if isinstance(given.type, types.Range):
-        raise ValueError("a Range cannot be stored as JSON; use two Integers")
     if given.read_only and (given.create_only or given.admin_only):
         raise ValueError("read_only leaves nothing for create_only or admin_only to do")
 

@@ -82,6 +82,10 @@ def _parse_scalar(wrapped: Any, value: Any) -> Any:
 
 
 def _schema(wrapped: Any) -> values.Schema:
+    if isinstance(wrapped, types.Range):
+        raise ValueError("a Range cannot be stored as JSON; use two Integers")
+    if isinstance(wrapped, types.String) and wrapped.quotes:
+        raise ValueError("quotes=True would alter a value each time that it is read")
     if isinstance(wrapped, types.List):
         return {"type": "array", "items": _schema(wrapped.item_type)}
     if isinstance(wrapped, types.Dict):

@@ -3,8 +3,7 @@
 from typing import Any
 
 from gbp_lite.model import addresses, kinds, references, values
-from gbp_lite.model.oslo_types import OsloType
-from gbp_lite.model.schema import Access, Attribute, AttributeMap
+from gbp_lite.model.schema import Access, Attribute, AttributeMap, clone
 from gbp_lite.model.text import quote
 from gbp_lite.policyfile.document import (
     SHORT_KEYS,
@@ -131,8 +130,6 @@ def _convert(declared: values.Type, node: Node) -> Any:
         return [_plain(item) for item in items(node)]
     if declared is values.CIDRS and isinstance(node.value, list):
         return ",".join(text(item, "a CIDR") for item in items(node))
-    if isinstance(declared, OsloType) and node.is_null:
-        return ""
     if type(declared) is values.Text:
         return "" if node.is_null else text(node, "text")
     return _plain(node)
@@ -140,6 +137,8 @@ def _convert(declared: values.Type, node: Node) -> Any:
 
 def read(attribute: Attribute, node: Node) -> Any:
     """The value in its stored spelling, but with names for ids."""
+    if attribute.driver and node.is_null:
+        return clone(attribute.default)
     names: dict[str, Name] = {}
 
     def stand_in(name: Name) -> str:

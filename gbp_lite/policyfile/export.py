@@ -5,7 +5,7 @@ from typing import Any
 
 from oslo_config import cfg
 
-from gbp_lite.db import tables
+from gbp_lite.db import extension_values, tables
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds, references, subnets, traffic
 from gbp_lite.model.schema import Kind, Resource
@@ -29,10 +29,15 @@ def export(
     now = _Export(present, conf, project_id, viewer) if present else None
     writer = _Export(store, conf, project_id, viewer, now)
     document = writer.document()
-    by_hand = dict.fromkeys(losses.changed_by_hand(store, conf, project_id))
-    at_present = losses.changed_by_hand(present, conf, project_id) if present else ()
-    since = [f"{loss} (changed since)" for loss in at_present if loss not in by_hand]
-    return document, [*dict.fromkeys(writer.losses), *by_hand, *since]
+    by_hand = losses.changed_by_hand(store, conf, project_id)
+    then = dict.fromkeys([*writer.losses, *writer.on_implied, *by_hand])
+    if dormant := ", ".join(sorted(writer.dormant)):
+        then[f"what drivers outside the chain have stored ({dormant})"] = None
+    if not (present and now):
+        return document, list(then)
+    at_present = [*now.on_implied, *losses.changed_by_hand(present, conf, project_id)]
+    since = [f"{loss} (changed since)" for loss in at_present if loss not in then]
+    return document, [*then, *since]
 
 
 class _Export:
@@ -45,6 +50,10 @@ class _Export:
         now: "_Export | None" = None,
     ) -> None:
         self.losses: list[str] = []
+        #: What has been set on the resources that get no entry.
+        self.on_implied: list[str] = []
+        #: The attributes that have values, but whose drivers are not in the chain.
+        self.dormant: set[str] = set()
         self._now = now
         self._store = store
         self._project_id = project_id
@@ -66,15 +75,15 @@ class _Export:
         filters: dict[str, Any] = {"project_id": [self._project_id]}
         if kind in kinds.MAPPED:
             filters["implicit"] = [False]
-        stored = self._store.extensions.of(kind).stored
-        fields = (*stored, "applied", tables.EXTENSION_VALUES)
+        declared = self._store.extensions.of(kind)
+        fields = (*declared.stored, "applied", tables.EXTENSION_VALUES)
         found = self._store.list(kind.name, filters, fields, self._viewer)
         rows = self._rows[kind.name] = {}
         for row in found:
-            self.losses += losses.of_absent_drivers(self._store, kind, row)
+            self.dormant.update(extension_values.dormant(declared, row))
             if self._is_implied(kind, row):
                 self._implied.add(row["id"])
-                self.losses += losses.of_implied(self._store, kind, row)
+                self.on_implied += losses.of_implied(self._store, kind, row)
             elif kind not in kinds.MAPPED or all(
                 self._can_name(target, id)
                 for target, ids in kind.referenced(row).items()

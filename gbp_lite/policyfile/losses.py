@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from oslo_config import cfg
 
 from gbp_lite.core import options
-from gbp_lite.db import extension_values
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds, subnets
 from gbp_lite.model.schema import Kind, Resource
@@ -19,12 +18,6 @@ def of_implied(store: Store, kind: Kind, row: Resource) -> Iterator[str]:
     for name in declared.extensions:
         if row[name] != declared.attributes[name].default:
             yield f"the {name} of {kind.describe(row)}"
-
-
-def of_absent_drivers(store: Store, kind: Kind, row: Resource) -> Iterator[str]:
-    """The attributes that it has values for, but that no file could give now."""
-    for name in extension_values.dormant(store.extensions.of(kind), row):
-        yield f"{name}, which no driver in the chain adds"
 
 
 def changed_by_hand(

@@ -78,16 +78,32 @@ class FileTest(base.PluginTestCase):
         shown = " ".join(self.cli("show", "group", "web").out.split())
         for words in ("kbps 9", "ports 1, 2", "marks a: 1", "queue_id q-web"):
             self.assertIn(f"qos:{words}", shown)
-        self.assertIn("QOS:KBPS", self.cli("list", "groups").out)
+        listed = self.cli("list", "groups").out
+        self.assertEqual((True, 3), ("QOS:KBPS" in listed, listed.count("QOS:")))
         self.assertIn("qos:kbps: 0 -> 9", self.cli("history", "group", "web").out)
         self.cli("set", "group", "web", "qos:queue_id=x", status=1)
+
+    def test_an_empty_value_is_the_default(self):
+        for given, stored in (("''", ""), ("", "main"), ("red", "red"), ("~", "main")):
+            self.apply(f"l3_policies:\n  own:\n    qos:map: {given}\n")
+            self.assertEqual(stored, self.one("l3_policy")["qos:map"])
+            self.assertEqual(
+                [], self.apply(self.cli("export").out, "-f", "json").json["changes"]
+            )
+
+    def test_a_rollback_says_what_it_leaves_on_an_implicit_policy(self):
+        self.apply(policy({}))
+        self.cli("set", "l3_policy", "default", "qos:map=red", "tags=new")
+        warning = self.cli("export", "--revision", 1).err
+        for setting in ("qos:map", "tags"):
+            self.assertIn(f"{setting} of L3 policy 'default' (changed since)", warning)
 
     def test_an_export_says_what_it_cannot_keep(self):
         self.apply(policy({"qos:kbps": 5}))
         self.cli("set", "port", "pt_vm", "qos:burst=3")
         self.assertIn("the qos:burst of port", self.cli("export").err)
         self.restart({})
-        self.assertIn("qos:kbps, which no driver", self.cli("export").err)
+        self.assertIn("outside the chain have stored (qos:", self.cli("export").err)
         self.assertIn("qos:kbps", self.apply(policy({"qos:kbps": 6}), status=1).err)
         self.apply(policy({"description": "the value stays"}))
         self.restart(self.drivers)

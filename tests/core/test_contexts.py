@@ -53,6 +53,10 @@ class DataTest(base.EveryDatabase):
         self.assertEqual([], self.plugin.audit(repair=True))
         self.assertNothingLeft()
 
+    def test_a_backend_s_own_id_is_refused(self):
+        self.start({"mine": driver(audit=lambda context, _: context.data_of("17"))})
+        self.assertIn("gave a resource, not '17'", self.plugin.audit()[0])
+
     def test_the_caller_is_the_same_in_both_phases_and_after_a_restart(self):
         seen = []
 

@@ -25,6 +25,8 @@ class DeclarationTest(base.PluginTestCase):
             (declaring(Attribute("a:" + "b" * 63, number)), "at most 64"),
             (declaring(Attribute("a:b", int)), "an instance from oslo_config.types"),
             (declaring(Attribute("a:b", types.Range())), "use two Integers"),
+            (declaring(Attribute("a:b", types.List(types.Range()))), "two Integers"),
+            (declaring(Attribute("a:b", types.String(quotes=True))), "quotes=True"),
             (declaring(Attribute("a:b", number, default=-1)), "'a:b' of port: default"),
             (declaring("a:b"), "a list of gbp_lite.Attribute"),
             (declaring(kind="ports"), "did you mean 'port'"),

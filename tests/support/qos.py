@@ -20,6 +20,7 @@ class Qos(testing.RecordingDriver):
             Attribute("qos:marks", types.Dict(types.Integer()), default={}),
             Attribute("qos:queue_id", types.String(), read_only=True),
         ],
+        "l3_policy": [Attribute("qos:map", types.String(), default="main")],
         "port": [Attribute("qos:burst", types.Integer(), default=0)],
     }
 
