@@ -28,10 +28,10 @@ def retire(transaction: Transaction, driver: str) -> None:
     transaction.execute(tables.RETIRED.insert().values(driver=driver))
 
 
-def is_retired(transaction: Transaction, driver: str) -> bool:
-    """Whether it has been retired, and has not started again."""
-    named = tables.RETIRED.c.driver == driver
-    return bool(transaction.rows(sa.select(tables.RETIRED).where(named)))
+def has_started(transaction: Transaction, driver: str, cursor: Any) -> bool:
+    """Whether a driver has a cursor row, which is ``cursor``, or has been retired."""
+    retired = sa.select(tables.RETIRED).where(tables.RETIRED.c.driver == driver)
+    return cursor is not None or bool(transaction.rows(retired))
 
 
 def start(transaction: Transaction, driver: str, *, needs_repair: bool) -> None:

@@ -8,11 +8,9 @@ import sqlalchemy as sa
 
 from gbp_lite.db import tables
 from gbp_lite.db.engine import Transaction
-from gbp_lite.db.store import chunks
+from gbp_lite.db.store import IDS_FOR_EACH_TABLE, chunks
 
 Json = dict[str, Any]
-
-_IDS_FOR_EACH_TABLE = 500
 
 _DATA, _CHANGES, _HELD = tables.DRIVER_DATA.c, tables.CHANGES.c, tables.HELD.c
 _NAME: sa.BindParameter[str] = sa.bindparam("name")
@@ -110,7 +108,7 @@ def _known() -> sa.Executable:
 
 def _gone(transaction: Transaction, driver: str, ids: Sequence[str]) -> set[str]:
     gone = set(ids)
-    for some in chunks(ids, _IDS_FOR_EACH_TABLE):
+    for some in chunks(ids, IDS_FOR_EACH_TABLE):
         rows = transaction.rows(_known(), {"name": driver, "ids": some})
         gone.difference_update(id for (id,) in rows)
     return gone

@@ -11,7 +11,7 @@ from gbp_lite.db import tables
 from gbp_lite.db.changelog import Change, changes_in
 from gbp_lite.db.engine import Transaction
 from gbp_lite.db.status import DRIVER, MADE_FOR
-from gbp_lite.db.store import chunks
+from gbp_lite.db.store import IDS_FOR_EACH_TABLE, chunks
 from gbp_lite.model.schema import Resource
 
 # Values of ``retry_at`` that are not times.
@@ -43,7 +43,6 @@ class Held:
 
 
 _NEEDS = "needs"
-_IDS_FOR_EACH_TABLE = 500
 _REVISED = ("attempts", "retry_at", "failed", "message", "blocked_by", "is_conflict")
 
 _HELD, _LINKS = tables.HELD.c, tables.HELD_LINKS.c
@@ -194,7 +193,7 @@ def _owners(transaction: Transaction, ids: set[str]) -> dict[str, str]:
     owners: dict[str, str] = {}
     while ids:
         found: dict[str, str] = {}
-        for some in chunks(list(ids), _IDS_FOR_EACH_TABLE):
+        for some in chunks(list(ids), IDS_FOR_EACH_TABLE):
             rows = transaction.rows(_made_for(), {"ids": some})
             found |= {id: owner for id, owner in rows if owner}
         owners |= found

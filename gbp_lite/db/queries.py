@@ -9,8 +9,7 @@ import sqlalchemy as sa
 
 from gbp_lite import exceptions
 from gbp_lite.db import extension_values, standard_filters, tables
-from gbp_lite.model import kinds, references, values
-from gbp_lite.model.oslo_types import OsloType
+from gbp_lite.model import kinds, oslo_types, references, values
 from gbp_lite.model.schema import AttributeMap, Filters, Kind
 from gbp_lite.model.text import quote, suggest
 
@@ -157,11 +156,7 @@ class Listing:
         if name in self._kind.links or name in self._kind.referrers:
             return self._edge_filter(name, wanted)
         attribute = self._attributes.get(name)
-        if (
-            attribute
-            and isinstance(attribute.type, OsloType)
-            and attribute.type.is_scalar
-        ):
+        if attribute and oslo_types.is_filterable(attribute.type):
             return extension_values.matching(self._table, attribute, _listed(wanted))
         if attribute and attribute.constant:
             is_met = attribute.default in map(attribute.parse, _listed(wanted))

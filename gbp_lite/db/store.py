@@ -20,6 +20,8 @@ Ids = list[str]
 
 # Well below every database's limit on bound values.
 CHUNK = 5000
+# For a statement that binds the same ids again for each table.
+IDS_FOR_EACH_TABLE = 500
 _MOST_CACHED = 5000
 
 

@@ -38,6 +38,11 @@ class OsloType(values.Type):
         return json.loads(text)
 
 
+def is_filterable(declared: values.Type) -> bool:
+    """Whether it is the type of an extension attribute that a list can filter by."""
+    return isinstance(declared, OsloType) and declared.is_scalar
+
+
 def _parse(wrapped: Any, value: Any) -> Any:
     if isinstance(wrapped, types.List) and not isinstance(value, str):
         items = [_parse(wrapped.item_type, item) for item in values.sequence(value)]

@@ -201,9 +201,8 @@ class _Export:
             return list(value) == self._default_segment and not (was_named and value)
         if name == "allocation_pools":
             return bool(value == subnets.pools_around_gateway(row, None))
-        is_initial = value == self._store.extensions.of(kind).attributes[name].initial(
-            row
-        )
+        declared = self._store.extensions.of(kind)
+        is_initial = value == declared.attributes[name].initial(row)
         return is_initial and name not in ("ip_pool", "cidr")
 
     def _stays(self, kind: Kind, name: str, row: Resource) -> bool:
@@ -217,9 +216,8 @@ class _Export:
             on = list(present[name])
             follows = present["applied"] and on == self._now._default_segment
             return on != list(row[name]) and not follows
-        return bool(
-            self._store.extensions.of(kind).differences({name: row[name]}, present)
-        )
+        declared = self._store.extensions.of(kind)
+        return bool(declared.differences({name: row[name]}, present))
 
     def _home_subnets(self, target: Resource) -> list[str]:
         """Those of the group that it was made in, and may have moved out of."""

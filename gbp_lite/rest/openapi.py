@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from importlib import metadata
 from typing import Any
 
-from gbp_lite.model import kinds, values
+from gbp_lite.model import kinds, oslo_types, values
 from gbp_lite.model.extensions import Extensions
-from gbp_lite.model.oslo_types import OsloType
 from gbp_lite.model.schema import Access, AttributeMap, Kind
 from gbp_lite.model.values import Schema
 from gbp_lite.rest.route import Route
@@ -107,7 +106,7 @@ def _listing_parameters(kind: AttributeMap) -> list[dict[str, Any]]:
         *(
             _parameter(name, _array(attribute.type.schema))
             for name, attribute in kind.attributes.items()
-            if isinstance(attribute.type, OsloType) and attribute.type.is_scalar
+            if oslo_types.is_filterable(attribute.type)
         ),
     ]
 

@@ -19,7 +19,7 @@ def join(transaction: Transaction, driver: LoadedDriver) -> None:
     if cursor is not None and cursor.position >= transaction.trimmed_to:
         return
     # One that comes back has missed deletes too, which only its audit can find.
-    is_back = cursor is not None or cursors.is_retired(transaction, driver.name)
+    is_back = cursors.has_started(transaction, driver.name, cursor)
     needs_repair = is_back and driver.defines("audit")
     cursors.start(transaction, driver.name, needs_repair=needs_repair)
     held.keep_only_deletes(transaction, driver.name)

@@ -84,7 +84,7 @@ def _status(transaction: Transaction, driver: str, cursor: Any) -> DriverStatus:
         store = Store(transaction)
         waiting = sum(store.count(kind, {}) for kind in kinds.KINDS.values())
         # One that comes back is due a repair, even if nothing is left to create.
-        waiting += cursor is not None or cursors.is_retired(transaction, driver)
+        waiting += cursors.has_started(transaction, driver, cursor)
         revision = 0 if waiting else transaction.revision
         return DriverStatus(driver, waiting, waiting, revision=revision)
     unread = transaction.last_change - cursor.position
