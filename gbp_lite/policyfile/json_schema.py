@@ -62,9 +62,8 @@ def _value(attribute: Attribute) -> Schema:
 
 
 def _of_extension(attribute: Attribute) -> Schema:
-    schema = _lenient(attribute.type.schema)
-    if attribute.may_be_null:
-        schema = values.nullable(schema)
+    # An empty value stands for the default.
+    schema = values.nullable(_lenient(attribute.type.schema))
     return schema | {"description": attribute.help, "default": attribute.default}
 
 

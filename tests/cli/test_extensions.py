@@ -42,6 +42,7 @@ class FileTest(base.PluginTestCase):
     def test_the_schema_has_them(self):
         validator = jsonschema.Draft202012Validator(self.cli("schema").json)
         validator.validate(policy(VALUES))
+        validator.validate(policy(dict.fromkeys(VALUES)))
         for wrong in ({"qos:kbps": -1}, {"qos:kbs": 1}, {"qos:queue_id": "q"}):
             self.assertFalse(validator.is_valid(policy(wrong)), wrong)
 
