@@ -289,6 +289,10 @@ class OverQuota(Conflict):
     """The project has as many of this kind as it may."""
 
 
+class PublishedPortInUse(Conflict):
+    """The host's port is published already, or a program has it."""
+
+
 class GuardrailViolation(Conflict):
     """The change would let traffic pass that a guardrail denies."""
 

@@ -464,6 +464,8 @@ class PolicyTarget(TypedDict):
     port_id: str | None
     fixed_ips: list[RequestedIp]
     cluster_id: str
+    published_ports: list[str]
+    owner: str
 
 
 _ExternalPolicy = TypedDict("_ExternalPolicy", {"except": list[str]})
@@ -489,6 +491,7 @@ class ExternalPolicy(_ExternalPolicy):
     provided_policy_rule_sets: list[str]
     consumed_policy_rule_sets: list[str]
     cidrs: list[str]
+    domains: list[str]
 
 
 _Guardrail = TypedDict("_Guardrail", {"from": str})

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import hashlib
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from gbp_lite.core.agent_service import News, RuleSet
 from gbp_lite.model import addresses
 from gbp_lite.model.text import quote
 from gbp_lite.topology import (
+    DomainGrant,
     FloatingAddress,
     Group,
+    PublishedPort,
     RouterPort,
     Target,
     Topology,
@@ -22,6 +25,8 @@ from gbp_lite.topology import (
 #: Workloads route IPv6 through this, so a gateway's address can move freely.
 LINK_LOCAL_GATEWAY = "fe80::1"
 DNS_PORT = 53
+#: Whatever its group, a Docker container reaches its gateway's name server here.
+DOCKER_NAME_SERVER = "169.254.0.53"
 
 _FIRST_SPARE_DNS_PORT = 10053
 
@@ -39,6 +44,11 @@ class Port(NamedTuple):
         return layout.link(layout.PORT, self.target.port_id)
 
     @property
+    def runtime(self) -> str:
+        """That of its container, if it was made for one."""
+        return self.target.owner.partition(":")[0]
+
+    @property
     def label(self) -> str:
         """What the log calls it."""
         return f"target {quote(self.target.name or self.target.id)}"
@@ -52,6 +62,40 @@ class Translation(NamedTuple):
     fixed: str
 
 
+class Relay(NamedTuple):
+    """A published port. The host sends it to ``port`` of the router's ``via``."""
+
+    published: PublishedPort
+    #: The target's.
+    address: str
+    via: str
+    port: int
+    host_mac: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Host:
+    """What the host does for one router, and what it cannot."""
+
+    relays: tuple[Relay, ...] = ()
+    #: The host's own, if there are relays.
+    addresses: tuple[str, ...] = ()
+    name_servers: tuple[str, ...] = ()
+    #: Whether it masquerades any of the router's segments.
+    is_way_out: bool = False
+    problems: tuple[str, ...] = ()
+
+    def addresses_for(self, published: PublishedPort) -> list[str]:
+        """Those at which a target can call a published port."""
+        return [at for at in self.addresses if published.host_ip in ("", at)]
+
+
+def mark_of(grant: DomainGrant) -> int:
+    """A number for its external policy, which changes with the list of domains."""
+    text = " ".join([grant.external_policy_id, *grant.domains])
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4]) >> 1 or 1
+
+
 @dataclasses.dataclass
 class Changes:
     """The parts of a router that differ from what its rooms last saw."""
@@ -62,6 +106,9 @@ class Changes:
     port_ids: set[str] = dataclasses.field(default_factory=set)
     #: The ports whose translations differ.
     refloated: set[str] = dataclasses.field(default_factory=set)
+    #: Whether any target's published ports differ, and whether the relays do.
+    published: bool = False
+    relays: bool = False
     #: For the log, phrases such as "group 'web' changed".
     causes: list[str] = dataclasses.field(default_factory=list)
 
@@ -72,9 +119,8 @@ class Changes:
             self.causes.append(f"{label} {verb}")
 
     def __bool__(self) -> bool:
-        return bool(
-            self.topology or self.rule_set_ids or self.port_ids or self.refloated
-        )
+        parts = self.rule_set_ids, self.port_ids, self.refloated
+        return self.topology or self.relays or any(parts)
 
 
 class Router:
@@ -94,9 +140,13 @@ class Router:
         self.uplinks: dict[str, Uplink] = {}
         self.labels: dict[str, str] = {}
         self.port_ids: dict[str, str] = {}
-        # These two are by port id.
+        # These three are by port id.
+        self.publishing: dict[str, Port] = {}
         self.ports: dict[str, Port] = {}
         self.translations: dict[str, tuple[Translation, ...]] = {}
+        self.host = Host()
+        #: Each list of domains that groups may reach, by its mark.
+        self.domains: dict[int, tuple[str, ...]] = {}
         #: The name servers behind each port on which the router answers names.
         self.resolvers: dict[int, tuple[str, ...]] = {DNS_PORT: ()}
         #: The port on which each bridge's queries are answered.
@@ -153,6 +203,19 @@ class Router:
         if news.refloated:
             self._refloat(news.refloated, self._own_floating(news))
 
+    def take_host(self, host: Host) -> bool:
+        """Adopt what the host does for it. Returns whether that is news."""
+        before, self.host = self.host, host
+        if (before.relays, before.addresses) != (host.relays, host.addresses):
+            self.changes.relays = True
+        if (before.name_servers, before.is_way_out) != (
+            host.name_servers,
+            host.is_way_out,
+        ):
+            self.changes.topology = True
+            self._choose_resolvers()
+        return before != host
+
     def touch_all(self) -> None:
         """Count everything as changed, for rooms that have seen none of it."""
         self.changes = Changes(
@@ -165,6 +228,10 @@ class Router:
             self.changes.explain(label, before.get(id), after.get(id))
         if self.exists and self.topology.outside != topology.outside:
             self.changes.causes.append("the outside ranges changed")
+        domains = {mark_of(grant): grant.domains for grant in topology.domain_grants}
+        if self.exists and self.domains != domains:
+            self.changes.causes.append("the domains changed")
+        self.domains = dict(sorted(domains.items()))
         self.topology = topology
         self.changes.topology = True
         if topology.name:
@@ -227,6 +294,8 @@ class Router:
                 for server in address.subnet.dns_nameservers
             )
             lists[name] = tuple(server for server in listed if server not in own)
+            if not listed and self.host.is_way_out:
+                lists[name] = self.host.name_servers
         counts = collections.Counter(lists.values())
         usual = max(counts, key=counts.__getitem__, default=())
         others = sorted(counts.keys() - {usual})
@@ -251,6 +320,11 @@ class Router:
             self.changes.causes.append(f"{port.label} moved to {group}")
         elif subject := port or before:
             self.changes.explain(subject.label, _unplugged(before), _unplugged(port))
+        if self.publishing.pop(port_id, None):
+            self.changes.published = True
+        if port and port.target.published_ports:
+            self.publishing[port_id] = port
+            self.changes.published = True
         if port:
             self.ports[port_id] = port
             self.port_ids[port.link] = port_id

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from oslo_log import log
 
 from gbp_lite import exceptions
-from gbp_lite.agent import desired, layout, system
-from gbp_lite.agent.dhcp import dnsmasq
+from gbp_lite.agent import daemon, desired, layout, system
 from gbp_lite.agent.events import Events
+from gbp_lite.agent.host.bridges import Bridges
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel.netlink import Netlink
 from gbp_lite.agent.rooms import Rooms
@@ -28,7 +28,12 @@ class Keeper:
     """A router that fails is retried alone, after longer and longer."""
 
     def __init__(
-        self, service: AgentService, host: Netlink, events: Events, l3_policy_id: str
+        self,
+        service: AgentService,
+        host: Netlink,
+        bridges: Bridges,
+        events: Events,
+        l3_policy_id: str,
     ) -> None:
         place = layout.Layout(service.conf.agent.state_dir)
         self.router = desired.Router(l3_policy_id)
@@ -36,6 +41,7 @@ class Keeper:
         self.error = ""
         self._service = service
         self._host = host
+        self._bridges = bridges
         self._watch = functools.partial(events.watch, l3_policy_id)
         self._namespace = place.namespace(l3_policy_id)
         self._files = place.files(l3_policy_id)
@@ -70,6 +76,10 @@ class Keeper:
     def is_checking(self) -> bool:
         """Whether some steps of a check are left."""
         return self._checks is not None
+
+    def has_plugged(self, port_id: str) -> bool:
+        """Whether a workload's link is on its bridge, behind its filter."""
+        return self._rooms is not None and self._rooms.has_plugged(port_id)
 
     def begin_check(self) -> None:
         """Have each flush take a step in looking for drift that sends no events."""
@@ -149,6 +159,7 @@ class Keeper:
             self._service,
             self.router,
             self._host,
+            self._bridges,
             self._namespace,
             self._files,
             self._watch,
@@ -157,9 +168,9 @@ class Keeper:
         return self._rooms
 
     def _remove(self) -> None:
-        """Stop its dnsmasqs, and delete whatever exists of its namespace and files."""
+        """Stop its daemons, and delete whatever exists of its namespace and files."""
         self.close()
-        dnsmasq.stop(list(self._files.glob("*/")))
+        daemon.stop(list(self._files.glob("*/")))
         if system.is_namespace(self._namespace):
             # At once, since the kernel takes its time over a deleted namespace.
             with contextlib.closing(Netlink(self._namespace)) as netlink:

@@ -11,7 +11,11 @@ from gbp_lite.agent import system
 
 # Inside a router's namespace, and on the host.
 BRIDGE, PORT, UPLINK = "b", "p", "x"
-HOST_UPLINK, HOST_PORT, TAP = "gbx", "gbv", "gbt"
+HOST_UPLINK, HOST_PORT, TAP, NAT_BRIDGE = "gbx", "gbv", "gbt", "gbn"
+#: What a container's ``owner`` begins with.
+DOCKER, PODMAN, CNI, RUN = "docker", "podman", "cni", "run"
+#: The directory, among a router's files, of its forwarder for ``domains``.
+FORWARDER = "forwarder"
 #: A packet's marks on its way in: the bridge table has found it honest, and the
 #: inet table has seen it too. Without the second it is not routed.
 GUARDED, ADMITTED = 1, 2
@@ -24,6 +28,11 @@ def link(prefix: str, port_id: str) -> str:
     return prefix + port_id.replace("-", "")[:12]
 
 
+def nat_mac(segment_id: str) -> str:
+    """That of the bridge that the agent makes for a segment."""
+    return "02:" + bytes.fromhex(segment_id.replace("-", "")[:10]).hex(":")
+
+
 class Layout:
     """The paths and namespace names that follow from one state directory."""
 
@@ -31,7 +40,8 @@ class Layout:
         self.directory = pathlib.Path(state_dir).resolve()
         # Marks what is ours, even beside another agent with another database.
         self.mark = "gbp-" + hashlib.sha256(bytes(self.directory)).hexdigest()[:6]
-        self._routers = self.directory / "routers"
+        self.lock = self.directory / "lock"
+        self.routers = self.directory / "routers"
 
     def namespace(self, l3_policy_id: str) -> pathlib.Path:
         """The path of an L3 policy's network namespace, which may not exist yet."""
@@ -39,13 +49,13 @@ class Layout:
 
     def files(self, l3_policy_id: str) -> pathlib.Path:
         """The directory for a router's ruleset receipt and its dnsmasq's files."""
-        return self._routers / l3_policy_id
+        return self.routers / l3_policy_id
 
     def present(self) -> set[str]:
         """The L3 policies of which anything is on this host."""
         names = [path.name for path in system.NAMESPACES.glob(f"{self.mark}-*")]
         with_namespace = {name.removeprefix(f"{self.mark}-") for name in names}
-        return with_namespace | set(os.listdir(self._routers))
+        return with_namespace | set(os.listdir(self.routers))
 
     def has_twin(self, l3_policy_id: str) -> bool:
         """Whether an agent with another state directory has made this router."""
@@ -55,8 +65,8 @@ class Layout:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Make the directories and hold the lock. ``HostError`` if it is taken."""
-        self._routers.mkdir(parents=True, exist_ok=True)
-        with open(self.directory / "lock", "a") as lock:
+        self.routers.mkdir(parents=True, exist_ok=True)
+        with open(self.lock, "a") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -68,7 +78,7 @@ class Layout:
     def is_locked(self) -> bool:
         """Whether an agent is running on this directory."""
         try:
-            with open(self.directory / "lock") as lock:
+            with open(self.lock) as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except FileNotFoundError:
             return False

@@ -1,6 +1,7 @@
 """The agent: hears of changes to the policy and the kernel, and wakes the routers."""
 
 import contextlib
+import functools
 import math
 import os
 import threading
@@ -11,10 +12,14 @@ from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.agent import layout, liveness, system
+from gbp_lite.agent.containers.room import Runtimes
 from gbp_lite.agent.dhcp import spool
 from gbp_lite.agent.events import Events
+from gbp_lite.agent.host.bridges import Bridges
+from gbp_lite.agent.host.room import Gateway
 from gbp_lite.agent.keeper import Keeper
 from gbp_lite.agent.kernel.netlink import Netlink
+from gbp_lite.agent.pace import Pace
 from gbp_lite.agent.reporter import Reporter
 from gbp_lite.agent.workloads import taps
 from gbp_lite.backoff import BackOff
@@ -26,7 +31,7 @@ LOG = log.getLogger(__name__)
 _POLL_SECONDS = 0.025
 _TEND_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 4.0
-_HOST = "the host"
+_HOST, _RULESET, _CALLERS = "the host", "its ruleset", "callers"
 
 
 def check_host() -> None:
@@ -65,34 +70,6 @@ def run(service: AgentService, stop: threading.Event) -> None:
                 systemd.ready()
 
 
-def clear_host(service: AgentService) -> int:
-    """Remove all that a stopped agent has left here. Returns how many routers."""
-    place = layout.Layout(service.conf.agent.state_dir)
-    if any(map(place.has_twin, service.l3_policy_ids())):
-        raise system.HostError(
-            f"this host has routers that were not made under {place.directory}; set "
-            "[agent] state_dir as the agent had it"
-        )
-    if not place.directory.exists():
-        return 0
-    system.require_privileges()
-    with (
-        place.locked(),
-        contextlib.closing(Netlink(None)) as host,
-        contextlib.closing(Events()) as events,
-    ):
-        ids = place.present()
-        for id in sorted(ids):
-            # A keeper that has heard of no L3 policy removes what it finds.
-            keeper = Keeper(service, host, events, id)
-            keeper.flush()
-            if keeper.error:
-                raise system.HostError(f"{keeper.router.label}: {keeper.error}")
-        host.mirror.catch_up()
-        taps.remove_idle(host.state.links, set(host.state.links), place.mark)
-    return len(ids)
-
-
 class _Agent:
     def __init__(
         self, service: AgentService, place: layout.Layout, heartbeat: liveness.Heartbeat
@@ -105,6 +82,12 @@ class _Agent:
         self._events = Events()
         self._host = Netlink(None)
         self._events.watch(_HOST, self._host.mirror.fileno())
+        self._bridges = Bridges(service.conf)
+        watch = functools.partial(self._events.watch, _RULESET)
+        self._gateway = Gateway(place, self._host, self._bridges, watch)
+        self._pace = Pace()
+        self._events.watch(_CALLERS, self._pace.fileno())
+        self._runtimes = Runtimes(service, self._pace)
         self._keepers: dict[str, Keeper] = {}
         # When to flush each router that waits for a time.
         self._due: dict[str, float] = {}
@@ -117,6 +100,9 @@ class _Agent:
         self._tend_at = 0.0
 
     def close(self) -> None:
+        self._runtimes.close()
+        self._pace.close()
+        self._gateway.close()
         for keeper in self._keepers.values():
             keeper.close()
         self._host.close()
@@ -132,9 +118,11 @@ class _Agent:
 
     def step(self) -> None:
         """Wait a moment for something to happen, and then deal with all that has."""
-        due_at = min(self._due.values(), default=math.inf)
+        due_at = min([*self._due.values(), self._gateway.due_at])
         is_busy = self._full_pass or due_at <= time.monotonic()
         woken = self._events.wait(0 if is_busy else _POLL_SECONDS)
+        if _CALLERS in woken:
+            self._pace.hear()
         if self._position is None:
             self._reporter.begin()
             self._heartbeat.progress()
@@ -142,13 +130,20 @@ class _Agent:
             woken |= self._follow_log()
         if _HOST in woken:
             self._hear_host()
+        if _RULESET in woken:
+            self._gateway.hear()
         woken |= self._continue_full_pass()
         now = time.monotonic()
+        if self._gateway.due_at <= now:
+            routers = [keeper.router for keeper in self._keepers.values()]
+            woken |= self._gateway.flush(routers)
         woken.update(id for id, at in self._due.items() if at <= now)
         if woken:
             self._flush(sorted(woken & self._keepers.keys()))
         if not self._unsettled:
             self._reporter.report(self._position or 0, self._errors)
+        self._pace.answer(self._keepers)
+        self._runtimes.open()
         self._heartbeat.progress()
         if now >= self._tend_at:
             self._tend_at = now + _TEND_SECONDS
@@ -159,7 +154,9 @@ class _Agent:
 
     def _keeper(self, id: str) -> Keeper:
         if id not in self._keepers:
-            self._keepers[id] = Keeper(self._service, self._host, self._events, id)
+            self._keepers[id] = Keeper(
+                self._service, self._host, self._bridges, self._events, id
+            )
         return self._keepers[id]
 
     def _follow_log(self) -> set[str]:
@@ -183,6 +180,9 @@ class _Agent:
         woken = set()
         for id, keeper in self._keepers.items():
             keeper.router.take(news)
+            changes = keeper.router.changes
+            if changes.topology or changes.published or changes.refloated:
+                self._gateway.due_at = 0
             # Whoever asks may be about to attach a workload.
             if keeper.router.changes or (is_asked and not keeper.is_listening):
                 woken.add(id)
@@ -201,10 +201,10 @@ class _Agent:
             taps.remove_idle(self._host.state.links, touched, self._layout.mark)
         except system.HostError as error:
             LOG.warning("%s", error)
-        bridges = self._service.conf.agent.external_bridges.values()
-        if any(
-            name in bridges or name.startswith(layout.HOST_UPLINK) for name in touched
-        ):
+        if touched:
+            self._gateway.due_at = 0
+            self._runtimes.hear_of_links()
+        if any(map(self._bridges.concern, touched)):
             for id, keeper in self._keepers.items():
                 if keeper.is_listening and keeper.router.uplinks:
                     self._due[id] = 0
@@ -244,6 +244,7 @@ class _Agent:
         for message in self._service.tidy():
             LOG.info("Freed: %s", message)
         self._hear_host()
+        self._gateway.check()
         self._find_leftovers()
         for id, keeper in list(self._keepers.items()):
             keeper.begin_check()

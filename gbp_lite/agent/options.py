@@ -2,15 +2,17 @@
 
 from oslo_config import cfg, types
 
+from gbp_lite import adapter
+
 SECTION = "agent"
 INTERFACE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}\Z"
 
 OPTIONS = [
     cfg.StrOpt(
         "state_dir",
-        default="/run/gbp-lite",
+        default=adapter.STATE_DIR,
         regex=r'/[^\n",\\]*\Z',
-        help="An absolute path for the agent's lock and its dnsmasq files. It also "
+        help="An absolute path for the agent's lock, socket and dnsmasq files. It also "
         "tells this agent's namespaces from another's, so keep it unchanged.",
     ),
     cfg.Opt(
@@ -20,6 +22,18 @@ OPTIONS = [
         sample_default="default:br-ex",
         help="The host's bridge for each external segment, as SEGMENT:BRIDGE pairs. "
         "A segment goes by name, PROJECT/NAME or id. No default.",
+    ),
+    cfg.ListOpt(
+        "nat_segments",
+        default=[],
+        sample_default="default",
+        help="The external segments, named likewise, that lead out through the host's "
+        "own addresses. The agent makes their bridges, and masquerades. No default.",
+    ),
+    cfg.StrOpt(
+        "docker_socket",
+        default="/var/run/docker.sock",
+        help="Where the agent asks Docker for the names of containers.",
     ),
     cfg.FloatOpt(
         "full_pass_seconds",

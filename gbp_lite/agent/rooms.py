@@ -8,8 +8,10 @@ from gbp_lite.agent import desired
 from gbp_lite.agent.dhcp.room import Dhcp
 from gbp_lite.agent.firewall.nftables import Nftables
 from gbp_lite.agent.firewall.room import Firewall
+from gbp_lite.agent.host.bridges import Bridges
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel.netlink import Netlink
+from gbp_lite.agent.names.room import Names
 from gbp_lite.agent.router import qdiscs, uplinks
 from gbp_lite.agent.router.connections import Connections
 from gbp_lite.agent.router.interfaces import Interfaces
@@ -31,6 +33,7 @@ class Rooms:
         service: AgentService,
         router: desired.Router,
         host: Netlink,
+        bridges: Bridges,
         namespace: pathlib.Path,
         files: pathlib.Path,
         watch: Callable[[int], None],
@@ -39,7 +42,7 @@ class Rooms:
         self._service = service
         self._router = router
         self._host = host
-        self._host_bridges = service.conf.agent.external_bridges
+        self._host_bridges = bridges
         self._journal = journal
         self._uplink_problems: list[str] = []
         self._has_heard = False
@@ -52,6 +55,8 @@ class Rooms:
             watch(nftables.fileno())
             self._dhcp = Dhcp(service, router, namespace, files, watch, journal)
             opened.callback(self._dhcp.close)
+            self._names = Names(router, namespace, files, watch, journal)
+            opened.callback(self._names.close)
             self._segments = Segments(
                 router, namespace, netlink.state, host, self._host_bridges
             )
@@ -75,9 +80,11 @@ class Rooms:
         return [
             *self._firewall.problems,
             *self._uplink_problems,
+            *self._router.host.problems,
             *self._segments.problems(),
             *self._ports.problems.values(),
             *self._dhcp.problems.values(),
+            *self._names.problems,
         ]
 
     @property
@@ -97,7 +104,13 @@ class Rooms:
         """When they want a flush, even if no descriptor calls for one."""
         if self._has_heard or self._netlink.state.touched:
             return 0
-        return min(self._dhcp.due_at, self._connections.due_at, self._segments.due_at)
+        rooms = self._dhcp, self._names, self._connections, self._segments
+        return min(room.due_at for room in rooms)
+
+    def has_plugged(self, port_id: str) -> bool:
+        """Whether a port's link was there at the last flush, and is in order."""
+        port = self._ports.plugged.get(port_id)
+        return port is not None and port.link not in self._ports.problems
 
     def retry(self) -> None:
         """Have the next flush try what has failed again."""
@@ -136,6 +149,7 @@ class Rooms:
         # Those steps can make the kernel drop routes and neighbours.
         self._has_heard = self._hear(desired.Changes())
         is_in_doubt |= self._routes.flush()
+        self._names.flush(changes, is_in_doubt=is_in_doubt)
         self._segments.flush()
         ports.prepare()
         self._connections.flush(changes, is_in_doubt=is_in_doubt)

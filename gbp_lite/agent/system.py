@@ -46,6 +46,11 @@ def _find(program: str) -> str | None:
     return shutil.which(program) or shutil.which(program, path="/usr/sbin:/sbin")
 
 
+def has_program(program: str) -> bool:
+    """Whether it was installed when it was first looked for."""
+    return _find(program) is not None
+
+
 def require_programs(programs: Iterable[str]) -> None:
     """Raise ``HostError``, naming the packages to install, if any is missing."""
     if missing := [program for program in programs if not _find(program)]:

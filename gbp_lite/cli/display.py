@@ -27,12 +27,19 @@ _COLUMNS = {
     "network_service_policy": ("network_service_params", "policy_target_groups"),
     "application_policy_group": ("policy_target_groups",),
     "policy_target_group": ("subnets", *_CONTRACTS),
-    "policy_target": ("policy_target_group_id", "addresses", "mac_address"),
+    "policy_target": ("policy_target_group_id", "addresses", "mac_address", "state"),
     "external_policy": ("external_segments", *_CONTRACTS),
     "guardrail": ("from", "to", "deny"),
 }
 # Listed only if some row has other than the default.
-_OCCASIONAL = ("cidrs", "except", "intra_ptg_allow", "tags")
+_OCCASIONAL = (
+    "cidrs",
+    "except",
+    "domains",
+    "published_ports",
+    "intra_ptg_allow",
+    "tags",
+)
 # More would leave no room for the rest of a row.
 _MOST_EXTENSIONS = 3
 _HEADINGS = {
@@ -86,12 +93,12 @@ class Display:
         return self._plugin.list(self._context, kind, {"id": ids}) if ids else []
 
     def add_addresses(self, targets: Sequence[Resource]) -> None:
-        """A target's addresses are its port's, but people look for them here."""
+        """A target's addresses and state are its port's, but people look here."""
         ids = [target["port_id"] for target in targets if target["port_id"]]
-        macs, addresses = {}, {}
-        fields = ["id", "fixed_ips", "mac_address"]
+        ports, addresses = {}, {}
+        fields = ["id", "fixed_ips", "mac_address", "plugged", "admin_state_up"]
         for port in self._plugin.list(self._context, "port", {"id": ids}, fields):
-            macs[port["id"]] = port["mac_address"]
+            ports[port["id"]] = port
             addresses[port["id"]] = [fixed["ip_address"] for fixed in port["fixed_ips"]]
         for floating in self._plugin.list(
             self._context, "floatingip", {"port_id": ids}
@@ -100,7 +107,9 @@ class Display:
             addresses[floating["port_id"]].append(f"floating {address}")
         for target in targets:
             target["addresses"] = addresses.get(target["port_id"], [])
-            target["mac_address"] = macs.get(target["port_id"])
+            port = ports.get(target["port_id"], {})
+            target["mac_address"] = port.get("mac_address")
+            target["state"] = _state(target, port)
 
     def name(self, kind: str, id: str) -> str:
         """What people know a resource by: a subnet's CIDR, and else a name."""
@@ -129,7 +138,7 @@ class Display:
             value = [self._gateway(gateway) for gateway in value]
         elif attribute == "external_gateway_info" and value:
             value = self._gateway(value)
-        elif attribute in ("cidrs", "except"):
+        elif attribute in ("cidrs", "except", "domains"):
             value = output.some(value, _MOST_NAMES)
         return text(value) or "-"
 
@@ -142,6 +151,17 @@ class Display:
 
     def _gateway(self, gateway: Resource) -> Resource:
         return gateway | {"network_id": self.name("network", gateway["network_id"])}
+
+
+def _state(target: Resource, port: Resource) -> list[str]:
+    """Whether a workload is attached, by which runtime, and whether it is cut off."""
+    words = []
+    if port.get("plugged"):
+        runtime = target["owner"].partition(":")[0]
+        words.append(f"attached ({runtime})" if runtime else "attached")
+    if port and not port["admin_state_up"]:
+        words.append("disabled")
+    return words
 
 
 def flat(attribute: str, value: Any) -> Any:

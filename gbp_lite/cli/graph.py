@@ -15,6 +15,8 @@ def _entries(access: Access) -> list[str]:
         shown.append(f"and {more} more")
     if access.partly:
         shown[-1] += " (in part)"
+    if access.by_name.allow:
+        shown.append(Access(by_name=access.by_name).in_words())
     return shown
 
 
@@ -31,7 +33,7 @@ def _caption(matrix: Matrix, party: Party) -> list[str]:
 def _edges(matrix: Matrix) -> Iterator[tuple[Party, Party, Access]]:
     """A closed group has an edge to itself only if something passes."""
     for source, destination, access in matrix.pairs():
-        if access.allow:
+        if access.allow or access.by_name.allow:
             yield source, destination, access
 
 

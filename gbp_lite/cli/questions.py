@@ -89,7 +89,7 @@ def _rows(
     nothing: str = "",
 ) -> Iterator[list[str]]:
     for source, destination, access in lines:
-        row = [source, destination, separator.join(map(str, access.allow)) or nothing]
+        row = [source, destination, access.in_words(separator) or nothing]
         if has_partly:
             row.append(separator.join(map(str, access.partly)))
         yield row

@@ -5,16 +5,29 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from gbp_lite import exceptions
 from gbp_lite.core import agent_news, agent_reports, audit, request
 from gbp_lite.core.agent_news import News, RuleSet
+from gbp_lite.core.agent_workloads import Wish, Workloads
 from gbp_lite.core.service import Service
 from gbp_lite.db import agents, leases
 from gbp_lite.db.agents import STARTING, Report, Watch
+from gbp_lite.db.attachments import Attachment, OwnedTarget
 from gbp_lite.db.leases import Lease
 from gbp_lite.model import kinds
 from gbp_lite.topology import Target, Topology, wiring
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology.topology import assemble
 
-__all__ = ["STARTING", "AgentService", "Lease", "News", "Report", "RuleSet", "Watch"]
+__all__ = [
+    "STARTING",
+    "AgentService",
+    "Attachment",
+    "Lease",
+    "News",
+    "OwnedTarget",
+    "Report",
+    "RuleSet",
+    "Watch",
+    "Wish",
+]
 
 
 class AgentService:
@@ -22,6 +35,7 @@ class AgentService:
 
     def __init__(self, service: Service) -> None:
         self.conf = service.conf
+        self.workloads = Workloads(service)
         self._service = service
 
     def has_driver(self, name: str) -> bool:

@@ -78,6 +78,16 @@ def _only_for_admins(external_policy: Resource) -> Exception:
     )
 
 
+def _gained(before: Resource, now: Resource) -> list[Span]:
+    """The addresses that a change to an external policy could open."""
+    by_name = outside.resolvable(now)
+    if set(now["domains"]) <= set(before["domains"]):
+        by_name = addresses.subtract(by_name, outside.resolvable(before))
+    return addresses.subtract(
+        [*outside.narrowed(now), *by_name], outside.narrowed(before)
+    )
+
+
 @dataclasses.dataclass
 class _Member:
     """What one project's member has changed that could bear on other projects."""
@@ -91,8 +101,8 @@ class _Member:
     new_links: set[Link] = dataclasses.field(default_factory=set)
     #: The shared rule sets by which the new links may have opened a group.
     linked_rule_sets: set[str] = dataclasses.field(default_factory=set)
-    #: What the external policies whose ranges have changed stood for at first.
-    first_ranges: dict[str, list[Span]] = dataclasses.field(default_factory=dict)
+    #: The external policies whose ranges have changed, as they were at first.
+    first_ranges: dict[str, Resource] = dataclasses.field(default_factory=dict)
     #: The shared segments whose routes have changed, as they were at first.
     rerouted: dict[str, Resource] = dataclasses.field(default_factory=dict)
 
@@ -164,17 +174,15 @@ class _Member:
     def note_ranges(self, draft: Draft) -> None:
         if draft.kind is not kinds.EXTERNAL_POLICY or not draft.original:
             return
-        if draft.changed("cidrs") or draft.changed("except"):
-            self.first_ranges.setdefault(draft.id, outside.narrowed(draft.original))
+        if any(map(draft.changed, ("cidrs", "except", "domains"))):
+            self.first_ranges.setdefault(draft.id, draft.original)
 
     def check_openings(self) -> None:
         gained: dict[str, list[Span]] = {}
         rule_set_ids = set(self.linked_rule_sets)
         changed = policies.by_ids(self.store, "external_policy", self.first_ranges)
         for id, now in changed.items():
-            gained[id] = addresses.subtract(
-                outside.narrowed(now), self.first_ranges[id]
-            )
+            gained[id] = _gained(self.first_ranges[id], now)
             if not gained[id]:
                 continue
             if now["shared"]:

@@ -14,6 +14,7 @@ from gbp_lite.core.consent import Consent
 from gbp_lite.core.contexts import Misuse
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.guardrails import Guardrails
+from gbp_lite.core.publications import Publications
 from gbp_lite.core.request import Actor
 from gbp_lite.core.work import Work
 from gbp_lite.db import changelog
@@ -56,6 +57,7 @@ class Lifecycle(Work):
         self.observer: Callable[[changelog.Change], None] | None = None
         self._consent = Consent(self.store)
         self._guardrails = Guardrails(self.store, limits.open_name_servers)
+        self._publications = Publications(self.store)
         self._now = timestamp(transaction.now)
 
     def finish(self) -> None:
@@ -63,6 +65,7 @@ class Lifecycle(Work):
         with self.doomed_by_errors():
             self._consent.check()
             self._guardrails.check()
+            self._publications.check()
         super().finish()
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
@@ -217,6 +220,7 @@ class Lifecycle(Work):
     def _record(self, draft: Draft) -> None:
         self._consent.after(draft)
         self._guardrails.note(draft)
+        self._publications.note(draft)
         self._save_records()
         current, original = draft.current, draft.original
         if draft.dormant:

@@ -16,7 +16,7 @@ from gbp_lite.db.contracts import Insider, Outsider
 from gbp_lite.db.store import Store
 from gbp_lite.model import addresses, kinds
 from gbp_lite.model.addresses import Span
-from gbp_lite.model.schema import Kind
+from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.model.text import counted, quote
 from gbp_lite.reach import ranges
 from gbp_lite.topology import outside
@@ -99,24 +99,40 @@ class _Place:
         seen = self._seen_by[_EVERY_PROJECT] + self._seen_by[project_id]
         if len(seen) == len(self.external_policies) or not all(map(_is_narrowed, seen)):
             return []
-        left = addresses.subtract(self._opened, ranges_of(seen))
+        left = addresses.subtract(self._opened, _agreed_by(seen))
         return outside.beyond(left, {"ip_pool": ip_pool})
 
 
 def _is_narrowed(external: Outsider) -> bool:
-    return bool(external.cidrs or external.excepted)
+    return bool(external.cidrs or external.excepted or external.domains)
+
+
+def _distinct(external_policies: Iterable[Outsider]) -> list[Resource]:
+    ranges = {
+        (tuple(external.cidrs), tuple(external.excepted), bool(external.domains))
+        for external in external_policies
+    }
+    return [
+        {"cidrs": cidrs, "except": excepted, "domains": has_domains}
+        for cidrs, excepted, has_domains in ranges
+    ]
+
+
+def _agreed_by(external_policies: Iterable[Outsider]) -> list[Span]:
+    """The addresses that they stand for, whatever their names resolve to."""
+    return addresses.merge(
+        span
+        for ranges in _distinct(external_policies)
+        for span in outside.narrowed(ranges)
+    )
 
 
 def ranges_of(external_policies: Iterable[Outsider]) -> list[Span]:
-    """What their ``cidrs`` and ``except`` leave of all addresses, routed or not."""
-    distinct = {
-        (tuple(external.cidrs), tuple(external.excepted))
-        for external in external_policies
-    }
+    """The addresses that they could stand for, routed or not."""
     return addresses.merge(
         span
-        for cidrs, excepted in distinct
-        for span in outside.narrowed({"cidrs": cidrs, "except": excepted})
+        for ranges in _distinct(external_policies)
+        for span in (*outside.narrowed(ranges), *outside.resolvable(ranges))
     )
 
 

@@ -25,6 +25,7 @@ class Outsider(NamedTuple):
     shared: bool
     cidrs: list[str]
     excepted: list[str]
+    domains: list[str]
 
 
 class Insider(NamedTuple):
@@ -83,6 +84,7 @@ def _outsiders(side: str) -> sa.Select[Any]:
             external.c.shared,
             external.c.cidrs,
             external.c["except"],
+            external.c.domains,
         )
         .join_from(rule_sets, external, external.c.id == rule_sets.c.source_id)
         .join(segments, segments.c.source_id == external.c.id)

@@ -153,6 +153,10 @@ class Listing:
     def _filter(self, name: str, wanted: Any) -> Clause:
         if standard := standard_filters.FILTERS.get(name):
             return standard(self._table, _listed(wanted))
+        if name == "publishes" and self._kind is kinds.POLICY_TARGET:
+            has_any = self._table.c.published_ports != []
+            asked = map(values.BOOLEAN.parse, _listed(wanted))
+            return sa.or_(sa.false(), *(has_any if yes else ~has_any for yes in asked))
         if name in self._kind.links or name in self._kind.referrers:
             return self._edge_filter(name, wanted)
         attribute = self._attributes.get(name)

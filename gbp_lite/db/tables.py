@@ -282,6 +282,21 @@ LEASES = _table(
     sa.Column("held_until", sa.Double),
 )
 
+# The named namespaces and the containers that the agent's targets are attached to.
+ATTACHMENTS = _table(
+    "attachments",
+    _key("target_id", _ID, _foreign("policy_target", "CASCADE")),
+    _required("namespace", ExactText(1024)),
+    _required("interface", ExactText(15)),
+    _required("dhcp", sa.Boolean),
+    _required("needs_process", sa.Boolean),
+)
+
+# Docker tells a network's options only once, when it makes the network.
+DOCKER_NETWORKS = _table(
+    "docker_networks", _key("id", ExactText(128)), _required("options", Json)
+)
+
 # How far the host's agent has got.
 AGENTS = _table(
     "agents",

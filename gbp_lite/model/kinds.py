@@ -7,7 +7,14 @@ policy-file keys all derive from these declarations.
 from typing import Any
 
 from gbp_lite import exceptions as errors
-from gbp_lite.model import addresses, subnets, traffic, validators
+from gbp_lite.model import (
+    addresses,
+    domains,
+    published_ports,
+    subnets,
+    traffic,
+    validators,
+)
 from gbp_lite.model.references import (
     FixedIps,
     Many,
@@ -433,6 +440,8 @@ POLICY_TARGET = Kind(
         # What was asked for. The port has the addresses themselves.
         Attribute("fixed_ips", ListOf(FIXED_IP), [], hidden=True),
         _fixed("cluster_id", Text(36), ""),
+        Attribute("published_ports", ListOf(published_ports.TYPE), [], admin_only=True),
+        Attribute("owner", Text(255), "", DRIVER, indexed=True),
     ],
     not_found=errors.PolicyTargetNotFound,
     check=validators.policy_target,
@@ -448,8 +457,10 @@ EXTERNAL_POLICY = Kind(
         *_CONTRACTS,
         Attribute("cidrs", ListOf(CIDR), []),
         Attribute("except", ListOf(CIDR), []),
+        Attribute("domains", ListOf(domains.TYPE), []),
     ],
     not_found=errors.ExternalPolicyNotFound,
+    check=validators.external_policy,
 )
 
 GUARDRAIL = Kind(

@@ -86,10 +86,14 @@ _BY_KIND = {
     "policy_target": {
         "fixed_ips": "What was asked for. The port has the addresses themselves.",
         "cluster_id": _AS_UPSTREAM,
+        "published_ports": "Ports of the host that lead to it, as in ``8080:80``.",
+        "owner": "The container that it was made for, if any. It goes with that.",
     },
     "external_policy": {
-        "cidrs": "The addresses that it stands for. Empty means all.",
+        "cidrs": "The addresses that it stands for. Empty means all, unless it has "
+        "``domains``.",
         "except": "Those that it does not stand for.",
+        "domains": "Names, as in ``*.example.org``, whose addresses may be reached.",
     },
     "guardrail": {"from": _END, "to": _END, "deny": "As in ``tcp/22, udp/53``."},
 }

@@ -268,6 +268,16 @@ def policy_target_group(
         )
 
 
+def external_policy(policy: Resource, _: Resource | None, __: Lookup) -> None:
+    """Refuse rule sets that nobody could use, as a name never opens a connection."""
+    is_only_names = policy["domains"] and not policy["cidrs"]
+    if is_only_names and policy["consumed_policy_rule_sets"]:
+        raise exceptions.HTTPBadRequest(
+            f"external policy {quote(policy['name'])} has domains and no cidrs, so it "
+            "cannot consume a rule set: names allow traffic out only"
+        )
+
+
 def policy_target(target: Resource, original: Resource | None, lookup: Lookup) -> None:
     """Refuse a move to another L3 policy, where its addresses would mean nothing."""
     group_id = target["policy_target_group_id"]

@@ -3,6 +3,7 @@
 Beside the two classes, these are the types of what their methods return.
 """
 
+from gbp_lite.core.agent_service import AgentService, Attachment
 from gbp_lite.core.delivery.statuses import DriverStatus
 from gbp_lite.plugin.internal import InternalPlugin
 from gbp_lite.plugin.public import Plugin
@@ -16,6 +17,8 @@ from gbp_lite.reach.matrix import Access, Matrix
 
 __all__ = [
     "Access",
+    "AgentService",
+    "Attachment",
     "Diff",
     "Document",
     "DriverStatus",

@@ -37,7 +37,7 @@ SEGMENTS = "external_segments"
 CHILDREN = "child_policy_rule_sets"
 _ON_SEGMENTS = (kinds.L3_POLICY, kinds.EXTERNAL_POLICY)
 # Lists that are stored as they were given, although their order means nothing.
-UNORDERED = ("cidrs", "except", "tags")
+UNORDERED = ("cidrs", "except", "domains", "published_ports", "tags")
 
 
 class _Shared(NamedTuple):

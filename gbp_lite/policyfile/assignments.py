@@ -21,7 +21,7 @@ from gbp_lite.policyfile.document import (
 from gbp_lite.reach import guardrails
 
 # Lists whose entries have no commas, but may not be plain YAML, as ``::/0`` is not.
-_WORDS = ("tags", "cidrs", "except", "deny")
+_WORDS = ("tags", "cidrs", "except", "domains", "published_ports", "deny")
 _DECIDING_ENDS = (
     kinds.GUARDRAIL,
     kinds.POLICY_TARGET_GROUP,

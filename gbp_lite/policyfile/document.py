@@ -157,6 +157,14 @@ class Document:
         return name.name in self.entries[name.kind]
 
 
+def declarable(kind: Kind, project_id: str) -> dict[str, Any]:
+    """A filter for a project's resources, without those that are containers'."""
+    filters: dict[str, Any] = {"project_id": [project_id]}
+    if "owner" in kind.attributes:
+        filters["owner"] = [""]
+    return filters
+
+
 def file_key(attribute: str) -> str:
     """An attribute as a file spells it, which for a reference is without ``_id``."""
     return attribute if is_extension(attribute) else attribute.removesuffix("_id")

@@ -12,7 +12,7 @@ from gbp_lite.model import kinds, patterns
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.policyfile import defaults, name_servers, selection
 from gbp_lite.policyfile.apply import CHILDREN, SEGMENTS, UNORDERED
-from gbp_lite.policyfile.document import Document, Name, substitute
+from gbp_lite.policyfile.document import Document, Name, declarable, substitute
 from gbp_lite.reach.visibility import PRIVATE, Viewer
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, ById, Policy
 
@@ -24,7 +24,7 @@ _PARTS = {
     ),
     "external_policies": (
         kinds.EXTERNAL_POLICY,
-        (PROVIDED, CONSUMED, SEGMENTS, "cidrs", "except", "shared"),
+        (PROVIDED, CONSUMED, SEGMENTS, "cidrs", "except", "domains", "shared"),
     ),
     "l3_policies": (kinds.L3_POLICY, (SEGMENTS,)),
     "segments": (
@@ -94,7 +94,7 @@ class Drift:
     def _unmanaged(self, store: Store, kind: Kind) -> list[Unmanaged]:
         entries = self._document.entries[kind.name].values()
         defined = {self._ids[entry.key] for entry in entries}
-        own = {"project_id": [self._document.project], "implicit": [False]}
+        own = declarable(kind, self._document.project) | {"implicit": [False]}
         # An entry that goes by an id may be for an implicit resource.
         by_name = sum(entry.name not in defined for entry in entries)
         if store.count(kind, own) == by_name:

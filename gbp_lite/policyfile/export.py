@@ -11,7 +11,13 @@ from gbp_lite.model import addresses, kinds, references, subnets, traffic
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.policyfile import attributes, defaults, losses, reader, resets
 from gbp_lite.policyfile.apply import SEGMENTS
-from gbp_lite.policyfile.document import ALLOW, SHORT_KEYS, VERSION, file_key
+from gbp_lite.policyfile.document import (
+    ALLOW,
+    SHORT_KEYS,
+    VERSION,
+    declarable,
+    file_key,
+)
 
 
 def export(
@@ -72,7 +78,7 @@ class _Export:
             self._load(kind)
 
     def _load(self, kind: Kind) -> None:
-        filters: dict[str, Any] = {"project_id": [self._project_id]}
+        filters = declarable(kind, self._project_id)
         if kind in kinds.MAPPED:
             filters["implicit"] = [False]
         declared = self._store.extensions.of(kind)

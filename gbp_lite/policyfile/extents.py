@@ -45,8 +45,11 @@ class TrafficChanges(Differences):
 
     def extent(self, source: str, destination: str, difference: Difference) -> str:
         """The addresses in few words. Empty between groups, and for a summary."""
+        named = [ranges.listed(difference.domains)] if difference.domains else []
         if difference.cidrs:
-            return ranges.spelt(map(addresses.span, difference.cidrs))
+            named.append(ranges.spelt(map(addresses.span, difference.cidrs)))
+        if named:
+            return " at ".join(named)
         narrow, wide = (state.access(source, destination) for state in self._crossings)
         if not difference.opens:
             wide, narrow = narrow, wide

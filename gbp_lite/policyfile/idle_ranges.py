@@ -13,6 +13,7 @@ from gbp_lite.topology import outside
 from gbp_lite.topology import policy as policies
 
 _SEGMENTS = "external_segments"
+_BOUNDS = ("cidrs", "domains")
 _MOST_LISTED = 10
 
 
@@ -24,9 +25,11 @@ def warnings(
         ids[entry.key]: entry for entry in document.entries["external_policy"].values()
     }
     for entry in entries.values():
-        if "cidrs" in entry.emptied:
-            problem = "an empty cidrs stands for every address, not for none"
-            yield Mistake(entry.place, f"{entry}: {problem}")
+        is_unbounded = not any(map(entry.attributes.get, _BOUNDS))
+        for name in _BOUNDS:
+            if is_unbounded and name in entry.emptied:
+                problem = f"an empty {name} stands for every address, not for none"
+                yield Mistake(entry.place, f"{entry}: {problem}")
     for id, problem in problems(lookup, document.project, entries):
         yield Mistake(entries[id].place, f"{entries[id]}{problem}")
 
@@ -60,7 +63,7 @@ def _problems(
     if not external[_SEGMENTS]:
         yield " is left with no address: it is on no segment"
         return
-    wanted = outside.narrowed(external)
+    wanted = _at_most(external)
     reachable = routed
     if l3_policies:
         reachable = addresses.merge(
@@ -68,10 +71,16 @@ def _problems(
         )
     if not addresses.intersect(wanted, reachable):
         yield " is left with no address"
-    yield from _idle_cidrs(external["cidrs"], wanted, routed, reachable)
-    before = addresses.intersect(outside.narrowed(external | {"except": []}), routed)
+    yield from _idle_cidrs(
+        external["cidrs"], outside.narrowed(external), routed, reachable
+    )
+    before = addresses.intersect(_at_most(external | {"except": []}), routed)
     if idle := [cidr for cidr in external["except"] if not _meets(cidr, before)]:
         yield f": except takes nothing away with {_listed(idle)}"
+
+
+def _at_most(external: Resource) -> list[Span]:
+    return addresses.merge([*outside.narrowed(external), *outside.resolvable(external)])
 
 
 def _idle_cidrs(

@@ -17,6 +17,7 @@ from gbp_lite.policyfile.document import (
     Mistake,
     Mistakes,
     Name,
+    declarable,
     names_in,
 )
 from gbp_lite.policyfile.selection import EXTERNAL, GROUP, Selection
@@ -89,7 +90,7 @@ class Matching:
         return None
 
     def _match(self, kind: Kind, prune: bool) -> Iterator[Mistake]:
-        own = {"project_id": [self._document.project]}
+        own = declarable(kind, self._document.project)
         fields = (*self._store.extensions.of(kind).stored, "applied")
         rows = self._store.list(kind.name, own | {"implicit": [False]}, fields)
         self.rows[kind.name] = rows

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import scene
+from gbp_lite.reach import ranges, scene
 from gbp_lite.topology import Topology
 
 _Entries = tuple[Traffic, ...]
@@ -20,6 +20,14 @@ class Opening(NamedTuple):
 
     spans: tuple[Span, ...]
     traffic: tuple[Traffic, ...]
+
+
+class ByName(NamedTuple):
+    """The traffic to those of the addresses in ``spans`` that some names resolve to."""
+
+    allow: tuple[Traffic, ...] = ()
+    domains: tuple[str, ...] = ()
+    spans: tuple[Span, ...] = ()
 
 
 class Access(NamedTuple):
@@ -36,12 +44,23 @@ class Access(NamedTuple):
     partly: tuple[Traffic, ...] = ()
     covered: tuple[Span, ...] = ()
     openings: frozenset[Opening] = frozenset()
+    by_name: ByName = ByName()
+
+    def in_words(self, separator: str = ", ") -> str:
+        """Such as ``tcp/22, tcp/443 for example.com``. Empty if nothing passes."""
+        ways = [separator.join(map(str, self.allow))] if self.allow else []
+        if self.by_name.allow:
+            entries = separator.join(map(str, self.by_name.allow))
+            ways.append(f"{entries} for {ranges.listed(self.by_name.domains)}")
+        return "; ".join(ways)
 
 
 def together(accesses: Sequence[Access]) -> Access:
-    """What several blocks give one pair. Only pairs of groups are in several."""
+    """What several blocks give one pair. With the outside there are at most two."""
     allow = traffic.union([access.allow for access in accesses])
-    return accesses[0]._replace(allow=allow)
+    named = (access.by_name for access in accesses if access.by_name.allow)
+    by_address = max(accesses, key=lambda access: bool(access.covered))
+    return by_address._replace(allow=allow, by_name=next(named, ByName()))
 
 
 class Overlaps:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
+from gbp_lite.model.published_ports import PublishedPort
 from gbp_lite.model.schema import Resource
 from gbp_lite.reach import ends, translation, visibility
 from gbp_lite.reach.ends import End
@@ -48,7 +49,8 @@ class Crossing:
         return None if self.inbound else self.near.group_id
 
     @functools.cached_property
-    def _gaps(self) -> Gaps:
+    def gaps(self) -> Gaps:
+        """What its L3 policy has no way to."""
         return Gaps(self.scene.policy, self.scene.l3_policy)
 
     @functools.cached_property
@@ -85,7 +87,7 @@ class Crossing:
         if not servers:
             return []
         spans = self.far.spans or _spans(self._touched)
-        routed = addresses.intersect(spans, self._gaps.routed)
+        routed = addresses.intersect(spans, self.gaps.routed)
         return [
             server
             for server in servers
@@ -109,10 +111,10 @@ class Crossing:
         answer = self.scene.judge.rule(home, [Part([], [address])])
         moved = "a target that moves keeps the gateway of the subnet that it is on"
         if len(self.homes) > 1:
-            reason = f"that holds for only some of {self._who()}, because {moved}"
+            reason = f"that holds for only some of {self.who}, because {moved}"
             return Answer(Verdict.PARTLY, [*answer.reasons, reason])
         if home != self.near.group_id:
-            reason = f"{address} is the gateway of {self._who()}, and a name server"
+            reason = f"{address} is the gateway of {self.who}, and a name server"
             return Answer(answer.verdict, [reason, *answer.reasons[1:]], [moved])
         return answer
 
@@ -122,11 +124,11 @@ class Crossing:
         if self._parts:
             answer = self.scene.judge.rule(self._source_id, self._parts)
         elif far.address:
-            ((_, cause),) = self._gaps.of_addresses(far.spans)
+            ((_, cause),) = self.gaps.of_addresses(far.spans)
             answer = Answer.denied(cause)
         else:
             external = self.scene.policy.external_policies[str(far.external_policy_id)]
-            answer = Answer.denied(self._gaps.of_external_policy(external))
+            answer = Answer.denied(self.gaps.of_external_policy(external))
         if far.address and answer.verdict is Verdict.DENIED:
             return Answer(Verdict.DENIED, answer.reasons + self._left_out(far.spans))
         return answer
@@ -141,7 +143,7 @@ class Crossing:
         ]
         uncovered = addresses.subtract(asked, _spans(self._parts))
         if uncovered or not asked:
-            gaps = self._gaps.of_addresses(uncovered or self.far.spans)
+            gaps = self.gaps.of_addresses(uncovered or self.far.spans)
             found += [(spans, Answer.denied(cause)) for spans, cause in gaps]
         verdict = Verdict.of_all(answer.verdict for _, answer in found)
         if len(found) == 1:
@@ -171,10 +173,12 @@ class Crossing:
             return self.scene.judge.reasons.would_allow(*pair)
 
         uncovered = addresses.subtract(spans, _spans(self._touched))
-        gaps = self._gaps
+        gaps = self.gaps
         return gaps.left_out(spans, would_allow) or gaps.left_out(uncovered)
 
-    def _who(self) -> str:
+    @property
+    def who(self) -> str:
+        """The near end, for a sentence."""
         if self.near.target:
             return f"target {label(self.near.target)}"
         return f"group {label(self.scene.policy.groups[str(self.near.group_id)])}"
@@ -207,11 +211,24 @@ class Crossing:
         is_private = self.near.target and visibility.is_redacted(self.near.target)
         if verdict is Verdict.DENIED or is_private:
             return
+        target = self.near.target or {}
+        if self.inbound and (ways_in := self._published(target)):
+            yield from ways_in
+            return
         if far.cidrs:
             far = End(far.text, cidrs=tuple(addresses.prefixes(self._passing())))
         yield from translation.remarks(
-            self.scene.topology, self._who(), far, inbound=self.inbound
+            self.scene.topology, self.who, far, inbound=self.inbound
         )
+
+    def _published(self, target: Resource) -> list[str]:
+        published = map(PublishedPort.parse, target.get("published_ports", ()))
+        return [
+            f"{self.who} publishes {port.protocol}/{port.port} as port "
+            f"{port.host_port} of {port.host_ip or 'the host'}"
+            for port in published
+            if self.scene.judge.is_asked(port.protocol, port.port)
+        ][:MOST_REASONS]
 
     def _extents(self) -> Iterator[str]:
         """What the policy asked about, and each that allows any of it, stands for."""
@@ -228,7 +245,7 @@ class Crossing:
             spans = _spans(touched(self._outside, whole))
             yield f"external policy {label(external)} stands for {spelt(spans)}"
             if external["id"] == named:
-                yield from self._gaps.unrouted(external)
+                yield from self.gaps.unrouted(external)
 
     def _uncounted(self) -> Iterator[str]:
         """So that "denied" for a wide CIDR is not taken to hold for groups too."""

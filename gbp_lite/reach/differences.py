@@ -13,7 +13,7 @@ from gbp_lite.model import addresses, traffic
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import blocks
-from gbp_lite.reach.access import Access, together
+from gbp_lite.reach.access import Access, ByName, together
 from gbp_lite.reach.blocks import Block, Party
 from gbp_lite.reach.matrix import Matrix
 
@@ -24,11 +24,15 @@ _EVERYTHING = Access((Traffic(),))
 
 
 class Difference(NamedTuple):
-    """With ``cidrs``, it comes of an external policy's gaining or losing those."""
+    """With ``cidrs``, it comes of an external policy's gaining or losing those.
+
+    With ``domains``, it holds for the addresses that those resolve to.
+    """
 
     opens: bool
     traffic: Traffic
     cidrs: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -168,6 +172,25 @@ def _differences(was: Access, now: Access) -> Iterator[Difference]:
         for opens, found in ((False, _spread(now, was)), (True, _spread(was, now))):
             for entry, spans in found.items():
                 yield Difference(opens, entry, tuple(addresses.prefixes(spans)))
+    if was.by_name != now.by_name:
+        yield from _by_name(now.by_name, was.by_name, opens=False)
+        yield from _by_name(was.by_name, now.by_name, opens=True)
+
+
+def _by_name(narrow: ByName, wide: ByName, *, opens: bool) -> Iterator[Difference]:
+    """What ``wide`` has more of: names, traffic, and addresses that they may have."""
+    added = tuple(sorted(set(wide.domains) - set(narrow.domains)))
+    kept = tuple(sorted(set(wide.domains) & set(narrow.domains)))
+    if added:
+        yield from (Difference(opens, entry, (), added) for entry in wide.allow)
+    if not kept:
+        return
+    for entry in traffic.minus(wide.allow, narrow.allow):
+        yield Difference(opens, entry, (), kept)
+    if gained := addresses.subtract(wide.spans, narrow.spans):
+        cidrs = tuple(addresses.prefixes(gained))
+        for entry in traffic.common(wide.allow, narrow.allow):
+            yield Difference(opens, entry, cidrs, kept)
 
 
 def _spread(was: Access, now: Access) -> dict[Traffic, list[Span]]:
@@ -210,10 +233,12 @@ def _in_order(differences: Iterable[Difference]) -> list[Difference]:
 
 def _spelt(differences: Iterable[Difference]) -> list[dict[str, list[str]]]:
     """One entry for the rules, and one each for the addresses lost and gained."""
-    entries: dict[tuple[str, ...], dict[str, list[str]]] = {}
-    for opens, changed, cidrs in _in_order(differences):
-        entry = entries.setdefault(cidrs, {"open": [], "close": []})
+    entries: dict[object, dict[str, list[str]]] = {}
+    for opens, changed, cidrs, domains in _in_order(differences):
+        entry = entries.setdefault((cidrs, domains), {"open": [], "close": []})
         entry["open" if opens else "close"].append(str(changed))
         if cidrs:
             entry["cidrs"] = list(cidrs)
+        if domains:
+            entry["domains"] = list(domains)
     return list(entries.values())

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from gbp_lite import exceptions
-from gbp_lite.model import addresses, kinds, patterns, values
+from gbp_lite.model import addresses, domains, kinds, patterns, values
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Filters, Kind, Lookup, Resource
 from gbp_lite.model.text import quote, suggest
@@ -17,7 +17,16 @@ _PREFIXES = {
     "target": kinds.POLICY_TARGET,
     "external": kinds.EXTERNAL_POLICY,
 }
-_FIELDS = ("id", "name", "project_id", "shared", "policy_target_group_id", "port_id")
+_FIELDS = (
+    "id",
+    "name",
+    "project_id",
+    "shared",
+    "policy_target_group_id",
+    "port_id",
+    "owner",
+    "published_ports",
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +43,8 @@ class End:
     cidrs: tuple[str, ...] = ()
     #: The ids of the groups that it picks as a pattern or tag, by name.
     matches: tuple[str, ...] = ()
+    #: A DNS name, which may resolve to any outside address.
+    domain: str | None = None
 
     @classmethod
     def at(cls, address: str) -> "End":
@@ -72,6 +83,11 @@ def both(
     """
     opener = find(lookup, project_id, source, viewer)
     answerer = find(lookup, project_id, destination, viewer)
+    if opener.domain:
+        raise exceptions.GbpResourceNotFound(
+            f"no group, target or external policy {quote(source)}, and a DNS name can "
+            "only be the destination"
+        )
     if opener.matches or answerer.matches:
         pattern, other = (opener, answerer) if opener.matches else (answerer, opener)
         facing(lookup, pattern, other, viewer)
@@ -217,6 +233,8 @@ def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> 
     try:
         address = values.ADDRESS.parse(host)
     except ValueError:
+        if domain := domains.name_in(text):
+            return End(text, domain=domain)
         known = [
             resource["name"]
             for kind in _PREFIXES.values()
@@ -272,7 +290,8 @@ def _by_name(
             for resource in viewer.visible(lookup.list(kind.name, filters, _FIELDS))
         ]
         if found:
-            return found
+            # A container that is named after its group must not hide it.
+            return [pair for pair in found if not pair[1].get("owner")] or found
     return []
 
 

@@ -55,9 +55,11 @@ class Gaps:
             return f"{self._name} is on no external segment"
         if not self._segments_of(external):
             return f"{name} is on no segment of {self._name}"
-        wanted = outside.narrowed(external)
+        wanted = [*outside.narrowed(external), *outside.resolvable(external)]
         if not ends.outside_pool(self.l3_policy, wanted):
             return f"the cidrs and except of {name} leave nothing outside {self._name}"
+        if self.by_name(external) and not external["cidrs"]:
+            return f"{name} has only domains, which allow traffic out and none in"
         if addresses.intersect(wanted, self._reached(external)):
             return f"{name} has no route in that IP version"
         if external["cidrs"]:
@@ -65,6 +67,12 @@ class Gaps:
         if external["except"] and self._reached(external):
             return f"the except of {name} leaves out all that its segments route"
         return f"{name} has no route in that IP version"
+
+    def by_name(self, external: Resource) -> list[Span]:
+        """The addresses that its ``domains`` could open here."""
+        return addresses.intersect(
+            outside.resolvable(external), self._reached(external)
+        )
 
     def unrouted(self, external: Resource) -> list[str]:
         """A line about those of its ``cidrs`` that lead nowhere, if any do."""
@@ -103,7 +111,9 @@ class Gaps:
         holes = [addresses.span(cidr) for cidr in external["except"]]
         if hit := addresses.intersect(reached, holes):
             yield f"its except leaves out {spelt(hit)}"
-        elif addresses.subtract(reached, outside.narrowed(external)):
+        elif external["cidrs"] and addresses.subtract(
+            reached, outside.narrowed(external)
+        ):
             yield f"its cidrs are only {spelt(map(addresses.span, external['cidrs']))}"
 
     def _segments_of(self, external: Resource) -> list[Resource]:

@@ -65,6 +65,11 @@ def _open_to_the_outside(policy: Policy, matrix: Matrix) -> Iterator[Note]:
         if access.partly:
             message += f" ({', '.join(map(str, access.partly))} for only part of that)"
         yield Note(ids[inside], message, is_opening=True)
+    by_name = [block for block in matrix.blocks if block.fact.by_name.allow]
+    for source, destination, access in blocks.pairs(by_name, together):
+        pair = f"{source.name} -> {destination.name}"
+        message = f"open to the outside: {pair} {access.in_words()}"
+        yield Note(ids[source], message, is_opening=True)
 
 
 def _by_own_contracts(policy: Policy, matrix: Matrix) -> Iterator[Block[Access]]:

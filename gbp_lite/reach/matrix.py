@@ -6,11 +6,11 @@ import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gbp_lite.model import traffic
+from gbp_lite.model import addresses, traffic
 from gbp_lite.reach import blocks, closed, visibility
-from gbp_lite.reach.access import Access, Overlaps, together
+from gbp_lite.reach.access import Access, ByName, Overlaps, together
 from gbp_lite.reach.blocks import Block, Party
-from gbp_lite.topology import Cause, Grant, Topology, rules
+from gbp_lite.topology import Cause, DomainGrant, Grant, Topology, rules
 from gbp_lite.topology.policy import Policy
 from gbp_lite.topology.topology import assemble
 
@@ -97,13 +97,14 @@ class Matrix:
 
     def as_json(self) -> Iterator[dict[str, Any]]:
         """What ``matrix -f json`` prints, pair by pair."""
-        for source, destination, spelt in blocks.pairs(self.blocks, _spelt):
-            entry: dict[str, Any] = {"from": source.name, "to": destination.name}
-            for key, entries in spelt.items():
-                entry[key] = list(entries)
-            if source == destination:
-                entry["closed"] = True
-            yield entry
+        for source, destination, ways in blocks.pairs(self.blocks, _spelt):
+            for spelt in ways:
+                entry: dict[str, Any] = {"from": source.name, "to": destination.name}
+                for key, entries in spelt.items():
+                    entry[key] = list(entries)
+                if source == destination:
+                    entry["closed"] = True
+                yield entry
 
 
 def _all_of(grants: Iterable[Grant]) -> Access:
@@ -111,12 +112,17 @@ def _all_of(grants: Iterable[Grant]) -> Access:
     return Access(tuple(traffic.simplify(entries)))
 
 
-def _spelt(accesses: Sequence[Access]) -> dict[str, list[str]]:
+def _spelt(accesses: Sequence[Access]) -> list[dict[str, list[str]]]:
+    """One entry for what is allowed by address, and one for what is by name."""
     access = together(accesses)
     spelt = {"allow": [str(entry) for entry in access.allow]}
     if access.partly:
         spelt["partly"] = [str(entry) for entry in access.partly]
-    return spelt
+    allow, domains, _ = access.by_name
+    if not allow:
+        return [spelt]
+    by_name = {"allow": [str(entry) for entry in allow], "domains": list(domains)}
+    return [spelt, by_name] if access.allow else [by_name]
 
 
 def _parties(policy: Policy, project_id: str) -> dict[str, Party]:
@@ -163,6 +169,27 @@ class _Builder:
             outside = Overlaps(topology)
             yield from self._crossing(outside, inbound, inbound=True)
             yield from self._crossing(outside, outbound, inbound=False)
+        yield from self._by_name(topology.domain_grants)
+
+    def _by_name(self, grants: Iterable[DomainGrant]) -> Iterator[Block[Access]]:
+        of_pairs = collections.defaultdict(list)
+        for grant in grants:
+            external_id = grant.external_policy_id
+            for id in grant.sources:
+                if grant.traffic and (id in self.own or external_id in self.own):
+                    of_pairs[id, external_id].append(grant)
+        alike = collections.defaultdict(list)
+        for (id, external_id), found in of_pairs.items():
+            alike[external_id, tuple(grant.rule_set_id for grant in found)].append(id)
+        for (external_id, _), ids in alike.items():
+            found = of_pairs[ids[0], external_id]
+            is_private = bool(self.parties[external_id].hidden_id)
+            by_name = ByName(
+                traffic.union([grant.traffic for grant in found]),
+                (visibility.PRIVATE,) if is_private else found[0].domains,
+                tuple(addresses.merge(map(addresses.span, found[0].cidrs))),
+            )
+            yield from self._block(ids, [external_id], Access(by_name=by_name))
 
     def _block(
         self, sources: Iterable[str], destinations: Iterable[str], access: Access

@@ -1,7 +1,7 @@
 """Puts ranges of addresses into few words. Pure."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
@@ -19,6 +19,12 @@ def spelt(spans: Iterable[Span]) -> str:
         addresses.intersect(merged, [addresses.family(version)]) for version in (4, 6)
     )
     return "; ".join(_one_family(found) for found in families if found) or "no address"
+
+
+def listed(domains: Sequence[str]) -> str:
+    """The first few names, and a count of the rest."""
+    text, more = ", ".join(domains[:MOST_SHOWN]), len(domains) - MOST_SHOWN
+    return f"{text} and {more:,} more" if more > 0 else text
 
 
 def _one_family(spans: list[Span]) -> str:

@@ -51,7 +51,9 @@ def stretches(topology: Topology) -> list[Stretch]:
 
 
 def touched(outside: Iterable[Stretch], far: End) -> list[Stretch]:
-    """As much of the outside as an address, CIDR or external policy takes in."""
+    """As much of the outside as an address, CIDR, name or external policy takes in."""
+    if far.domain:
+        return list(outside)
     if id := far.external_policy_id:
         return [part for part in outside if id in part.external_policy_ids]
     return clipped(outside, far.spans)

@@ -139,6 +139,13 @@ class Survey:
             return (far, _named(policy, id)) if inbound else (_named(policy, id), far)
 
         peculiar = set() if inbound else self._by_gateway(policy, topologies, far)
+        if not inbound:
+            peculiar |= {
+                id
+                for topology in topologies
+                for grant in topology.domain_grants
+                for id in grant.sources
+            }
         if far.group_id:
             peculiar |= self._seen_apart(policy, far)
         yield from (_Pairs(1, [pair(id)]) for id in group_ids if id in peculiar)

@@ -117,6 +117,10 @@ class Judge:
             for id in grant.destinations:
                 self._to[id].add(position)
 
+    def is_asked(self, protocol: str, port: int) -> bool:
+        """Whether the question takes this port in."""
+        return traffic.overlap(Traffic(protocol, (port, port)), self._asked)
+
     def servers(self, group_id: str, cause: Cause) -> list[str]:
         """The addresses that a group may send some of the traffic to for that cause."""
         return [

@@ -79,7 +79,7 @@ def _idle_ranges(policy: Policy) -> list[str]:
         id
         for id, external in policy.external_policies.items()
         if is_redacted(external)
-        and (external["cidrs"] or external["except"])
+        and (external["cidrs"] or external["except"] or external["domains"])
         and provided.isdisjoint(external[CONSUMED])
         and consumed.isdisjoint(external[PROVIDED])
     ]

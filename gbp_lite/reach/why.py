@@ -11,9 +11,10 @@ from collections.abc import Collection
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import closed, ends, homes, translation, verdicts
+from gbp_lite.reach import closed, ends, homes, published, translation, verdicts
 from gbp_lite.reach.crossing import Crossing
 from gbp_lite.reach.ends import End
+from gbp_lite.reach.names import Outbound
 from gbp_lite.reach.reasons import Reasons
 from gbp_lite.reach.scene import Scene
 from gbp_lite.reach.survey import Survey
@@ -39,10 +40,15 @@ def why(
 
     :param without: the causes of grants to leave out.
     """
-    ask = _Question(lookup, asked, viewer, without).answer
-    if source.matches or destination.matches:
-        return Survey(lookup, asked, viewer, without, ask).answer(source, destination)
-    return ask(source, destination)
+
+    def ask(source: End, destination: End, asked: Traffic) -> Answer:
+        of_pair = _Question(lookup, asked, viewer, without).answer
+        if source.matches or destination.matches:
+            survey = Survey(lookup, asked, viewer, without, of_pair)
+            return survey.answer(source, destination)
+        return of_pair(source, destination)
+
+    return published.answer(lookup, source, destination, asked, viewer, ask)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -246,4 +252,5 @@ class _Question:
             policy = self._edge_policy(home_ids | {group_id}, far)
         wired = wiring.load(self.lookup, policy, self._port_ids(near))
         scene = self._scene(policy, group, wired)
-        return Crossing(scene, near, far, inbound, home_ids).answer()
+        crossing = Crossing(scene, near, far, inbound, home_ids)
+        return crossing.answer() if inbound else Outbound(crossing, self.asked).answer()

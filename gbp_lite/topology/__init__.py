@@ -1,8 +1,10 @@
 """The desired state of one L3 policy, from which every backend and answer derives."""
 
+from gbp_lite.model.published_ports import PublishedPort
 from gbp_lite.topology.parts import (
     Address,
     Cause,
+    DomainGrant,
     ExternalPolicy,
     FloatingAddress,
     Grant,
@@ -20,12 +22,14 @@ from gbp_lite.topology.topology import Topology
 __all__ = [
     "Address",
     "Cause",
+    "DomainGrant",
     "ExternalPolicy",
     "FloatingAddress",
     "Grant",
     "Group",
     "L2Policy",
     "OutsideRange",
+    "PublishedPort",
     "Route",
     "RouterPort",
     "Subnet",

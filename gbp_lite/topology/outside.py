@@ -13,6 +13,8 @@ from gbp_lite.topology.grants import Users
 from gbp_lite.topology.parts import ExternalPolicy, OutsideRange
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
 
+EVERYWHERE = ("0.0.0.0/0", "::/0")
+
 
 class Edge(NamedTuple):
     """What one L3 policy meets beyond its segments."""
@@ -38,10 +40,20 @@ def behind(segments: Iterable[Resource]) -> list[Span]:
 
 def narrowed(external_policy: Resource) -> list[Span]:
     """What its ``cidrs`` and ``except`` leave of all addresses, routed or not."""
-    wanted = external_policy["cidrs"] or ("0.0.0.0/0", "::/0")
-    return addresses.subtract(
-        map(addresses.span, wanted), map(addresses.span, external_policy["except"])
-    )
+    default = () if external_policy["domains"] else EVERYWHERE
+    return _without(external_policy["cidrs"] or default, external_policy["except"])
+
+
+def resolvable(external_policy: Resource) -> list[Span]:
+    """The addresses that its ``domains`` could open, routed or not."""
+    if not external_policy["domains"]:
+        return []
+    # Among the unusable is the address at which a cloud serves a machine's secrets.
+    return _without(EVERYWHERE, [*external_policy["except"], *addresses.UNUSABLE])
+
+
+def _without(cidrs: Iterable[str], holes: Iterable[str]) -> list[Span]:
+    return addresses.subtract(map(addresses.span, cidrs), map(addresses.span, holes))
 
 
 def beyond(spans: Iterable[Span], l3_policy: Resource) -> list[Span]:

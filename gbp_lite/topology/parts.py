@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 
+from gbp_lite.model.published_ports import PublishedPort
 from gbp_lite.model.traffic import Traffic
 
 
@@ -81,6 +82,12 @@ class Uplink:
     def subnet(self) -> Subnet:
         """The segment's own subnet."""
         return self.port.addresses[0].subnet
+
+    @property
+    def next_hops(self) -> tuple[str, ...]:
+        """Those of its routes, or without any the segment's gateway."""
+        hops = [route.next_hop for route in self.routes] or [self.subnet.gateway_ip]
+        return tuple(dict.fromkeys(filter(None, hops)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -171,6 +178,24 @@ class Grant:
 
 
 @dataclasses.dataclass(frozen=True)
+class DomainGrant:
+    """Groups may open ``traffic`` to the addresses that some names resolve to.
+
+    There is one for each rule set that an external policy with ``domains`` provides
+    to groups, even while that rule set opens nothing.
+    """
+
+    external_policy_id: str
+    rule_set_id: str
+    #: The ids of groups.
+    sources: tuple[str, ...]
+    domains: tuple[str, ...]
+    #: An answer can open no address outside these.
+    cidrs: tuple[str, ...]
+    traffic: tuple[Traffic, ...]
+
+
+@dataclasses.dataclass(frozen=True)
 class Target:
     """A target with its port.
 
@@ -189,6 +214,9 @@ class Target:
     enabled: bool
     #: Whether a workload is attached to the port.
     plugged: bool
+    published_ports: tuple[PublishedPort, ...] = ()
+    #: For a container's target, the runtime's name, a colon, and its own key.
+    owner: str = ""
 
     @property
     def ip_addresses(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ _FIELDS = {
         "external_segments",
         "cidrs",
         "except",
+        "domains",
         PROVIDED,
         CONSUMED,
     ),

@@ -12,8 +12,10 @@ from gbp_lite.model.schema import Lookup, Resource
 from gbp_lite.topology import grants, rules
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology import wiring as wirings
+from gbp_lite.topology.domains import Domains
 from gbp_lite.topology.outside import Outside
 from gbp_lite.topology.parts import (
+    DomainGrant,
     ExternalPolicy,
     Grant,
     Group,
@@ -56,8 +58,12 @@ class Topology:
     external_policies: tuple[ExternalPolicy, ...] = ()
     #: Their addresses, in ranges that overlap neither each other nor the pools.
     outside: tuple[OutsideRange, ...] = ()
-    #: All the traffic that is allowed, apart from DHCP and neighbour discovery.
+    #: All the traffic that is allowed by address, apart from DHCP and neighbour
+    #: discovery.
     grants: tuple[Grant, ...] = ()
+    #: The traffic that is allowed by name. A backend that cannot follow names
+    #: refuses ``domains`` in precommit, and then there is none.
+    domain_grants: tuple[DomainGrant, ...] = ()
 
     @classmethod
     def of(cls, context: Context, l3_policy_id: str) -> "Topology":
@@ -135,6 +141,7 @@ def assemble(policy: Policy, wiring: Wiring | None = None) -> dict[str, Topology
         l2_policies[l2_policy["l3_policy_id"]].append(_l2_policy(l2_policy))
     outside = Outside(policy)
     opened = functools.cache(functools.partial(rules.opened, policy))
+    domains = Domains(policy, opened)
     topologies = {}
     for id, l3_policy in policy.l3_policies.items():
         router, edge = wiring.routers.get(id, Router()), outside.edge(l3_policy)
@@ -152,6 +159,7 @@ def assemble(policy: Policy, wiring: Wiring | None = None) -> dict[str, Topology
             external_policies=edge.external_policies,
             outside=edge.ranges,
             grants=grants.of_groups(groups[id], edge.users, opened, router.addresses),
+            domain_grants=tuple(domains.grants(l3_policy, groups[id])),
         )
     return topologies
 

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping
 
+from gbp_lite.model.published_ports import PublishedPort
 from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.subnets import ROUTER_PORTS
 from gbp_lite.topology.parts import (
@@ -33,7 +34,7 @@ _FLOATING = (
     "router_id",
     "floating_network_id",
 )
-_TARGET = ("name", "policy_target_group_id", "port_id")
+_TARGET = ("name", "policy_target_group_id", "port_id", "published_ports", "owner")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,6 +134,8 @@ def targets(lookup: Lookup, filters: Filters) -> tuple[Target, ...]:
             addresses=_addresses(port, subnets),
             enabled=port["admin_state_up"],
             plugged=port["plugged"],
+            published_ports=tuple(map(PublishedPort.parse, target["published_ports"])),
+            owner=target["owner"],
         )
         for target in found
         if target["policy_target_group_id"] and (port := ports.get(target["port_id"]))

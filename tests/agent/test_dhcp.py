@@ -8,8 +8,8 @@ import threading
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
-from gbp_lite.agent import system
-from gbp_lite.agent.dhcp import dnsmasq, spool
+from gbp_lite.agent import daemon, system
+from gbp_lite.agent.dhcp import spool
 from gbp_lite.db import leases, tables
 from gbp_lite.lab import world
 from tests.support import base, host, programs
@@ -99,7 +99,7 @@ class DhcpTest(host.HostTestCase):
         return self.layout.files(self.one("l3_policy")["id"]) / "dnsmasq"
 
     def pid(self):
-        return dnsmasq.pid_of(self.files)
+        return daemon.pid_of(self.files)
 
     def use_bridge(self, change=lambda script: script, prelude=""):
         """Restart the agent with a copy of the lease bridge that notes its calls."""

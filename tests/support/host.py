@@ -222,6 +222,11 @@ class HostTestCase(SandboxTestCase):
             )
         )
         self.agent_log.touch()
+        self.set_up_outside()
+        self.apply(self.policy)
+        self.set_up_agent()
+
+    def set_up_outside(self):
         system.batch(
             [
                 "link add name br-ex up type bridge",
@@ -237,8 +242,6 @@ class HostTestCase(SandboxTestCase):
             "address add 203.0.113.1/24 dev eth0",
             f"address add {OUTSIDE} dev eth0",
         )
-        self.apply(self.policy)
-        self.set_up_agent()
 
     def set_up_agent(self):
         self.start_agent()

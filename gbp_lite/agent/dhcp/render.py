@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Self
 
 from gbp_lite.agent import desired, layout
-from gbp_lite.model import addresses
+from gbp_lite.agent.names import book
+from gbp_lite.model import addresses, domains
 from gbp_lite.topology import Address, RouterPort, Subnet, Target
 
 _DHCP = (
@@ -72,6 +73,20 @@ def name_service(port: int, servers: Iterable[str]) -> list[str]:
         f"port={port}",
         # Else it refuses even the IPv6 half of a look-up of a local name.
         *(forwarding or ["local=/#/"]),
+    ]
+
+
+def through_forwarder(port: int, router: desired.Router) -> list[str]:
+    """The settings by which every answer for the router's ``domains`` is noted."""
+    if not (router.domains and router.resolvers[port]):
+        return []
+    entries = (entry for listed in router.domains.values() for entry in listed)
+    zones = sorted({entry.removeprefix(domains.WILDCARD) for entry in entries})
+    return [
+        # From its cache, it would give addresses that it has learnt by other names.
+        "cache-size=0",
+        f"max-ttl={book.LONGEST_TTL_SECONDS}",
+        *(f"server=/{zone}/{book.ADDRESS}#{book.port_for(port)}" for zone in zones),
     ]
 
 

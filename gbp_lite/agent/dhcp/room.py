@@ -10,8 +10,8 @@ from collections.abc import Callable, Collection, Container, Iterator
 
 from oslo_log import log
 
-from gbp_lite.agent import desired, system
-from gbp_lite.agent.dhcp import dnsmasq, release, render, spool
+from gbp_lite.agent import daemon, desired, layout, system
+from gbp_lite.agent.dhcp import release, render, spool
 from gbp_lite.agent.dhcp.dnsmasq import Dnsmasq
 from gbp_lite.agent.dhcp.leases import Leases
 from gbp_lite.agent.dhcp.pulse import Pulse
@@ -55,7 +55,7 @@ class Dhcp:
         self._watch = watch
         self._journal = journal
         self._leases = Leases(service, router)
-        is_watched = "hostsdir" in dnsmasq.settings_of(files / MAIN)
+        is_watched = "hostsdir" in daemon.settings_of(files / MAIN)
         self._records = Records(router, files / MAIN, is_watched=is_watched)
         self._servers: dict[int, Dnsmasq] = {}
         self._ranges: dict[str, str | None] = {}
@@ -174,8 +174,9 @@ class Dhcp:
                 self._files / name, self._namespace, self._watch
             )
         wanted = {server.directory for server in self._servers.values()}
+        wanted.add(self._files / layout.FORWARDER)
         strays = [path for path in self._files.glob("*/") if path not in wanted]
-        dnsmasq.stop(strays)
+        daemon.stop(strays)
         if strays:
             self._journal.add(
                 f"stop the dnsmasqs that are no longer needed ({len(strays)})"
@@ -184,6 +185,7 @@ class Dhcp:
 
     def _settings(self, port: int) -> list[str]:
         settings = render.name_service(port, self._router.resolvers[port])
+        settings += render.through_forwarder(port, self._router)
         settings += self._records.name_settings()
         if port == desired.DNS_PORT:
             settings += render.address_service(self._ranges, self._lease_seconds)

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gbp_lite.agent import desired, layout
+from gbp_lite.agent.firewall import domains
 from gbp_lite.agent.firewall.script import CHAIN, ELEMENT, MAP, SET, Item, Part
 from gbp_lite.core.agent_service import RuleSet
 from gbp_lite.model import addresses, values
@@ -69,6 +70,10 @@ def _chains(rule_set_id: str) -> tuple[str, str]:
     """The names of those toward the provider and toward the consumer."""
     digits = rule_set_id.replace("-", "")
     return f"in_{digits}", f"out_{digits}"
+
+
+def _inward(rule_set_id: str) -> str:
+    return _chains(rule_set_id)[0]
 
 
 def rule_set(id: str, opened: RuleSet, topology: Topology) -> Part:
@@ -143,6 +148,9 @@ def joins(router: desired.Router, numbers: Numbers) -> Part:
     for key, rules in broad.items():
         part[Item(ELEMENT, "broad", key)] = _gather(part, rules)
     judge += _name_servers(part, router.topology, numbers)
+    if by_name := domains.render(router.topology.domain_grants, numbers.of, _inward):
+        part |= by_name
+        judge.append(f"jump {domains.BY_NAME}")
     return part | {Item(CHAIN, "judge"): "\n".join([*judge, "goto deny"])}
 
 

@@ -198,11 +198,63 @@ def _translation(router: desired.Router) -> Part:
                 if uplink.source_nat and uplink.subnet.ip_version == version
             ),
         ]
+    part |= _for_docker(router)
+    asked = (
+        "ip saddr @docker ip daddr @stood_for "
+        f"meta l4proto {{ tcp, udp }} th dport {desired.DNS_PORT}"
+    )
+    inward += [f"{asked} redirect to : iifname map @dns_ports", f"{asked} redirect"]
     # A renewal is sent to the gateway's address, which may have moved.
     inward.append(f"{_INSIDE} ip daddr != 255.255.255.255 udp dport 67 redirect")
     return part | {
         Item(CHAIN, "inward"): _hooked("nat", "prerouting", -100, inward),
         Item(CHAIN, "outward"): _hooked("nat", "postrouting", 100, outward),
+    }
+
+
+def _for_docker(router: desired.Router) -> Part:
+    """Docker takes no name server from its network driver, and asks the host's."""
+    servers = (desired.DOCKER_NAME_SERVER, *router.host.name_servers)
+    return {
+        Item(SET, "docker"): "type ipv4_addr;",
+        Item(SET, "stood_for"): "type ipv4_addr;",
+        **{Item(ELEMENT, "stood_for", server): "" for server in servers},
+    }
+
+
+def published(router: desired.Router) -> Part:
+    """Leads what the host relays, and targets' calls to the host, to their targets.
+
+    A target's call never leaves the router, and so is judged like a direct one.
+    """
+    if not router.host.relays:
+        return {}
+    key, port = "ipv4_addr . inet_proto . inet_service", "meta l4proto . th dport"
+    part = {
+        Item(MAP, "relayed"): f"type ether_addr . {key} : ipv4_addr . inet_service;",
+        Item(MAP, "dialled"): f"type {key} : ipv4_addr . inet_service;",
+        Item(MAP, "own_port"): "type ipv4_addr . ipv4_addr : ipv4_addr;",
+    }
+    for relay in router.host.relays:
+        wanted, target = relay.published, f"{relay.address} . {relay.published.port}"
+        relayed = f"{relay.host_mac} . {relay.via} . {wanted.protocol} . {relay.port}"
+        part[Item(ELEMENT, "relayed", relayed)] = target
+        for address in router.host.addresses_for(wanted):
+            dialled = f"{address} . {wanted.protocol} . {wanted.host_port}"
+            part[Item(ELEMENT, "dialled", dialled)] = target
+        # A target would drop a packet from its own address.
+        part[Item(ELEMENT, "own_port", f"{relay.address} . {relay.address}")] = (
+            relay.via
+        )
+    dnat = "meta l4proto { tcp, udp } dnat ip to"
+    inward = [
+        f"{_UPLINKS} {dnat} ether saddr . ip daddr . {port} map @relayed",
+        f"{_INSIDE} {dnat} ip daddr . {port} map @dialled",
+    ]
+    outward = ["snat ip to ip saddr . ip daddr map @own_port"]
+    return part | {
+        Item(CHAIN, "published"): _hooked("nat", "prerouting", -99, inward),
+        Item(CHAIN, "republished"): _hooked("nat", "postrouting", 101, outward),
     }
 
 
@@ -234,6 +286,8 @@ def port(plugged: desired.Port, numbers: Numbers) -> Part:
         version, own = address.subnet.ip_version, address.ip_address
         part[Item(ELEMENT, f"own{version}", f"{link} . {own}", GUARD)] = ""
         part[Item(ELEMENT, f"inner{version}", own)] = number
+        if version == 4 and plugged.runtime == layout.DOCKER:
+            part[Item(ELEMENT, "docker", own)] = ""
     return part
 
 

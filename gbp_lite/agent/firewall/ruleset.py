@@ -91,5 +91,7 @@ class Ruleset:
             translations = router.translations.get(id, ())
             label = " and ".join(floating for _, floating, _ in translations)
             rendered["floating", id] = render.translations(translations), label
+        if changes.topology or changes.relays:
+            rendered["published", ""] = render.published(router), "the published ports"
         rendered["withheld", ""] = render.withheld(router), "the probed addresses"
         return rendered

@@ -54,14 +54,13 @@ def _declarations(part: Part) -> Iterator[str]:
     holders = [item for item in part if item.kind != ELEMENT]
     # A rule can name only the sets that come before it.
     holders.sort(key=lambda item: item.kind == CHAIN)
-    for table in TABLES:
+    for table in sorted({item.table for item in holders}):
         blocks = [
             f"{item.kind} {item.name} {{\n{part[item]}\n}}"
             for item in holders
             if item.table == table
         ]
-        if blocks:
-            yield from (f"table {table} {{", *blocks, "}")
+        yield from (f"table {table} {{", *blocks, "}")
 
 
 def _elements(verb: str, part: Part) -> Iterator[str]:

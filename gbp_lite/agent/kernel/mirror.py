@@ -37,6 +37,8 @@ _EVERYTHING = (
     (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_UNSPEC),
     (rtnl.RTM_GETNEIGH, ndmsg, socket.AF_BRIDGE),
 )
+_OF_THE_HOST = (_LINKS, (rtnl.RTM_GETADDR, ifaddrmsg, socket.AF_INET))
+_HOST_GROUPS = rtnl.RTMGRP_LINK | rtnl.RTMGRP_IPV4_IFADDR
 _ALL_GROUPS = (
     rtnl.RTMGRP_LINK
     | rtnl.RTMGRP_NEIGH
@@ -64,14 +66,14 @@ class _Marshal(MarshalRtnl):  # type: ignore[misc]
 
 
 class Mirror:
-    """Follows the namespace in which it was made.
+    """Follows the namespace in which it was made, or the host's links and addresses.
 
     Dumps and events come through one socket, so they arrive in their true order.
     """
 
-    def __init__(self, *, links_only: bool = False) -> None:
+    def __init__(self, *, is_host: bool = False) -> None:
         self.state = State()
-        self._dumps = (_LINKS,) if links_only else _EVERYTHING
+        self._dumps = _OF_THE_HOST if is_host else _EVERYTHING
         self._marshal = _Marshal()
         self._is_lost = True
         self._stale_links: set[int] = set()
@@ -85,7 +87,7 @@ class Mirror:
         # Only the host's own root may go past the system's limit.
         with contextlib.suppress(PermissionError):
             self._socket.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, _QUEUE_BYTES)
-        self._socket.bind((0, rtnl.RTMGRP_LINK if links_only else _ALL_GROUPS))
+        self._socket.bind((0, _HOST_GROUPS if is_host else _ALL_GROUPS))
 
     def fileno(self) -> int:
         """Readable while there is something to catch up on."""

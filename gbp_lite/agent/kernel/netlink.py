@@ -40,7 +40,7 @@ class Netlink:
         self._namespace = namespace or system.CURRENT_NAMESPACE
         self._writer: Any = None
         with system.inside(self._namespace):
-            self.mirror = Mirror(links_only=namespace is None)
+            self.mirror = Mirror(is_host=namespace is None)
         self.state = self.mirror.state
 
     def rest(self) -> None:
@@ -92,7 +92,7 @@ class Netlink:
                 raise
 
     def set_link(self, link: Link, **settings: int | str) -> None:
-        """Set any of its ``address``, ``mtu`` and ``master``, which is 0 for none."""
+        """Set its ``address``, ``mtu``, ``ifalias`` or ``master`` (0 for none)."""
         self._send("link", "set", index=link.index, **settings)
 
     def set_flags(self, link: Link, flags: int) -> None:
@@ -121,9 +121,11 @@ class Netlink:
         """Delete a link's queueing discipline, with all its filters."""
         self._send("tc", "del", index=index, parent=parent)
 
-    def add_address(self, link: Link, with_prefix: str) -> None:
-        """Add an address, without the route that would come with it."""
-        flags = ifaddrmsg.IFA_F_NOPREFIXROUTE
+    def add_address(
+        self, link: Link, with_prefix: str, *, routed: bool = False
+    ) -> None:
+        """Add an address, and only if ``routed`` the route to its subnet."""
+        flags = 0 if routed else ifaddrmsg.IFA_F_NOPREFIXROUTE
         self._send("addr", "replace", flags=flags, **_address(link, with_prefix))
 
     def delete_address(self, link: Link, with_prefix: str) -> None:

@@ -4,6 +4,12 @@ import contextlib
 from collections.abc import Mapping
 
 
+def write(key: str, value: str) -> None:
+    """Set one in the current namespace."""
+    with open(f"/proc/sys/net/{key}", "w") as file:
+        file.write(value)
+
+
 def ensure(wanted: Mapping[str, int]) -> bool:
     """Set them in the current namespace, and return whether any had to change.
 
@@ -16,7 +22,6 @@ def ensure(wanted: Mapping[str, int]) -> bool:
             with open(path, "rb", buffering=0) as file:
                 found = int(file.read(32))
             if found != value:
-                with open(path, "w") as text:
-                    text.write(str(value))
+                write(key, str(value))
                 has_changed = True
     return has_changed

@@ -31,7 +31,8 @@ class Connections:
         self._router = router
         self._namespace = namespace
         self._journal = journal
-        # These two are as of the last flush.
+        # These three are as of the last flush.
+        self._host = desired.Host()
         self._general: object = None
         self._translations: dict[str, tuple[desired.Translation, ...]] = {}
 
@@ -50,7 +51,7 @@ class Connections:
 
         :param is_in_doubt: whether those may have been other than the policy said.
         """
-        refloated = self._note_floating(changes)
+        refloated = self._note_floating(changes) | self._note_relays()
         if self._note_general(changes) or is_in_doubt:
             self._forget_mistranslated(near=())
         elif refloated:
@@ -80,6 +81,21 @@ class Connections:
             for _, floating, fixed in (*before, *after):
                 differing.update((floating, fixed))
         return differing
+
+    def _note_relays(self) -> set[str]:
+        """Returns addresses that all connections to changed published ports have."""
+        before, self._host = self._host, self._router.host
+        if (before.relays, before.addresses) == (
+            self._host.relays,
+            self._host.addresses,
+        ):
+            return set()
+        relays = {*before.relays, *self._host.relays}
+        return {
+            *before.addresses,
+            *self._host.addresses,
+            *(relay.via for relay in relays),
+        }
 
     def _note_general(self, changes: desired.Changes) -> bool:
         """Returns whether anything else that bears on translation differs."""

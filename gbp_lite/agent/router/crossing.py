@@ -1,12 +1,13 @@
-"""Finds out whether the host's firewall lets traffic cross a segment's bridge.
+"""Finds out whether the host's firewall lets a segment's traffic through.
 
-With br_netfilter loaded, bridged packets meet the host's FORWARD chain, and an accept
-of ours could not undo a drop there. Rules come in too many forms to be read. So the
-bridge is made to send a packet back to the router, which takes it the same way.
+An accept of ours could not undo a drop in the host's FORWARD chain, and rules come in
+too many forms to be read. So the router sends a packet that way, and awaits an answer.
 """
 
+import abc
 import pathlib
 
+from gbp_lite.agent.host import forwarding, render
 from gbp_lite.agent.kernel.netlink import Netlink
 from gbp_lite.agent.router import frames
 from gbp_lite.agent.router.probe import Probe
@@ -16,11 +17,16 @@ from gbp_lite.model import addresses
 _BR_NETFILTER = pathlib.Path("/proc/sys/net/bridge")
 
 
-class Crossing:
+class Passage(abc.ABC):
     """For as long as one uplink stays on one bridge."""
 
+    #: What the firewall drops, up to the uplink's label.
+    dropped: str
+    #: Whether the router must have its address before it can ask.
+    needs_address: bool
+
     def __init__(self, namespace: pathlib.Path, host: Netlink) -> None:
-        #: The command that would open the bridge, if it is shut.
+        #: The command that would open it, if it is shut.
         self.remedy = ""
         #: Whether there has been a first result.
         self.is_settled = False
@@ -43,23 +49,63 @@ class Crossing:
         """Take the next step, if there is one. ``address`` is the uplink's own."""
         if self._is_doubted and not self.probe:
             self._is_doubted = False
-            if not _BR_NETFILTER.exists():
+            if not (question := self._begin(joint, address)):
                 self.remedy, self.is_settled = "", True
                 return
-            question = frames.to_self(address, joint.inner.mac)
             self.probe = Probe(self._namespace, joint.inner.name, [question])
-            self._host.set_hairpin(joint.outer, is_on=True)
         if not self.probe:
             return
         self.probe.advance()
         if self.probe.heard or self.probe.is_over:
-            self.remedy = "" if self.probe.heard else _remedy(joint, address)
+            self.remedy = self._end(joint, address, is_open=bool(self.probe.heard))
             self.is_settled = True
             self.close()
-            self._host.set_hairpin(joint.outer, is_on=False)
+
+    @abc.abstractmethod
+    def _begin(self, joint: Joint, address: str) -> frames.Question | None:
+        """None if there is nothing to find out."""
+
+    @abc.abstractmethod
+    def _end(self, joint: Joint, address: str, *, is_open: bool) -> str:
+        """Returns the remedy, if one is needed."""
 
 
-def _remedy(joint: Joint, address: str) -> str:
-    program = "ip6tables" if addresses.version(address) == 6 else "iptables"
-    bridge = joint.bridge.name
-    return f"{program} -I FORWARD -i {bridge} -o {bridge} -j ACCEPT"
+class Crossing(Passage):
+    """With br_netfilter loaded, even bridged packets meet the FORWARD chain.
+
+    The bridge is made to send a packet back to the router, which takes it that way.
+    """
+
+    dropped = "crosses the bridge of {}, as Docker's does"
+    needs_address = False
+
+    def _begin(self, joint: Joint, address: str) -> frames.Question | None:
+        if not _BR_NETFILTER.exists():
+            return None
+        self._host.set_hairpin(joint.outer, is_on=True)
+        return frames.to_self(address, joint.inner.mac)
+
+    def _end(self, joint: Joint, address: str, *, is_open: bool) -> str:
+        self._host.set_hairpin(joint.outer, is_on=False)
+        program = "ip6tables" if addresses.version(address) == 6 else "iptables"
+        bridge = joint.bridge.name
+        return (
+            "" if is_open else f"{program} -I FORWARD -i {bridge} -o {bridge} -j ACCEPT"
+        )
+
+
+class WayOut(Passage):
+    """For a NAT segment. The host's last chain answers, so nothing leaves the host."""
+
+    dropped = "it should forward from {}"
+    needs_address = True
+
+    def _begin(self, joint: Joint, address: str) -> frames.Question | None:
+        far = forwarding.routed_among(render.PROBED, besides=address)
+        if far is None:
+            return None
+        macs = joint.inner.mac, joint.bridge.mac
+        return frames.knock(address, far, render.PROBE_PORTS, *macs)
+
+    def _end(self, joint: Joint, address: str, *, is_open: bool) -> str:
+        return "" if is_open else forwarding.remedy(joint.bridge.name)

@@ -11,7 +11,7 @@ _IPV4, _ARP, _IPV6 = 0x0800, 0x0806, 0x86DD
 _ETHERNET, _ARP_REQUEST = 1, 1
 _SOLICITATION, _ADVERTISEMENT = 135, 136
 _SOLICITED_NODES = addresses.address("ff02::1:ff00:0").packed[:13]
-_DISCARD_PORT, _HOP_LIMIT = 9, 255
+_DISCARD_PORT, _HOP_LIMIT, _SYN = 9, 255, 2
 # Where things are in a frame.
 _SOURCE_MAC, _ETHER_TYPE = slice(6, 12), slice(12, 14)
 _ARP_SENDER, _ADVERTISED = slice(28, 32), slice(62, 78)
@@ -64,11 +64,27 @@ def to_self(address: str, mac: str) -> Question:
         packet = _ipv6(packed, packed, socket.IPPROTO_UDP, udp, checksum_at=6)
         pattern = Pattern(_IPV6, _IPV6_PAYLOAD, _DISCARD_PORT)
     else:
-        fields = 0x45, 20 + len(udp), _HOP_LIMIT, socket.IPPROTO_UDP
-        header = struct.pack("!BxH4xBB2x", *fields) + packed + packed
-        packet = _summed(header, 10) + udp
+        packet = _ipv4(packed, packed, socket.IPPROTO_UDP, udp)
         pattern = Pattern(_IPV4, _IPV4_PAYLOAD, _DISCARD_PORT)
     return Question(_frame(own, own, pattern.ether_type, packet), pattern)
+
+
+def knock(
+    source: str, destination: str, ports: tuple[int, int], mac: str, gateway_mac: str
+) -> Question:
+    """The first packet of a TCP connection over IPv4. A reset is the answer."""
+    own, far = (addresses.address(text).packed for text in (source, destination))
+    syn = struct.pack("!HH8xBBH4x", *ports, 5 << 4, _SYN, 1024)
+    pseudo_header = own + far + struct.pack("!HH", socket.IPPROTO_TCP, len(syn))
+    packet = _ipv4(own, far, socket.IPPROTO_TCP, _summed(syn, 16, pseudo_header))
+    frame = _frame(_bytes_of(gateway_mac), _bytes_of(mac), _IPV4, packet)
+    return Question(frame, Pattern(_IPV4, _IPV4_PAYLOAD + 2, ports[0]))
+
+
+def _ipv4(source: bytes, destination: bytes, protocol: int, payload: bytes) -> bytes:
+    fields = 0x45, 20 + len(payload), _HOP_LIMIT, protocol
+    header = struct.pack("!BxH4xBB2x", *fields) + source + destination
+    return _summed(header, 10) + payload
 
 
 def _bytes_of(mac: str) -> bytes:

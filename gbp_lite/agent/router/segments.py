@@ -4,14 +4,15 @@ import dataclasses
 import math
 import pathlib
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from gbp_lite.agent import desired, layout
+from gbp_lite.agent.host.bridges import Bridges
 from gbp_lite.agent.kernel.netlink import Netlink
 from gbp_lite.agent.kernel.state import State, Touched
 from gbp_lite.agent.router import probe, uplinks
 from gbp_lite.agent.router.claim import Claim
-from gbp_lite.agent.router.crossing import Crossing
+from gbp_lite.agent.router.crossing import Crossing, Passage, WayOut
 
 _CARRIER_SECONDS = 5
 
@@ -22,7 +23,7 @@ class _Segment:
 
     joint: uplinks.Joint
     claim: Claim
-    crossing: Crossing
+    crossing: Passage
     #: The bridge's ports that are not ours, as of the last check.
     ports: set[int] = dataclasses.field(default_factory=set)
     joined_at: float = dataclasses.field(default_factory=time.monotonic)
@@ -43,15 +44,14 @@ class _Segment:
 
     @property
     def is_settled(self) -> bool:
-        has_results = self.claim.is_settled and self.crossing.is_settled
+        # A way out is not tried from an address that is another machine's.
+        is_tried = self.crossing.is_settled or bool(self.claim.clashes)
+        has_results = self.claim.is_settled and is_tried
         return has_results or self.lacks_carrier
 
 
 class Segments:
-    """Call ``note`` and ``survey``, set up the filter and uplinks, then ``flush``.
-
-    :param bridges: the value of the option ``external_bridges``.
-    """
+    """Call ``note`` and ``survey``, set up the filter and uplinks, then ``flush``."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Segments:
         namespace: pathlib.Path,
         state: State,
         host: Netlink,
-        bridges: Mapping[str, str],
+        bridges: Bridges,
     ) -> None:
         self._router = router
         self._namespace = namespace
@@ -112,10 +112,8 @@ class Segments:
             if segment.lacks_carrier:
                 yield f"{label} has no carrier"
             if remedy := segment.crossing.remedy:
-                yield (
-                    f"the host's firewall drops what crosses the bridge of {label}, "
-                    f"as Docker's does; run `{remedy}`"
-                )
+                dropped = segment.crossing.dropped.format(label)
+                yield f"the host's firewall drops what {dropped}; run `{remedy}`"
             for address, mac in sorted(claim.clashes.items()):
                 verb = "waits for" if address in claim.withheld else "shares"
                 yield f"{label} {verb} {address}, which is in use by {mac}"
@@ -179,7 +177,8 @@ class Segments:
             if segment.joint.is_running:
                 segment.claim.ask(segment.joint.inner)
                 own = self._router.uplinks[name].port.addresses[0].ip_address
-                segment.crossing.flush(segment.joint, own)
+                if own in self._held(name) or not segment.crossing.needs_address:
+                    segment.crossing.flush(segment.joint, own)
 
     def _follow_joints(self) -> list[str]:
         """Returns the names of the uplinks that are newly on their bridges."""
@@ -190,7 +189,8 @@ class Segments:
             else:
                 self._segments.pop(name).close()
         for name, joint in joints.items():
-            crossing = Crossing(self._namespace, self._host)
+            is_nat = self._bridges.is_nat(self._router.uplinks[name])
+            crossing = (WayOut if is_nat else Crossing)(self._namespace, self._host)
             self._segments[name] = _Segment(joint, Claim(self._namespace), crossing)
             self._dirty.add(name)
         return list(joints)

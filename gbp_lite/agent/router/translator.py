@@ -6,6 +6,7 @@ This says in Python what ``firewall.render`` and the routes say to the kernel.
 import functools
 import itertools
 import socket
+from collections.abc import Iterator
 
 from gbp_lite.agent import desired
 from gbp_lite.agent.kernel.conntrack import Connection, Direction
@@ -14,6 +15,19 @@ from gbp_lite.model import addresses
 
 _DHCP = (socket.IPPROTO_UDP, 67)
 _BROADCAST = "255.255.255.255"
+_PROTOCOLS = {"tcp": socket.IPPROTO_TCP, "udp": socket.IPPROTO_UDP}
+
+
+def _published(
+    host: desired.Host,
+) -> Iterator[tuple[tuple[str, int, int], tuple[str, int]]]:
+    """Each address, protocol and port that leads to a target's address and port."""
+    for relay in host.relays:
+        wanted = relay.published
+        protocol, target = _PROTOCOLS[wanted.protocol], (relay.address, wanted.port)
+        yield (relay.via, protocol, relay.port), target
+        for address in host.addresses_for(wanted):
+            yield (address, protocol, wanted.host_port), target
 
 
 class Translator:
@@ -23,7 +37,10 @@ class Translator:
         self._router = router
         translations = list(itertools.chain(*router.translations.values()))
         self._fixed = {floating: fixed for _, floating, fixed in translations}
-        self._looped = {fixed: floating for _, floating, fixed in translations}
+        self._looped = {relay.address: relay.via for relay in router.host.relays}
+        self._looped |= {fixed: floating for _, floating, fixed in translations}
+        self._published = dict(_published(router.host))
+        self._stood_for = {desired.DOCKER_NAME_SERVER, *router.host.name_servers}
         self._floating = {(way, fixed): public for way, public, fixed in translations}
         self._own = {desired.LINK_LOCAL_GATEWAY, _BROADCAST} | {
             address.ip_address
@@ -44,12 +61,18 @@ class Translator:
             # dnsmasq's own queries, each of which is a new connection.
             return True
         server = self._fixed.get(original.destination, original.destination)
+        port = self._server_port(original)
+        dialled = original.destination, original.protocol, original.destination_port
+        server, port = self._published.get(dialled, (server, port))
+        is_stood_for = server in self._stood_for and port == desired.DNS_PORT
+        if is_stood_for and reply.source in self._own:
+            return True
         is_dhcp = (original.protocol, original.destination_port) == _DHCP
         if is_dhcp and server == original.destination and reply.source in self._own:
             return True
         return (reply.source, reply.source_port, reply.destination) == (
             server,
-            self._server_port(original),
+            port,
             self._seen_from(original.source, server),
         )
 

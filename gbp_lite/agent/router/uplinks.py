@@ -1,10 +1,10 @@
 """Joins the host's end of each uplink to its segment's bridge."""
 
 import contextlib
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from gbp_lite.agent import desired, layout, system
+from gbp_lite.agent.host.bridges import Bridges
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel import links, state, sysctls
 from gbp_lite.agent.kernel.netlink import Netlink
@@ -30,7 +30,7 @@ class Joint(NamedTuple):
 
 
 def joints(
-    router: desired.Router, own: state.State, host: Netlink, bridges: Mapping[str, str]
+    router: desired.Router, own: state.State, host: Netlink, bridges: Bridges
 ) -> dict[str, Joint]:
     """By name, the uplinks that are on their bridges, and that nothing keeps shut."""
     found = {}
@@ -41,16 +41,16 @@ def joints(
         if not (inner and outer and outer.is_up) or outer.is_blocked:
             continue
         with contextlib.suppress(system.HostError):
-            bridge = _bridge(uplink, host.state, bridges)
+            bridge = bridges.of(uplink, host.state)
             if bridge.is_up and outer.master == bridge.index:
                 found[name] = Joint(inner, outer, bridge)
     return found
 
 
 def flush(
-    router: desired.Router, host: Netlink, bridges: Mapping[str, str], journal: Journal
+    router: desired.Router, host: Netlink, bridges: Bridges, journal: Journal
 ) -> list[str]:
-    """Returns what keeps any from its bridge. ``bridges`` is the option's value."""
+    """Returns what keeps any from its bridge."""
     problems = []
     if router.uplinks:
         host.mirror.catch_up()
@@ -60,7 +60,7 @@ def flush(
         if link is None:
             raise system.HostError(f"the host's end of {label} is gone")
         try:
-            bridge = _bridge(uplink, host.state, bridges)
+            bridge = bridges.of(uplink, host.state)
         except system.HostError as error:
             problems.append(str(error))
             if link.is_up:
@@ -89,17 +89,3 @@ def flush(
 
 def _outer(uplink: Uplink, host: state.State) -> links.Link | None:
     return host.links.get(layout.link(layout.HOST_UPLINK, uplink.port.id))
-
-
-def _bridge(uplink: Uplink, host: state.State, names: Mapping[str, str]) -> links.Link:
-    segment = uplink.segment_name
-    keys = (uplink.segment_id, f"{uplink.segment_project_id}/{segment}", segment)
-    name = next((names[key] for key in keys if key in names), None)
-    if name is None:
-        raise system.HostError(
-            f"segment {segment!r} has no bridge in [agent] external_bridges"
-        )
-    bridge = host.links.get(name)
-    if bridge is None or bridge.kind != "bridge":
-        raise system.HostError(f"the host has no bridge {name} for segment {segment!r}")
-    return bridge

@@ -12,7 +12,9 @@ from gbp_lite.agent import layout, options, system
 from gbp_lite.agent.dhcp import render
 from gbp_lite.agent.kernel.netlink import find_link
 from gbp_lite.core.agent_service import AgentService
+from gbp_lite.model import addresses
 from gbp_lite.model.text import quote
+from gbp_lite.topology import Address
 
 _FIRST_METRIC = 100
 
@@ -24,6 +26,26 @@ class Workload:
     namespace: pathlib.Path | None
     interface: str = "eth0"
     dhcp: bool = False
+
+
+def check_place(workload: Workload, routers: Iterable[pathlib.Path]) -> None:
+    """Raise unless a workload could have that interface in that namespace."""
+    if not re.match(options.INTERFACE_NAME, workload.interface):
+        raise exceptions.BadRequest(
+            f"{quote(workload.interface)} is not a valid interface name"
+        )
+    if workload.namespace is None:
+        return
+    if not system.is_namespace(workload.namespace):
+        raise system.HostError(
+            f"{workload.namespace} is not a network namespace; `ip netns add NAME` "
+            "makes one"
+        )
+    if any(map(workload.namespace.samefile, [system.CURRENT_NAMESPACE, *routers])):
+        raise system.HostError(
+            "a workload needs a network namespace of its own, not the host's or a "
+            "router's"
+        )
 
 
 class Plug(abc.ABC):
@@ -57,26 +79,13 @@ class Plug(abc.ABC):
         """Remove the link, if there is one, and record the port as unplugged."""
 
     def _check(self, workload: Workload, routers: Iterable[pathlib.Path] = ()) -> None:
-        if not re.match(options.INTERFACE_NAME, workload.interface):
-            raise exceptions.BadRequest(
-                f"{quote(workload.interface)} is not a valid interface name"
-            )
+        check_place(workload, routers)
         if workload.dhcp and not self.leased:
             raise exceptions.BadRequest(
                 f"{self._label} has no IPv4 address on a subnet with enable_dhcp"
             )
         if workload.namespace is None:
             return
-        if not system.is_namespace(workload.namespace):
-            raise system.HostError(
-                f"{workload.namespace} is not a network namespace; `ip netns add "
-                "NAME` makes one"
-            )
-        if any(map(workload.namespace.samefile, [system.CURRENT_NAMESPACE, *routers])):
-            raise system.HostError(
-                "a workload needs a network namespace of its own, not the host's or "
-                "a router's"
-            )
         with system.inside(workload.namespace):
             present = find_link(workload.interface)
         if present and present.alias != self.target.port_id:
@@ -107,23 +116,40 @@ class Plug(abc.ABC):
         name = workload.interface
         yield "link set dev lo up"
         yield f"link set dev {name} alias {self.target.port_id} up"
-        gateways = {own.subnet.id: own.ip_address for own in self.gateway.addresses}
-        routes: dict[str, str | None] = {}
         for address in self.target.addresses:
-            subnet = address.subnet
             add = f"address add {address.with_prefix} dev {name}"
-            if subnet.ip_version == 6:
+            if address.subnet.ip_version == 6:
                 yield f"{add} nodad {'noprefixroute' if ipv6_via else ''}"
-                routes["::/0"] = ipv6_via or gateways[subnet.id]
             elif not workload.dhcp:
                 yield add
-                routes.setdefault("0.0.0.0/0", gateways[subnet.id])
-                for route in subnet.host_routes:
-                    routes[route.destination] = route.next_hop
-        yield from (
-            f"route append {to} via {via} dev {name} metric {metric}"
-            for to, via in routes.items()
+        for to, via in self.routes(ipv6_via).items():
+            if not workload.dhcp or addresses.version(to) == 6:
+                yield f"route append {to} via {via} dev {name} metric {metric}"
+
+    def gateway_of(self, address: Address) -> str:
+        """The router's address on the subnet of one of the target's."""
+        gateways = (
+            own for own in self.gateway.addresses if own.subnet == address.subnet
         )
+        return next(gateways).ip_address
+
+    def routes(self, ipv6_via: str | None) -> dict[str, str | None]:
+        """The next hop for each destination that is beyond the target's subnets."""
+        routes: dict[str, str | None] = {}
+        for address in self.target.addresses:
+            if address.subnet.ip_version == 6:
+                routes["::/0"] = ipv6_via or self.gateway_of(address)
+                continue
+            routes.setdefault("0.0.0.0/0", self.gateway_of(address))
+            for route in address.subnet.host_routes:
+                routes[route.destination] = route.next_hop
+        return routes
+
+    @property
+    def name_server(self) -> str:
+        """The gateway, at its IPv4 address if the target has one."""
+        first = min(self.target.addresses, key=lambda own: own.subnet.ip_version)
+        return self.gateway_of(first)
 
     def _report(self, *, plugged: bool) -> None:
         self._service.set_plugged(self.target.port_id, plugged)

@@ -1,5 +1,6 @@
 """Plugs workloads into their router, and out again."""
 
+import pathlib
 import time
 
 from gbp_lite.agent import desired, layout, system
@@ -19,6 +20,20 @@ class RouterPlug(Plug):
         self._layout = layout.Layout(service.conf.agent.state_dir)
         self._router = self._layout.namespace(self._router_id)
         self._link = layout.link(layout.PORT, self.target.port_id)
+
+    @property
+    def is_connected(self) -> bool:
+        """Whether the router has the target's link."""
+        if not system.is_namespace(self._router):
+            return False
+        with system.inside(self._router):
+            return find_link(self._link) is not None
+
+    def is_in(self, namespace: pathlib.Path) -> bool:
+        """Whether the target's interface is that namespace's ``eth0``."""
+        with system.inside(namespace):
+            link = find_link("eth0")
+        return link is not None and link.alias == self.target.port_id
 
     def _plug(self, workload: Workload) -> None:
         ours = ["name", self._link, "netns", self._router.name]
@@ -74,10 +89,9 @@ class RouterPlug(Plug):
             time.sleep(_POLL_SECONDS)
 
     def _unplug(self) -> None:
-        if system.is_namespace(self._router):
+        if self.is_connected:
             with system.inside(self._router):
-                if find_link(self._link):
-                    system.run("ip", "link", "delete", "dev", self._link)
+                system.run("ip", "link", "delete", "dev", self._link)
         taps.remove(find_link(self.tap), self._layout.mark)
 
     def detach(self) -> None:

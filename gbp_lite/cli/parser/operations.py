@@ -1,12 +1,13 @@
 """The commands that run the service, a host and the REST API."""
 
+from gbp_lite.cli.parser import host
 from gbp_lite.cli.parser.commands import Commands, count
 
 
 def declare(commands: Commands) -> None:
     """Add those for drivers and the database, for the host, and for the API."""
     _operation_commands(commands)
-    _host_commands(commands)
+    host.declare(commands)
     _api_commands(commands)
 
 
@@ -69,66 +70,6 @@ def _operation_commands(commands: Commands) -> None:
     database = commands.group("db", "manage the database")
     database.add(
         "upgrade", "operations", "create the schema, or bring it up to date", formats=()
-    )
-
-
-def _host_commands(commands: Commands) -> None:
-    agent = commands.add(
-        "agent",
-        "host",
-        "keep this Linux host's routers, filters and DHCP in step",
-        formats=(),
-    )
-    agent.add_argument(
-        "--retire",
-        action="store_true",
-        help="instead, remove a stopped agent's routers and expect it no more",
-    )
-    attach = commands.add(
-        "attach",
-        "host",
-        "give a workload a target's interface",
-        formats=(),
-        project=True,
-    )
-    detach = commands.add(
-        "detach",
-        "host",
-        "take a target's interface away again",
-        formats=(),
-        project=True,
-    )
-    for parser in (attach, detach):
-        parser.add_argument("name", metavar="TARGET", help="its name or id")
-    where = attach.add_mutually_exclusive_group(required=True)
-    where.add_argument("--netns", metavar="NAME|PATH", help="a network namespace")
-    where.add_argument("--pid", type=count, help="a process, such as a container's")
-    where.add_argument(
-        "--tap", action="store_true", help="make a tap device for a virtual machine"
-    )
-    attach.add_argument(
-        "--interface", metavar="NAME", help="its name in the workload (default: eth0)"
-    )
-    attach.add_argument(
-        "--dhcp", action="store_true", help="leave IPv4 to the workload's DHCP client"
-    )
-    commands.add(
-        "leases", "leases", "list DHCP leases and held addresses", project=True
-    )
-    lab = commands.add(
-        "lab",
-        "lab",
-        "build a policy in private namespaces, and test it with real packets",
-    )
-    lab.add_argument("files", nargs="+", metavar="FILE", help="as for apply")
-    lab.add_argument(
-        "--backend", choices=("linux", "ovn"), default="linux", help="default: linux"
-    )
-    lab.add_argument("--dhcp", action="store_true", help="address the targets by DHCP")
-    lab.add_argument(
-        "--shell",
-        action="store_true",
-        help="open a shell in the lab before removing it",
     )
 
 

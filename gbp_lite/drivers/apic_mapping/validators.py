@@ -33,6 +33,10 @@ def check(context: ChangeContext, borders: Mapping[str, Border]) -> None:
         _no_contract_within(context)
     elif context.kind == "policy_target":
         _no_move(context)
+        if current["published_ports"]:
+            raise _refuse(f"there are no published_ports, as {_NO_NAT}")
+    elif context.kind == "external_policy" and current["domains"]:
+        raise _refuse("there are no domains, as the fabric resolves no names")
     elif context.kind == "policy_classifier" and current["protocol"] == "0":
         raise _refuse("the fabric takes protocol 0 to mean any protocol")
     elif context.kind == "port" and not current["admin_state_up"]:

@@ -39,6 +39,26 @@ class OvnMappingDriver(ConvergingDriver):
 
     update_l3_policy_precommit = create_l3_policy_precommit
 
+    def create_external_policy_precommit(self, context: ChangeContext) -> None:
+        """Refuse ``domains``."""
+        if context.current["domains"]:
+            raise exceptions.BadRequest(
+                "ovn_mapping: domains need the Linux agent, as an OVN router resolves "
+                "no names"
+            )
+
+    update_external_policy_precommit = create_external_policy_precommit
+
+    def create_policy_target_precommit(self, context: ChangeContext) -> None:
+        """Refuse ``published_ports``."""
+        if context.current["published_ports"]:
+            raise exceptions.BadRequest(
+                "ovn_mapping: published_ports need the Linux agent; give the target a "
+                "floating address instead"
+            )
+
+    update_policy_target_precommit = create_policy_target_precommit
+
     def converge(
         self,
         context: DriverContext,

@@ -10,7 +10,7 @@ from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.model.text import quote
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import translation
+from gbp_lite.reach import names, translation
 from gbp_lite.reach.ends import End
 from gbp_lite.reach.guardrails.sides import Side
 from gbp_lite.reach.visibility import Viewer
@@ -115,6 +115,7 @@ class Search:
         """At least one, if there is any."""
         for topology in self._scene.topologies:
             yield from self._direct(topology)
+            yield from self._by_name(topology)
             yield from self._to_name_servers(topology)
         for departure, arrival in itertools.permutations(self._scene.topologies, 2):
             yield from self._out_and_in(departure, arrival)
@@ -135,17 +136,41 @@ class Search:
                 guardrail, policy, grants, passing[0], source_id, destination_id
             )
 
+    def _protected(self, topology: Topology) -> list[Span]:
+        """The outside addresses that the destination stands for, or could by name."""
+        side, policy = self._destination, self._scene.policy
+        segment_ids = policy.l3_policies[topology.id]["external_segments"].keys()
+        by_name = [
+            span
+            for id in side.external_policy_ids & policy.external_policies.keys()
+            if segment_ids & policy.external_policies[id]["external_segments"]
+            for span in outside.resolvable(policy.external_policies[id])
+        ]
+        return side.spans + _of_policies(topology, side.external_policy_ids) + by_name
+
     def _direct(self, topology: Topology) -> Iterator[Breach]:
-        openers = self._openers | _covering(topology, _spans(topology, self._source))
-        answerers = self._answerers | _covering(
-            topology, _spans(topology, self._destination)
+        sources_outside = _of_policies(topology, self._source.external_policy_ids)
+        openers = self._openers | _covering(
+            topology, self._source.spans + sources_outside
         )
+        answerers = self._answerers | _covering(topology, self._protected(topology))
         for grant in topology.grants:
             # Two of each are enough to find a pair of different groups.
             sources = _first_two(grant.sources, openers)
             destinations = _first_two(grant.destinations, answerers) if sources else ()
             for source_id, destination_id in itertools.product(sources, destinations):
                 yield from self._breach([grant], source_id, destination_id)
+
+    def _by_name(self, topology: Topology) -> Iterator[Breach]:
+        """A name may resolve to any address that its external policy admits."""
+        if not topology.domain_grants:
+            return
+        protected = self._protected(topology)
+        for grant in topology.domain_grants:
+            if addresses.intersect(map(addresses.span, grant.cidrs), protected):
+                for source_id in _first_two(grant.sources, self._openers):
+                    grants = [names.as_grant(grant)]
+                    yield from self._breach(grants, source_id, grant.external_policy_id)
 
     def _to_name_servers(self, topology: Topology) -> Iterator[Breach]:
         for grant in filter(self._is_to_a_server_that_counts, topology.grants):
@@ -173,7 +198,7 @@ class Search:
         l3_policy = policy.l3_policies[topology.id]
         segments = (policy.segments[id] for id in l3_policy["external_segments"])
         routed = outside.beyond(outside.behind(segments), l3_policy)
-        protected = addresses.intersect(routed, _spans(topology, self._destination))
+        protected = addresses.intersect(routed, self._protected(topology))
         return [None] if _has(protected, server) else []
 
     def _protects(self, host: Host) -> bool:
@@ -223,6 +248,9 @@ class Search:
                 yield grant, list(map(addresses.point, grant.destination_addresses))
             elif reached := _of_policies(topology, grant.destinations):
                 yield grant, reached
+        for named in topology.domain_grants:
+            if not self._openers.isdisjoint(named.sources):
+                yield names.as_grant(named), list(map(addresses.span, named.cidrs))
 
 
 def _first_two(ids: Iterable[str], among: Collection[str]) -> list[str]:
@@ -241,10 +269,6 @@ def _of_policies(topology: Topology, ids: Collection[str]) -> list[Span]:
         if not part.external_policy_ids.isdisjoint(ids)
         for cidr in part.cidrs
     ]
-
-
-def _spans(topology: Topology, side: Side) -> list[Span]:
-    return [*side.spans, *_of_policies(topology, side.external_policy_ids)]
 
 
 def _covering(topology: Topology, spans: list[Span]) -> set[str]:

@@ -9,12 +9,13 @@ import contextlib
 import dataclasses
 from collections.abc import Collection, Iterable
 
-from gbp_lite.model import addresses, kinds, patterns, values
+from gbp_lite.model import addresses, domains, kinds, patterns, values
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Kind, Lookup, Resource
 from gbp_lite.reach import ends
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import policy as policies
+from gbp_lite.topology.outside import EVERYWHERE
 
 _PREFIXES = {
     kinds.POLICY_TARGET_GROUP: "group:",
@@ -131,6 +132,9 @@ class Sides:
                 side.add(kinds.POLICY_TARGET, target)
             if not targets:
                 side.spans.append(addresses.point(address))
+        elif domains.name_in(text) and not self._others[text]:
+            # Whoever owns a name can point it anywhere.
+            side.spans += map(addresses.span, EVERYWHERE)
         return side
 
     def _targets_at(self, address: str) -> list[Resource]:

@@ -1,4 +1,4 @@
-"""Signs of life, a searchable backlog, tags, times, ranges, guardrails, extensions."""
+"""Signs of life, a backlog, tags, times, ranges, guardrails, extensions, containers."""
 
 from typing import Any
 
@@ -77,10 +77,44 @@ def upgrade() -> None:
     )
     _add_guardrails()
     _add_extensions()
+    _add_containers()
     op.create_table(
         "retired_drivers",
         _column("driver", ExactText(128)),
         sa.PrimaryKeyConstraint("driver"),
+        mysql_engine="InnoDB",
+    )
+
+
+def _add_containers() -> None:
+    op.add_column("external_policies", _list("domains"))
+    op.add_column("policy_targets", _list("published_ports"))
+    op.add_column(
+        "policy_targets",
+        sa.Column("owner", ExactText(255), nullable=False, server_default=""),
+    )
+    _index("policy_targets", "owner")
+    op.create_table(
+        "attachments",
+        _column("target_id", ExactText(36)),
+        _column("namespace", ExactText(1024)),
+        _column("interface", ExactText(15)),
+        _column("dhcp", sa.Boolean()),
+        _column("needs_process", sa.Boolean()),
+        sa.PrimaryKeyConstraint("target_id"),
+        sa.ForeignKeyConstraint(
+            ["target_id"],
+            ["policy_targets.id"],
+            name=op.f("fk_attachments_target_id"),
+            ondelete="CASCADE",
+        ),
+        mysql_engine="InnoDB",
+    )
+    op.create_table(
+        "docker_networks",
+        _column("id", ExactText(128)),
+        _column("options", Json()),
+        sa.PrimaryKeyConstraint("id"),
         mysql_engine="InnoDB",
     )
 

@@ -1,0 +1,1 @@
+"""The room for the host's own namespace: the way out, and published ports."""
