@@ -4,6 +4,7 @@ import tempfile
 
 from benchmarks import (
     backlog,
+    containers,
     faces,
     guardrails,
     host,
@@ -24,6 +25,7 @@ USUAL = {
     "guardrails": guardrails.measure,
     "start-up": faces.start_up,
     "agent": host.measure,
+    "containers": containers.measure,
     "ovn": ovn.load,
     "ovn-mesh": ovn.mesh,
     "ovn-target": ovn.one_more_target,
@@ -35,6 +37,7 @@ PARTS = USUAL | {
     "huge-questions": questions.huge,
     "huge-guardrails": guardrails.huge,
     "huge-agent": host_size.measure,
+    "huge-containers": containers.huge,
     "huge-filter": host_filter.measure,
     "huge-quarantine": host_quarantine.measure,
 }

@@ -25,6 +25,7 @@ Reply = dict[str, Any]
 _PREFIX = "com.docker.network."
 _PROTOCOLS = {6: "tcp", 17: "udp", 132: "sctp"}
 _NO_POOLS = ("0.0.0.0/0", "::/0")
+_BY_NEXT_HOP, _ON_LINK = 0, 1
 _ENGINE_SECONDS = 10
 
 
@@ -119,19 +120,12 @@ class Docker:
                 name = self._name_of(call) or name
             attachment = Attachment(sandbox, "eth0", needs_process=True)
             plug = self._containers.settle(container.target_id, name, attachment)
-        routes = plug.container_routes
-        reply: Reply = {
+        return {
             "InterfaceName": {"SrcName": plug.host_end, "DstPrefix": "eth"},
             # Else Docker might add a way out of its own.
             "DisableGatewayService": True,
-            "Gateway": routes.pop("0.0.0.0/0", ""),
-            "GatewayIPv6": routes.pop("::/0", ""),
+            **_routing(plug.routes(ipv6_via=None)),
         }
-        reply["StaticRoutes"] = [
-            {"Destination": to, "RouteType": 0, "NextHop": via}
-            for to, via in routes.items()
-        ]
-        return reply
 
     def _require_no_network(self, owner: str, sandbox: str) -> None:
         for other in self._containers.stored.containers():
@@ -190,6 +184,18 @@ def _owner(call: Fields) -> str:
 
 def _unnamed(call: Fields) -> str:
     return f"docker-{call.require('EndpointID', WORD)[:12]}"
+
+
+def _routing(routes: dict[str, str | None]) -> Reply:
+    """Docker takes no link-local gateway, so the global one is put on the link."""
+    gateway, gateway6 = routes.pop("0.0.0.0/0", ""), routes.pop("::/0", "")
+    static = [
+        {"Destination": to, "RouteType": _BY_NEXT_HOP, "NextHop": via}
+        for to, via in routes.items()
+    ]
+    if gateway6:
+        static.append({"Destination": f"{gateway6}/128", "RouteType": _ON_LINK})
+    return {"Gateway": gateway, "GatewayIPv6": gateway6, "StaticRoutes": static}
 
 
 def _published(mapping: Fields) -> str:

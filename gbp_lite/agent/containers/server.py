@@ -82,11 +82,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     ) -> dict[str, Any]:
         try:
             return route(Fields(body, "the request"))
+        except (exceptions.GroupPolicyError, OSError) as error:
+            message, fault = printable(str(error)), _fault(error)
         except Exception as error:
-            is_plain = isinstance(error, exceptions.GroupPolicyError | OSError)
-            message = printable(str(error) if is_plain else repr(error))
-            LOG.warning("Refused %s: %s", self.path, message, exc_info=not is_plain)
-            return {"Err": message, "Fault": _fault(error)}
+            LOG.exception("Failed on %s", self.path)
+            message, fault = printable(repr(error)), "other"
+        LOG.warning("Refused %s: %s", self.path, message)
+        return {"Err": message, "Fault": fault}
 
     def _reply(self, status: int, reply: dict[str, Any]) -> None:
         body = json.dumps(reply).encode()

@@ -56,12 +56,13 @@ _CHAINS = {
         f"iifname {_OURS} ip daddr {_LOOPBACK} drop",
         f"iifname {_OURS} ip saddr {_LOOPBACK} drop",
     ],
+    # Before an engine's own, which would lead past the policy.
     "arriving": [
-        "type nat hook prerouting priority -100;",
+        "type nat hook prerouting priority -110;",
         f"ip daddr != {_LOOPBACK} fib daddr type local jump publish",
     ],
     "local": [
-        "type nat hook output priority -100;",
+        "type nat hook output priority -110;",
         "fib daddr type local jump publish",
     ],
     "publish": [
