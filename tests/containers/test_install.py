@@ -35,7 +35,8 @@ class InstallTest(base.TestCase):
     def test_the_unit_runs_this_install_with_this_configuration(self):
         self.install("service", ini="[database]\nconnection = sqlite:////var/x.db\n")
         (unit,) = self.files().values()
-        command = f'{sys.executable} -Pm gbp_lite --config-file "{self.directory}/my 100%%.ini" agent'
+        config = f'--config-file "{self.directory}/my 100%%.ini"'
+        command = f"{sys.executable} -Pm gbp_lite {config} agent"
         example = (base.ROOT / "etc/gbp-lite-agent.service").read_text().splitlines()
         differing = set(unit.read_text().splitlines()) - set(example)
         self.assertEqual({f"ExecStart={command}"}, differing)

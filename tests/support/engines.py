@@ -1,6 +1,7 @@
 """Real container engines, each with all its state inside the sandbox."""
 
 import contextlib
+import glob
 import json
 import os
 import pathlib
@@ -50,7 +51,7 @@ def _reap():
     while True:
         time.sleep(0.3)
         zombies = set()
-        for path in pathlib.Path("/proc").glob("[0-9]*/stat"):
+        for path in map(pathlib.Path, glob.glob("/proc/[0-9]*/stat")):
             with contextlib.suppress(OSError):
                 if path.read_text().rpartition(") ")[2].startswith("Z 1 "):
                     zombies.add(int(path.parent.name))
@@ -64,7 +65,7 @@ def _reap():
 def processes(name):
     """The ids of the sandbox's processes whose program's name begins so."""
     found = []
-    for path in pathlib.Path("/proc").glob("[0-9]*/comm"):
+    for path in map(pathlib.Path, glob.glob("/proc/[0-9]*/comm")):
         with contextlib.suppress(OSError):
             if path.read_text().startswith(name):
                 found.append(int(path.parent.name))
@@ -153,7 +154,10 @@ class Docker(Engine):
 
     def start(self):
         dockerd = programs.require("dockerd")
-        self.program = [programs.require("docker"), "-H", f"unix://{self.socket}"]
+        # The engine's own client, as a newer one refuses some flags for its sake.
+        beside = pathlib.Path(dockerd).resolve().parents[1] / "bin/docker"
+        client = beside if beside.exists() else programs.require("docker")
+        self.program = [client, "-H", f"unix://{self.socket}"]
         sh("mount", "--bind", self.installed / "etc/docker", "/etc/docker")
         for stale in pathlib.Path("/run").glob("docker*/**/*.pid"):
             stale.unlink()
