@@ -75,6 +75,24 @@ class CompanyPageTest(base.PluginTestCase):
             self.assertEqual(shown.split(), (result.out + result.err).split(), command)
 
 
+class ContainersExampleTest(base.PluginTestCase):
+    scenarios = [
+        (name, {"page": base.ROOT / f"docs/{name}.rst"})
+        for name in ("domains", "way-out")
+    ]
+
+    def test_it_shows_real_output(self):
+        policy = (base.ROOT / "etc/examples/containers.yaml").read_text()
+        more = [text for text in blocks(self.page, "yaml") if "policy_targets" in text]
+        self.cli("apply", self.write(policy + "".join(more)))
+        examples = blocks(self.page, "console")[0].split("$ gbp-lite ")[1:]
+        self.assertEqual(2, len(examples))
+        for example in examples:
+            command, _, shown = example.partition("\n")
+            result = self.cli(*shlex.split(command), status=None)
+            self.assertEqual(shown.split(), (result.out + result.err).split(), command)
+
+
 class GuardrailPageTest(base.TestCase):
     def test_the_program_prints_what_is_shown(self):
         page = base.ROOT / "docs/guardrails.rst"

@@ -109,7 +109,10 @@ def service_command(args: argparse.Namespace) -> int:
         _check_configuration(args)
     else:
         files = [_CONFIG]
-        _configure(args, root)
+        _configure(root)
+    if not root:
+        label, _, _ = InternalPlugin.upgrade(session.configure(args))
+        output.paragraph(f"The database is {label}.")
     _put(root, {_UNIT: _unit(files)})
     if not is_live:
         output.paragraph(
@@ -135,14 +138,12 @@ def _check_configuration(args: argparse.Namespace) -> None:
         )
 
 
-def _configure(args: argparse.Namespace, root: str) -> None:
+def _configure(root: str) -> None:
     """For a host that has no configuration at all."""
     if not pathlib.Path(root + _CONFIG).exists():
         _put(root, {_CONFIG: _FIRST_CONFIG})
     if not root:
         pathlib.Path(_DATA).mkdir(0o700, parents=True, exist_ok=True)
-        label, _, _ = InternalPlugin.upgrade(session.configure(args))
-        output.paragraph(f"The database is {label}.")
 
 
 def _unit(config_files: list[str]) -> str:

@@ -1,11 +1,13 @@
 """Real containers under Docker, podman with netavark, and podman with CNI."""
 
 import concurrent.futures
+import re
 
 from gbp_lite.agent import system
 from tests.support import base, engines, host, laptop, programs
 from tests.support.laptop import HOST, NEAR, Server, greeting
 from tests.support.programs import eventually
+from tests.test_documentation import blocks
 
 load_tests = base.load_tests
 
@@ -190,6 +192,16 @@ class DockerTest(Everywhere, EngineTestCase):
         )
         self.assertIn("--ipam-driver null", done.stderr)
         self.assertIn("as in -p 8080:80", self.refusal("--network", "web", "-p", "80"))
+
+    def test_the_manuals_first_steps(self):
+        page = base.ROOT / "docs/containers.rst"
+        self.engine("network", "rm", "web", "db")
+        self.engine("tag", engines.IMAGE, "busybox")
+        steps, _, shown = blocks(page, "console")[0].strip().rpartition("\n")
+        self.assertLess(len(steps.splitlines()), 10)
+        for argv in re.findall(r"sudo docker (.*)", steps):
+            said = self.engine(*argv.split()).stdout
+        self.assertEqual(shown, said.strip())
 
     def test_compose(self):
         compose = engines.compose()
