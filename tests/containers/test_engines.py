@@ -125,7 +125,9 @@ class Everywhere:
             "the second interface to go down",
         )
         self.assertIsNone(self.engine.greeting("web", NEAR, 443, 1))
-        eventually(lambda: greeting("outside", HOST, 8080, 1) == "web", "the first")
+        self.assertEqual("db", self.engine.greeting("web", self.address("db"), 5432))
+        self.engine("network", "disconnect", "plain", "web")
+        eventually(lambda: greeting("outside", HOST, 8080, 1) == "web", "its port")
 
     def fixed(self, network, address):
         return network, "--ip", address
@@ -192,6 +194,21 @@ class DockerTest(Everywhere, EngineTestCase):
         )
         self.assertIn("--ipam-driver null", done.stderr)
         self.assertIn("as in -p 8080:80", self.refusal("--network", "web", "-p", "80"))
+
+    def test_containers_come_back_with_their_engine(self):
+        engine = self.engine
+        engine.serve("db-1", "db", "--restart", "always")
+        first, running = self.targets()["db-1"]["id"], engine.pid("db-1")
+        engines.kill(
+            *engines.processes("dockerd"), *engines.processes("containerd"), running
+        )
+        engine.start()
+        eventually(
+            lambda: self.targets().get("db-1", {}).get("id") not in (None, first)
+        )
+        engine.serve("web-1", "web")
+        self.assertEqual("db-1", engine.greeting("web-1", "db-1", 5432))
+        self.assertEqual({"db-1", "web-1"}, self.targets().keys())
 
     def test_the_manuals_first_steps(self):
         page = base.ROOT / "docs/containers.rst"

@@ -168,6 +168,7 @@ class Docker(Engine):
             '"io.containerd.internal.v1.opt"]\n'
         )
         control = "/run/containerd/containerd.sock"
+        pathlib.Path(control).unlink(missing_ok=True)
         with open(self.directory / "log", "a") as log:
             for argv in (
                 [programs.require("containerd"), "--config", config],

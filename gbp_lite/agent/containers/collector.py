@@ -1,11 +1,13 @@
 """Deletes the targets of containers that have vanished, and cuts second networks."""
 
 import contextlib
+import dataclasses
 import pathlib
 import time
 
 from oslo_log import log
 
+from gbp_lite import exceptions
 from gbp_lite.agent import layout, system
 from gbp_lite.agent.containers import namespaces
 from gbp_lite.agent.containers.containers import Containers
@@ -16,7 +18,18 @@ LOG = log.getLogger(__name__)
 
 # How long a namespace may be empty: between two runs, and before the first.
 _RESTART_SECONDS, _START_SECONDS = 5, 120
-_CENSUS_SECONDS = 1
+_CENSUS_SECONDS = 0.9
+
+
+@dataclasses.dataclass
+class _Known:
+    """What earlier sweeps have found of one container."""
+
+    #: When it counts as gone, unless a process is seen in it before.
+    deadline: float
+    was_inhabited: bool = False
+    #: Its interfaces, if none of them leads to the host.
+    harmless: list[str] | None = None
 
 
 class Collector:
@@ -27,42 +40,61 @@ class Collector:
 
     def __init__(self, containers: Containers) -> None:
         self._containers = containers
-        self._census: set[int] = set()
+        self._known: dict[str, _Known] = {}
         self._census_at = 0.0
-        # These are by target: when it counts as gone, and its harmless interfaces.
-        self._deadlines: dict[str, float] = {}
-        self._harmless: dict[str, list[str]] = {}
         # Those from before the agent's start have had their time to start.
         self._first_grace = _RESTART_SECONDS
 
     def sweep(self) -> bool:
         """Look at each container. Returns whether there are any."""
-        found = self._containers.stored.containers()
-        for container in found:
-            if self._containers.is_busy(container.owner):
-                continue
-            # Its namespace may go at any moment.
-            with contextlib.suppress(OSError, system.HostError):
-                if self._has_lost_link(container) or self._is_deserted(container):
-                    self._collect(container)
-                else:
-                    self._fence(container)
-        ids = {container.target_id for container in found}
-        for known in (self._deadlines, self._harmless):
-            for id in known.keys() - ids:
-                del known[id]
+        found, now = self._containers.stored.containers(), time.monotonic()
+        self._known = {
+            id: self._known.get(id) or _Known(now + self._first_grace)
+            for id in (container.target_id for container in found)
+        }
         self._first_grace = _START_SECONDS
+        census = None
+        if found and now > self._census_at + _CENSUS_SECONDS:
+            self._census_at, census = now, namespaces.inhabited(by_any_thread=False)
+        for container in found:
+            if not self._containers.is_busy(container.owner):
+                # Its namespace may go at any moment.
+                with contextlib.suppress(OSError, system.HostError):
+                    self._look_at(container, census)
         return bool(found)
 
-    def _collect(self, container: OwnedTarget) -> None:
+    def _look_at(self, container: OwnedTarget, census: set[int] | None) -> None:
+        known = self._known[container.target_id]
+        if census is not None:
+            is_inhabited = self._is_inhabited(container, census)
+            # A process that is seen only once may just be setting the network up.
+            if is_inhabited and known.was_inhabited:
+                known.deadline = time.monotonic() + _RESTART_SECONDS
+            known.was_inhabited = is_inhabited
+        if not self._has_vanished(container):
+            self._fence(container, known)
+            return
         with self._containers.only(container.owner):
             # It may have been half made when it was listed.
-            if self._has_lost_link(container) or self._is_deserted(container):
-                self._containers.remove([container])
-                LOG.info(
-                    "Deleted target %s, as its container has gone",
-                    quote(container.name),
-                )
+            if self._has_vanished(container):
+                self._collect(container)
+
+    def _collect(self, container: OwnedTarget) -> None:
+        label = f"target {quote(container.name)}, whose container has gone"
+        try:
+            self._containers.remove([container])
+        except (exceptions.BadRequest, exceptions.Conflict) as error:
+            LOG.warning("Cannot delete %s: %s", label, error)
+        else:
+            LOG.info("Deleted %s", label)
+
+    def _has_vanished(self, container: OwnedTarget) -> bool:
+        if self._has_lost_link(container):
+            return True
+        if time.monotonic() < self._known[container.target_id].deadline:
+            return False
+        census = namespaces.inhabited(by_any_thread=True)
+        return not self._is_inhabited(container, census)
 
     def _has_lost_link(self, container: OwnedTarget) -> bool:
         if container.plugged:
@@ -70,25 +102,6 @@ class Collector:
         link = layout.link(layout.PORT, container.port_id or "")
         routers = system.NAMESPACES.glob(f"{self._containers.layout.mark}-*")
         return not any(namespaces.has_link(router, link) for router in routers)
-
-    def _is_deserted(self, container: OwnedTarget) -> bool:
-        now, id = time.monotonic(), container.target_id
-        self._deadlines.setdefault(id, now + self._first_grace)
-        if self._is_inhabited(container, self._recent_census(now)):
-            self._deadlines[id] = now + _RESTART_SECONDS
-        if now < self._deadlines[id]:
-            return False
-        return not self._is_inhabited(
-            container, namespaces.inhabited(by_any_thread=True)
-        )
-
-    def _recent_census(self, now: float) -> set[int]:
-        if now > self._census_at + _CENSUS_SECONDS:
-            self._census_at, self._census = (
-                now,
-                namespaces.inhabited(by_any_thread=False),
-            )
-        return self._census
 
     def _is_inhabited(self, container: OwnedTarget, census: set[int]) -> bool:
         host_end = layout.link(layout.HOST_PORT, container.port_id or "")
@@ -102,18 +115,18 @@ class Collector:
         namespace = pathlib.Path(attachment.namespace)
         return not system.is_namespace(namespace) or namespace.stat().st_ino in census
 
-    def _fence(self, container: OwnedTarget) -> None:
+    def _fence(self, container: OwnedTarget, known: _Known) -> None:
         if container.attachment is None:
             return
         namespace = pathlib.Path(container.attachment.namespace)
         names = namespaces.names(namespace)
-        if len(names) < 2 or names == self._harmless.get(container.target_id):
+        if len(names) < 2 or names == known.harmless:
             return
         found = namespaces.interfaces(namespace)
         own = [link.name for link in found if link.alias == container.port_id]
         others = [link for link in found if link.leads_to_host]
         if own and not others:
-            self._harmless[container.target_id] = names
+            known.harmless = names
         # Without our link, the path has come to mean some other namespace.
         for link in others if own else ():
             if link.is_up:

@@ -5,6 +5,7 @@ import http.client
 import json
 import pathlib
 import socket
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +27,7 @@ _PREFIX = "com.docker.network."
 _PROTOCOLS = {6: "tcp", 17: "udp", 132: "sctp"}
 _NO_POOLS = ("0.0.0.0/0", "::/0")
 _BY_NEXT_HOP, _ON_LINK = 0, 1
-_ENGINE_SECONDS = 10
+_PROMPT_SECONDS, _PATIENT_SECONDS = 2, 600
 
 
 class Docker:
@@ -116,9 +117,15 @@ class Docker:
             container = self._containers.find(owner)
             self._require_no_network(owner, sandbox)
             name = container.name
-            if name == _unnamed(call):
-                name = self._name_of(call) or name
             attachment = Attachment(sandbox, "eth0", needs_process=True)
+            try:
+                if name == _unnamed(call):
+                    name = self._name_of(call, _PROMPT_SECONDS) or name
+            except TimeoutError:
+                later = self._name_later
+                threading.Thread(
+                    target=later, args=(call, attachment), daemon=True
+                ).start()
             plug = self._containers.settle(container.target_id, name, attachment)
         return {
             "InterfaceName": {"SrcName": plug.host_end, "DstPrefix": "eth"},
@@ -135,17 +142,28 @@ class Docker:
         if system.is_namespace(pathlib.Path(sandbox)):
             self._containers.require_no_network(Workload(pathlib.Path(sandbox)))
 
-    def _name_of(self, call: Fields) -> str | None:
-        """Docker tells its drivers no names, so it is asked."""
+    def _name_later(self, call: Fields, attachment: Attachment) -> None:
+        """An engine that is starting answers only once its containers are running."""
         try:
-            network = _inspect(
-                self._engine, f"/networks/{call.require('NetworkID', WORD)}"
-            )
+            if name := self._name_of(call, _PATIENT_SECONDS):
+                with self._containers.only(owner := _owner(call)):
+                    target_id = self._containers.find(owner).target_id
+                    self._containers.settle(target_id, name, attachment)
+        except (TimeoutError, exceptions.GroupPolicyError) as error:
+            LOG.warning("Target %r keeps that name: %s", _unnamed(call), error)
+
+    def _name_of(self, call: Fields, seconds: float) -> str | None:
+        """Docker tells its drivers no names, so it is asked. Raises TimeoutError."""
+        path = f"/networks/{call.require('NetworkID', WORD)}"
+        try:
+            network = _inspect(self._engine, path, seconds)
             members = network.within("Containers")
             for member in map(members.within, members.given):
                 if member.get("EndpointID") == call.get("EndpointID"):
                     return str(member.require("Name"))[:128]
             cause = "it does not know the container"
+        except TimeoutError:
+            raise
         except (OSError, ValueError, http.client.HTTPException) as error:
             cause = str(error)
         LOG.warning(
@@ -207,10 +225,10 @@ def _published(mapping: Fields) -> str:
     return fields.published(mapping.get("HostIP"), host_port, port, protocol)
 
 
-def _inspect(engine: str, path: str) -> Fields:
+def _inspect(engine: str, path: str, seconds: float) -> Fields:
     with contextlib.closing(http.client.HTTPConnection("docker")) as connection:
         connection.sock = socket.socket(socket.AF_UNIX)
-        connection.sock.settimeout(_ENGINE_SECONDS)
+        connection.sock.settimeout(seconds)
         connection.sock.connect(engine)
         connection.request("GET", path)
         return Fields(json.load(connection.getresponse()), "Docker's answer")

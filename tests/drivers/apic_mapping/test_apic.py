@@ -303,6 +303,24 @@ class AuditTest(ApicTestCase):
         self.apic.faults = lambda: lingering
         self.assertEqual([], self.plugin.audit())
 
+    def test_names_and_published_ports_are_refused(self):
+        target = {
+            "policy_target_group_id": self.group()["id"],
+            "published_ports": ["1:1"],
+        }
+        for kind, values in (
+            ("external_policy", {"domains": ["a.test"]}),
+            ("policy_target", target),
+        ):
+            self.refused(
+                exceptions.BadRequest,
+                "there are no",
+                self.plugin.create,
+                self.admin,
+                kind,
+                values,
+            )
+
     def test_a_tenant_that_is_refused_keeps_no_other_from_repair(self):
         for project_id in "pq":
             self.group(project_id=project_id)

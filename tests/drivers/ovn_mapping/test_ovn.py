@@ -325,6 +325,16 @@ class DriverTest(OvnTestCase):
             self.assertInStep()
             self.assertEqual(1, len(self.central.column("Logical_Router", "name")))
 
+    def test_what_only_the_agent_enforces_is_refused(self):
+        self.use(Central())
+        for entry in (
+            "external_policies: {x: {domains: example.com}}",
+            "policy_target_groups: {g: {}}\n"
+            "policy_targets: {t: {policy_target_group: g, published_ports: 1:1}}",
+        ):
+            refusal = self.cli("plan", self.write(entry), status=1).err
+            self.assertIn("need the Linux agent", refusal)
+
     def test_refusals(self):
         self.use(Central(), gateway_chassis="")
         self.assertIn(
