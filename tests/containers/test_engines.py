@@ -55,6 +55,9 @@ class EngineTestCase(laptop.LaptopTestCase):
 class Everywhere:
     """What holds for every engine."""
 
+    #: The flags for one of the engine's own networks.
+    plain = ("--disable-dns",)
+
     def test_traffic_follows_the_policy(self):
         engine = self.engine
         engine.serve("db", "db", "-p", "8432:5432")
@@ -115,7 +118,7 @@ class Everywhere:
 
         done = self.engine("network", "connect", "db", "web", ok=False)
         self.assertIn("a second network would bypass the policy", done.stderr)
-        self.engine("network", "create", "plain")
+        self.engine("network", "create", *self.plain, "plain")
         self.engine("network", "connect", "plain", "web", ok=False)
         eventually(
             lambda: (
@@ -173,6 +176,7 @@ class Everywhere:
 
 class DockerTest(Everywhere, EngineTestCase):
     kind = engines.Docker
+    plain = ()
 
     def fixed(self, network, address):
         return (f"name={network},driver-opt=ip={address}",)
