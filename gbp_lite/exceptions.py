@@ -292,6 +292,10 @@ class OverQuota(Conflict):
 class PublishedPortInUse(Conflict):
     """The host's port is published already, or a program has it."""
 
+    def __init__(self, message: str, target_id: str | None = None) -> None:
+        super().__init__(message)
+        self.target_id = target_id
+
 
 class GuardrailViolation(Conflict):
     """The change would let traffic pass that a guardrail denies."""

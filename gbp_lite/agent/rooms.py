@@ -124,6 +124,7 @@ class Rooms:
         yield
         yield from self._interfaces.check()
         yield from self._dhcp.check()
+        yield from self._names.check()
 
     def flush(self) -> None:
         """Write the differences."""

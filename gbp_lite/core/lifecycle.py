@@ -57,7 +57,7 @@ class Lifecycle(Work):
         self.observer: Callable[[changelog.Change], None] | None = None
         self._consent = Consent(self.store)
         self._guardrails = Guardrails(self.store, limits.open_name_servers)
-        self._publications = Publications(self.store)
+        self.publications = Publications(self.store)
         self._now = timestamp(transaction.now)
 
     def finish(self) -> None:
@@ -65,7 +65,7 @@ class Lifecycle(Work):
         with self.doomed_by_errors():
             self._consent.check()
             self._guardrails.check()
-            self._publications.check()
+            self.publications.check()
         super().finish()
 
     def create(self, actor: Actor, kind: str, values: object) -> Resource:
@@ -220,7 +220,7 @@ class Lifecycle(Work):
     def _record(self, draft: Draft) -> None:
         self._consent.after(draft)
         self._guardrails.note(draft)
-        self._publications.note(draft)
+        self.publications.note(draft)
         self._save_records()
         current, original = draft.current, draft.original
         if draft.dormant:

@@ -43,6 +43,7 @@ class Publications:
                     if wanted.clashes_with(other):
                         raise _clash(target, wanted, holder, other)
                 taken[wanted.host_port].append((wanted, target))
+        self._changed_ids.clear()
 
 
 def _clash(
@@ -53,5 +54,6 @@ def _clash(
         who += f" of project {holder['project_id']!r}"
     return exceptions.PublishedPortInUse(
         f"{kinds.POLICY_TARGET.describe(target)} cannot publish {wanted}, as {who} "
-        f"publishes {other}"
+        f"publishes {other}",
+        target["id"],
     )

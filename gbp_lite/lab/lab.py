@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import threading
 from collections.abc import Callable, Iterator
 
@@ -64,6 +65,7 @@ def built(
     document.drop_extensions()
     with contextlib.closing(Service(conf)) as service:
         run.run(service, Actor.caller(request), document)
+        _withdraw_ports(service, request)
         mates = _fill_groups(service, request)
         segments = sorted(
             service.list("external_segment"), key=lambda segment: str(segment["name"])
@@ -93,6 +95,14 @@ def built(
                 for (section, name), value in settings.items()
             }
             yield Lab(service, routers, hosts, environment)
+
+
+def _withdraw_ports(service: Service, request: RequestContext) -> None:
+    """The lab's segments are bridged, so its host can publish nothing."""
+    with service.writing() as work:
+        for target in work.list("policy_target", {"publishes": [True]}, ["id"]):
+            none = {"published_ports": ()}
+            work.update(Actor.caller(request), "policy_target", target["id"], none)
 
 
 def _fill_groups(service: Service, request: RequestContext) -> set[str]:
@@ -125,6 +135,8 @@ def _agent(
     service: Service, bridges: dict[str, str]
 ) -> Iterator[Callable[[str, Workload], None]]:
     service.conf.set_override("external_bridges", bridges, "agent")
+    # It would warn that the lab has no name server, which no probe needs.
+    logging.getLogger("gbp_lite.agent.names").setLevel(logging.ERROR)
     stop, agent_service = threading.Event(), AgentService(service)
 
     def attach(target_id: str, workload: Workload) -> None:

@@ -101,6 +101,7 @@ class Application:
                 break
             if self._progress() == before and not backwards:
                 raise self._explained(self._attempts.refusals[0])
+        self._check_publications()
         self._unshare_implied()
         self._contracts.remember()
         applied = self._store, self._document, self.ids
@@ -108,6 +109,17 @@ class Application:
         self.warnings.sort()
         self.range_warnings += idle_ranges.warnings(*applied)
         self.range_warnings.sort()
+
+    def _check_publications(self) -> None:
+        """The commit would refuse a clash too, but could not say where it is."""
+        try:
+            self._work.publications.check()
+        except exceptions.PublishedPortInUse as error:
+            for entry in self._document.entries[kinds.POLICY_TARGET.name].values():
+                if self.ids[entry.key] == error.target_id:
+                    with _blamed_on(entry.place, str(entry)):
+                        raise
+            raise
 
     def _unshare_implied(self) -> None:
         """What an ``allow`` list once shared stays so while others need it."""

@@ -6,6 +6,8 @@ from gbp_lite.db.engine import Transaction
 from gbp_lite.model import kinds
 from gbp_lite.policyfile.steps import Step
 
+_SET_BY_RUNTIMES = {"name", "published_ports", "mac_address", "plugged"}
+
 
 def require_unchanged(transaction: Transaction, planned_at: int) -> None:
     """Refuse unless the log shows that no policy has changed since that revision."""
@@ -17,9 +19,9 @@ def require_unchanged(transaction: Transaction, planned_at: int) -> None:
         reason = ", which is older than the history that is kept"
     else:
         position = changelog.position_at(transaction, planned_at)
-        since = changelog.since(transaction, position)
-        steps = (Step.of(change, transaction.extensions) for change in since)
-        if all(map(_is_attachment, steps)):
+        if _are_all_workloads(
+            transaction, list(changelog.since(transaction, position))
+        ):
             return
         reason = ", and policy has changed since"
     raise exceptions.RevisionNumberConstraintFailed(
@@ -28,6 +30,22 @@ def require_unchanged(transaction: Transaction, planned_at: int) -> None:
     )
 
 
-def _is_attachment(step: Step) -> bool:
-    """A workload has come or gone. Leases are not in the log at all."""
-    return step.kind == kinds.PORT.name and step.attributes == ("plugged",)
+def _are_all_workloads(
+    transaction: Transaction, changes: list[changelog.Change]
+) -> bool:
+    """Whether workloads have only come or gone. Leases are not in the log at all."""
+    of_containers = {
+        id
+        for change in changes
+        if change.current.get("owner")
+        for id in (change.resource_id, change.current["port_id"])
+    }
+    for change in changes:
+        altered = set(Step.of(change, transaction.extensions).attributes)
+        ids = {change.resource_id, change.current.get("port_id") or ""}
+        if ids.isdisjoint(of_containers):
+            if change.kind != kinds.PORT.name or altered != {"plugged"}:
+                return False
+        elif change.operation == "update" and not altered <= _SET_BY_RUNTIMES:
+            return False
+    return True

@@ -116,10 +116,46 @@ class DomainsTest(laptop.LaptopTestCase):
         directory = next(self.layout.routers.iterdir()) / layout.FORWARDER
         first = daemon.pid_of(directory)
         os.kill(first, signal.SIGKILL)
-        eventually(lambda: daemon.pid_of(directory) not in (None, first))
+        second = eventually(lambda: {daemon.pid_of(directory)} - {None, first}).pop()
+        os.kill(second, signal.SIGSTOP)
+        self.cli("audit")
+        self.assertNotEqual(second, daemon.pid_of(directory))
         self.assertEqual(HOST, greeting("app-1", self.resolve("example.com"), 443))
         for name in ("apis", "mirrors"):
             self.cli("delete", "external_policy", name)
         self.settle()
         self.assertFalse(directory.exists())
         self.assertShut("app-1", NEAR, 443)
+
+
+class SixTest(host.HostTestCase):
+    """On a bridged segment, with the subnet's own name server."""
+
+    options = host.HostTestCase.options | {
+        "resource_mapping": {"dns_nameservers": "2001:db8:1::1"}
+    }
+    attached = ("a1",)
+    policy = """
+external_segments:
+  default:
+    cidr: 2001:db8:1::/64
+    port_address_translation: true
+    external_routes: [{destination: "::/0", nexthop: "2001:db8:1::1"}]
+l3_policies: {default: {ip_version: 6, ip_pool: "fd00::/48"}}
+policy_rule_sets: {api: {allow: tcp/443}}
+policy_target_groups: {a: {consumes: api, targets: a1}}
+external_policies: {apis: {provides: api, domains: example.com}}
+"""
+
+    def test_an_ipv6_address_opens(self):
+        far = host.OUTSIDE6
+        host.ip(
+            "outside",
+            *(f"address add {at} dev eth0 nodad" for at in ("2001:db8:1::1/64", far)),
+        )
+        laptop.serve_names([f"--host-record=example.com,{far}"])
+        Server(self, "outside", 443, far)
+        self.assertIsNone(greeting("a1", far, 443, 0.4))
+        with system.inside(host.netns("a1")):
+            dns.query.udp(dns.message.make_query("example.com", "AAAA"), "fd00::1", 10)
+        self.assertEqual("2001:db8:1::2", greeting("a1", far, 443))

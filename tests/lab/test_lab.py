@@ -91,6 +91,13 @@ class LabTest(Lab):
         self.assertIn("0 disagreements", self.lab(base.EXPLICIT, "--dhcp"))
         self.assertEqual([], list(self.directory.iterdir()))
 
+    def test_names_and_published_ports_are_left_out(self):
+        policy = (base.ROOT / "etc/examples/containers.yaml").read_text()
+        policy += (
+            "policy_targets: {t: {policy_target_group: web, published_ports: 1:1}}"
+        )
+        self.assertIn(": 0 disagreements", self.lab(self.write(policy)))
+
     def test_the_examples_on_ovn(self):
         require_ovn()
         self.assertIn(

@@ -1,6 +1,7 @@
 """``domains`` and ``published_ports`` in the model, the files and the answers."""
 
 from gbp_lite import Topology, exceptions
+from gbp_lite.core.agent_service import AgentService, Wish
 from tests.support import base, laptop
 
 load_tests = base.load_tests
@@ -257,6 +258,24 @@ class PublishedPortsTest(base.EveryDatabase, Case):
         with self.plugin.transaction(self.admin):
             self.change("policy_target", "app-1", published_ports=["8080:1"])
             self.change("policy_target", "web-1", published_ports=["8080:1/udp"])
+
+    def test_a_clash_in_a_file_has_its_place(self):
+        file = self.write(POLICY.replace("2222:22", "8080:22"))
+        for command in ("check", "plan", "apply"):
+            result = self.cli(command, file, status=1)
+            self.assertRegex(
+                result.out + result.err, r"yaml:\d+.*target 'web-1' cannot publish"
+            )
+
+    def test_containers_do_not_outdate_a_plan(self):
+        file, stored = self.write(POLICY), AgentService(self.service).workloads
+        flags = "--if-revision", self.cli("plan", file, "-f", "json").json["revision"]
+        wish = Wish("docker:1", "c", "web", mac="02:00:00:00:00:01")
+        stored.delete([stored.create(wish, None)])
+        stored.publish(stored.create(wish, None), ["1:1"])
+        self.cli("apply", file, *flags)
+        self.cli("set", "target", "c", "policy_target_group=ops")
+        self.assertIn("plan again", self.cli("apply", file, *flags, status=1).err)
 
     def test_they_are_for_admins_and_nobody_sets_an_owner(self):
         member = base.member("default")

@@ -54,6 +54,11 @@ def plug_in(directory, names=()):
     )
     (directory / "resolv.conf").write_text(f"nameserver {LAN}\n")
     system.run("mount", "--bind", str(directory / "resolv.conf"), "/etc/resolv.conf")
+    serve_names(names)
+
+
+def serve_names(names):
+    """Start a name server in the namespace ``outside``, with these flags."""
     flags = ["--conf-file=/dev/null", "--pid-file=", "--no-resolv", "--no-hosts"]
     flags += ["--local=/#/", "--local-ttl=86400", "--user=root", "--group="]
     with system.inside(host.netns("outside")):

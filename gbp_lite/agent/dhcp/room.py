@@ -14,9 +14,9 @@ from gbp_lite.agent import daemon, desired, layout, system
 from gbp_lite.agent.dhcp import release, render, spool
 from gbp_lite.agent.dhcp.dnsmasq import Dnsmasq
 from gbp_lite.agent.dhcp.leases import Leases
-from gbp_lite.agent.dhcp.pulse import Pulse
 from gbp_lite.agent.dhcp.records import Records
 from gbp_lite.agent.journal import Journal
+from gbp_lite.agent.pulse import MOST_UNANSWERED, Pulse
 from gbp_lite.core.agent_service import AgentService
 
 LOG = log.getLogger(__name__)
@@ -29,8 +29,6 @@ _RELEASE_SECONDS = 0.5
 _MOST_RELEASES = 4
 # More would overflow dnsmasq's socket.
 _RELEASED_AT_ONCE = 100
-# Some five seconds in all, as a reload can take one.
-_MOST_UNANSWERED = 500
 
 
 class Dhcp:
@@ -113,10 +111,13 @@ class Dhcp:
             yield from self._check_pulse(port)
 
     def _check_pulse(self, port: int) -> Iterator[None]:
-        with contextlib.closing(Pulse(self._router, self._namespace, port)) as pulse:
-            for _ in range(_MOST_UNANSWERED):
-                server = self._servers.get(port)
-                if not server or not server.is_running or not pulse.is_missing():
+        with contextlib.closing(Pulse(self._namespace, port)) as pulse:
+            for _ in range(MOST_UNANSWERED):
+                server, gateway = self._servers.get(port), self._any_gateway()
+                # A router without a gateway has nobody to serve.
+                if not (server and server.is_running and gateway):
+                    return
+                if not pulse.is_missing(gateway):
                     return
                 yield
         if port in self._servers:
@@ -124,6 +125,12 @@ class Dhcp:
             self._servers[port].kill()
             self._restart(port, [])
             yield
+
+    def _any_gateway(self) -> str | None:
+        bridges = self._router.bridges.values()
+        return next(
+            (own.ip_address for port in bridges for own in port.addresses), None
+        )
 
     def _write_records(
         self,

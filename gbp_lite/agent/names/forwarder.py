@@ -16,6 +16,7 @@ import dns.exception
 import dns.message
 import dns.query
 import dns.rcode
+import dns.rdataclass
 import dns.rdatatype
 
 from gbp_lite.agent.names.book import Book, Opener
@@ -36,6 +37,12 @@ def addresses_in(response: dns.message.Message) -> Iterator[tuple[str, str]]:
         name = domains.name_in(response.question[0].name.to_text())
         if name and answer and answer.rdtype in (dns.rdatatype.A, dns.rdatatype.AAAA):
             yield from ((name, record.to_text()) for record in answer)
+
+
+def _refusal(query: dns.message.Message, code: dns.rcode.Rcode) -> bytes:
+    response = dns.message.make_response(query, recursion_available=True)
+    response.set_rcode(code)
+    return response.to_wire()
 
 
 class Forwarder:
@@ -90,6 +97,9 @@ class Forwarder:
     def _answer(
         self, query: dns.message.Message, servers: list[str], ask: _Query
     ) -> bytes:
+        # The agent asks in another class, to see that this does not hang.
+        if any(asked.rdclass != dns.rdataclass.IN for asked in query.question):
+            return _refusal(query, dns.rcode.NOTIMP)
         for server in list(servers):
             with contextlib.suppress(*_FAILURES):
                 response = ask(query, server, timeout=_SECONDS_FOR_A_SERVER)
@@ -98,9 +108,7 @@ class Forwarder:
                     servers[:] = sorted(servers, key=server.__ne__)
                     self._note(response)
                     return response.wire or response.to_wire()
-        failure = dns.message.make_response(query, recursion_available=True)
-        failure.set_rcode(dns.rcode.SERVFAIL)
-        return failure.to_wire()
+        return _refusal(query, dns.rcode.SERVFAIL)
 
     def _note(self, response: dns.message.Message) -> None:
         for name, address in addresses_in(response):

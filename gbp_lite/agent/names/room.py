@@ -9,13 +9,14 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from oslo_log import log
 
 from gbp_lite.agent import daemon, desired, layout, system
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.names import book
+from gbp_lite.agent.pulse import MOST_UNANSWERED, Pulse
 
 LOG = log.getLogger(__name__)
 
@@ -99,6 +100,27 @@ class Names:
         if must_start or is_in_doubt:
             with system.inside(self._namespace):
                 book.Book(self._directory).replay(book.Opener(self._router.domains))
+
+    def check(self) -> Iterator[None]:
+        """Replace a forwarder that hangs. Flush between the steps."""
+        if not self._forwarder:
+            return
+        port = min(self._servers())
+        with contextlib.closing(Pulse(self._namespace, port)) as pulse:
+            for _ in range(MOST_UNANSWERED):
+                forwarder = self._forwarder
+                if not (
+                    forwarder
+                    and forwarder.is_running
+                    and pulse.is_missing(book.ADDRESS)
+                ):
+                    return
+                yield
+        if self._forwarder:
+            LOG.warning("%s: the forwarder does not answer", self._router.label)
+            self._forwarder.kill()
+            self._restart(self._forwarder)
+            yield
 
     def _servers(self) -> dict[int, tuple[str, ...]]:
         resolvers = self._router.resolvers
