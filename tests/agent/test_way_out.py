@@ -4,6 +4,7 @@ import pathlib
 import socket
 
 from gbp_lite.agent import system
+from gbp_lite.agent.kernel import sysctls
 from tests.support import base, host, laptop, programs
 from tests.support.laptop import HOST, LAN, NEAR, NEXT_HOP, Server, greeting, sh
 from tests.support.programs import eventually
@@ -90,7 +91,9 @@ class WayOutTest(laptop.LaptopTestCase):
         self.apply(NEIGHBOUR)
         self.attach("guest-1", project="other")
         self.assertEqual(HOST, greeting("guest-1", NEAR, 443))
-        for caller in ("app-1", "guest-1"):
+        # With br_netfilter the host bridges a translated packet, and else routes it.
+        for caller, is_bridged in (("app-1", 1), ("guest-1", 1), ("guest-1", 0)):
+            sysctls.ensure({"bridge/bridge-nf-call-iptables": is_bridged})
             for address in (HOST, NEXT_HOP, "100.96.0.2"):
                 self.assertShut(caller, address, 8080)
         own = host.addresses("web-1") - {"127.0.0.1/8", "::1/128"}
