@@ -91,11 +91,18 @@ class WayOutTest(laptop.LaptopTestCase):
         self.apply(NEIGHBOUR)
         self.attach("guest-1", project="other")
         self.assertEqual(HOST, greeting("guest-1", NEAR, 443))
+        server = self.enterContext(self.udp("web-1", "0.0.0.0", 80))
         # With br_netfilter the host bridges a translated packet, and else routes it.
         for caller, is_bridged in (("app-1", 1), ("guest-1", 1), ("guest-1", 0)):
             sysctls.ensure({"bridge/bridge-nf-call-iptables": is_bridged})
             for address in (HOST, NEXT_HOP, "100.96.0.2"):
                 self.assertShut(caller, address, 8080)
+                # A datagram needs no way back.
+                with self.udp(caller, "0.0.0.0") as client:
+                    client.sendto(b"in", (address, 8080))
+        with self.udp("outside", LAN) as client:
+            client.sendto(b"first", (HOST, 8080))
+        self.assertEqual(b"first", server.recv(100))
         own = host.addresses("web-1") - {"127.0.0.1/8", "::1/128"}
         seen = greeting("web-1", HOST, 8432)
         self.assertIn(f"{seen}/24", own)
