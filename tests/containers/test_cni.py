@@ -115,7 +115,10 @@ class CniTest(Calls, laptop.LaptopTestCase):
         ports = {
             "portMappings": [{"hostPort": 80, "containerPort": 80, "hostIP": "::1"}]
         }
+        Server(self, system.CURRENT_NAMESPACE, 22)
+        taken = {"portMappings": [{"hostPort": 22, "containerPort": 80}]}
         for code, words, more in (
+            (100, "a program on the host has", {"runtimeConfig": taken}),
             (7, "no group 'wbe'", {"group": "wbe"}),
             (7, "group is missing", {"group": None}),
             (7, "no project 'x'", {"project": "x"}),

@@ -246,7 +246,15 @@ class DockerTest(Everywhere, EngineTestCase):
         self.assertCollected("db-1", "web-1")
 
 
-class NetavarkTest(Everywhere, EngineTestCase):
+class UnderPodman(Everywhere):
+    def test_a_reload_is_honoured(self):
+        self.engine.serve("web", "web", "--ip", "10.213.2.77", "-p", "8080:80")
+        self.engine("network", "reload", "web")
+        self.assertEqual("10.213.2.77", self.address("web"))
+        eventually(lambda: greeting("outside", HOST, 8080, 1) == "web", "the server")
+
+
+class NetavarkTest(UnderPodman, EngineTestCase):
     kind = engines.PodmanWithNetavark
 
     def test_networks_that_it_could_not_honour_are_refused(self):
@@ -263,7 +271,7 @@ class NetavarkTest(Everywhere, EngineTestCase):
         self.assertEqual(["8000:80", "8001:81"], target["published_ports"])
 
 
-class CniTest(Everywhere, EngineTestCase):
+class CniTest(UnderPodman, EngineTestCase):
     kind = engines.PodmanWithCni
 
 

@@ -8,7 +8,7 @@ from gbp_lite import exceptions
 from gbp_lite.agent import layout, system
 from gbp_lite.agent.containers import fields, namespaces
 from gbp_lite.agent.containers.containers import Containers
-from gbp_lite.agent.containers.fields import PORT, TEXT, WORD, Fields
+from gbp_lite.agent.containers.fields import PORT, WORD, Fields
 from gbp_lite.agent.containers.plug import ContainerPlug
 from gbp_lite.agent.kernel.netlink import Netlink
 from gbp_lite.core.agent_service import Attachment, Wish
@@ -44,8 +44,8 @@ class Cni:
         runtime.allow_only(_CAPABILITIES)
         by_convention = config.within("args").within("cni")
         asked = [
-            *(runtime.get("ips", values.ListOf(TEXT)) or ()),
-            *(by_convention.get("ips", values.ListOf(TEXT)) or ()),
+            *runtime.texts("ips"),
+            *by_convention.texts("ips"),
             *filter(None, (arguments.get("IP") or "").split(",")),
         ]
         name = arguments.get("K8S_POD_NAME")
@@ -64,9 +64,11 @@ class Cni:
             variables.require("CNI_IFNAME"),
             needs_process=bool(name),
         )
+        # Of those that send a pod's name, only podman sends no namespace.
+        is_podman = bool(name) and not arguments.get("K8S_POD_NAMESPACE")
         earlier = _earlier(config)
         with self._containers.only(wish.owner):
-            plug = self._containers.add(wish, attachment)
+            plug = self._containers.add(wish, attachment, is_podman=is_podman)
         return _result(config.require("cniVersion"), earlier, plug, attachment)
 
     def _delete(self, call: Fields) -> Reply:

@@ -61,10 +61,14 @@ class Containers:
         """That of a target as it is stored now."""
         return ContainerPlug(self.service, self._pace, target_id)
 
-    def add(self, wish: Wish, attachment: Attachment | None) -> ContainerPlug:
+    def add(
+        self, wish: Wish, attachment: Attachment | None, *, is_podman: bool = False
+    ) -> ContainerPlug:
         """Make the target and its link, or neither. Returns once traffic can flow.
 
         Without an attachment, the link's other end is left on the host.
+
+        :param is_podman: it holds the host's ports itself, and refuses those in use.
         """
         workload = None
         if attachment:
@@ -74,7 +78,7 @@ class Containers:
             self.require_no_network(workload)
         # What is left of an earlier life may have the address or the ports.
         self.remove(self.stored.containers(wish.owner))
-        if not wish.owner.startswith(layout.PODMAN):
+        if not is_podman:
             self._require_free(wish.published_ports)
         with self._at_work:
             target_id = self.stored.create(wish, attachment)

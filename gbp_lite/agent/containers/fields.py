@@ -47,6 +47,14 @@ class Fields:
         except ValueError as error:
             raise exceptions.BadRequest(f"{self._label}: {key}: {error}") from None
 
+    def texts(self, key: str) -> list[str]:
+        """Those in the list under a key, each once. podman repeats some on a reload."""
+        try:
+            found = map(TEXT.parse, values.sequence(self.given.get(key)))
+            return list(dict.fromkeys(found))
+        except ValueError as error:
+            raise exceptions.BadRequest(f"{self._label}: {key}: {error}") from None
+
     def allow_only(self, known: Collection[str], *prefixes: str) -> None:
         """Refuse any other key that has a value, since it would do nothing."""
         for key, value in self.given.items():

@@ -62,7 +62,7 @@ class Netavark:
             name=given.require("container_name")[:128],
             group=options.get("group") or network.require("group"),
             project=network.get("project"),
-            addresses=asked.get("static_ips", values.ListOf(values.ADDRESS)) or (),
+            addresses=asked.texts("static_ips"),
             mac=asked.get("static_mac", values.MAC),
             published_ports=[
                 port
@@ -73,7 +73,7 @@ class Netavark:
         name = asked.require("interface_name")
         attachment = Attachment(call.require("namespace"), name, needs_process=True)
         with self._containers.only(wish.owner):
-            plug = self._containers.add(wish, attachment)
+            plug = self._containers.add(wish, attachment, is_podman=True)
         subnets = [
             {"ipnet": own.with_prefix, "gateway": plug.gateway_of(own)}
             for own in plug.target.addresses
