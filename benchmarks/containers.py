@@ -69,7 +69,9 @@ def _inside(directory, name, groups):
     host.start(external_bridges="", nat_segments="default")
     with contextlib.closing(ENGINES[name](directory)) as engine:
         engine.network("ours", "g0")
-        engine("network", "create", "--subnet", "172.30.0.0/16", "plain")
+        # Like podman's default network, it has no name server.
+        flags = [] if name == "Docker" else ["--disable-dns"]
+        engine("network", "create", "--subnet", "172.30.0.0/16", *flags, "plain")
         label = f"{name}, {groups * 10:,} targets"
         yield f"{label}: run", _one_by_one(engine)
         yield f"{label}: run -p", _one_by_one(engine, "-p", "8080:80")

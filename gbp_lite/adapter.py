@@ -60,8 +60,8 @@ def ask(state_dir: str, route: str, body: object) -> dict[str, Any]:
         raise Refusal(f"only root may use the agent's {path}", "other") from None
     except (OSError, ValueError):
         raise Refusal(
-            f"no agent answers on {path}; start `gbp-lite agent`, without which "
-            "containers do not work, nor do they with OVN",
+            f"no agent answers on {path}; start `gbp-lite agent` (OVN is not "
+            "supported for this)",
             "absent",
         ) from None
     if "Err" in reply:

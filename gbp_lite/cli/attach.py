@@ -22,10 +22,11 @@ def _plugs(args: argparse.Namespace, plugin: InternalPlugin) -> dict[str, Plug]:
     system.require_privileges()
     project_id, service = plugin.project(args.project), plugin.agent_service
     plug = chassis.ChassisPlug if service.has_driver(chassis.DRIVER) else RouterPlug
-    return {
-        name: plug(service, plugin.find(project_id, kinds.POLICY_TARGET, name))
-        for name in args.names
-    }
+    found: dict[str, Plug] = {}
+    for name in args.names:
+        found[name] = plug(service, plugin.find(project_id, kinds.POLICY_TARGET, name))
+        require_no_owner(name, found[name])
+    return found
 
 
 def _workload(args: argparse.Namespace, name: str) -> Workload:
@@ -73,10 +74,7 @@ def attach_command(args: argparse.Namespace) -> int:
     """Gives workloads their targets' interfaces, replacing any earlier attachments."""
     workloads = {name: _workload(args, name) for name in args.names}
     with session.opened(args) as plugin:
-        plugs = _plugs(args, plugin)
-        for name, plug in plugs.items():
-            require_no_owner(name, plug)
-        for name, plug in plugs.items():
+        for name, plug in _plugs(args, plugin).items():
             _attach(plug, workloads[name], may_make=_has_own_namespace(args))
             plugin.agent_service.workloads.remember(
                 plug.target.id, _lasting(workloads[name])
@@ -89,8 +87,8 @@ def require_no_owner(name: str, plug: Plug) -> None:
     """Refuse a container's target, which would be deleted with the container."""
     if plug.target.owner:
         raise exceptions.Conflict(
-            f"target {quote(name)} belongs to a container, and cannot be attached to "
-            "anything else"
+            f"target {quote(name)} belongs to a container, and comes and goes with "
+            "that; to cut it off, disable its port"
         )
 
 

@@ -120,6 +120,11 @@ class AgentService:
         """None if there is no agent on record."""
         return agent_reports.latest(self._service)
 
+    def is_alive(self) -> bool:
+        """Whether there is an agent, and it is running."""
+        report = self.last_report()
+        return report is not None and report.is_alive
+
     def reported_errors(self) -> dict[str, str]:
         """The errors of the latest report, by L3 policy."""
         report = self.last_report()

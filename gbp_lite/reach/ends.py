@@ -218,6 +218,12 @@ def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> 
     named = _by_name(lookup, project_id, text, list(_PREFIXES.values()), viewer)
     if not named and prefix in _PREFIXES:
         named = _by_name(lookup, project_id, rest, [_PREFIXES[prefix]], viewer)
+    if len(named) > 1 and len({kind for kind, _ in named}) == 1:
+        ids = ", ".join(resource["id"] for _, resource in named[:3])
+        raise exceptions.HTTPBadRequest(
+            f"{quote(text)} could be any of {len(named)} {named[0][0].plural}; give an "
+            f"id ({ids})"
+        )
     if len(named) > 1:
         raise exceptions.HTTPBadRequest(
             f"{quote(text)} could be "

@@ -134,7 +134,7 @@ class WayOutTest(laptop.LaptopTestCase):
 
     def test_a_programs_port_is_not_taken_from_it(self):
         sshd = Server(self, HERE, 22)
-        self.cli("set", "target", "web-1", "published_ports=22:80", status=None)
+        self.cli("set", "target", "web-1", "published_ports=22:80", status=1)
         (error,) = self.errors()
         self.assertIn(
             "cannot publish 22:80: a program on the host has tcp port 22", error
@@ -187,7 +187,7 @@ class BridgedTest(host.HostTestCase):
 
     def test_a_port_cannot_be_published_without_a_nat_segment(self):
         before = host.nft(HERE, "list", "ruleset")
-        self.cli("set", "target", "b1", "published_ports=8080:80", status=None)
+        self.cli("set", "target", "b1", "published_ports=8080:80", status=1)
         (error,) = self.errors()
         self.assertIn("is on no segment in [agent] nat_segments", error)
         self.assertEqual(before, host.nft(HERE, "list", "ruleset"))

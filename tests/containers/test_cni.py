@@ -222,8 +222,10 @@ class RunTest(Calls, laptop.LaptopTestCase):
         if system.in_user_namespace():
             self.skipTest("there is no other user")
         sudo = os.environ | {"SUDO_UID": "65534", "SUDO_GID": "65534"}
-        script = "id -u; id -G; echo $USER; grep CapEff /proc/self/status"
+        script = "id -u; id -G; echo $USER; grep CapEff /proc/self/status; "
+        script += "timeout 0.5 busybox nc -l -p 80"
         done = self.run_as("--group", "web", script=script, env=sudo, cwd="/")
+        self.assertNotIn("denied", done.stderr)
         self.assertEqual(
             ["65534", "65534", "nobody", "CapEff:", "0" * 16], done.stdout.split()
         )
@@ -255,6 +257,9 @@ class RunTest(Calls, laptop.LaptopTestCase):
             runtimeConfig={"portMappings": [{"hostPort": 80, "containerPort": 80}]},
         )
 
+        self.assertIn(
+            "belongs to a container", self.cli("detach", "cni-a", status=1).err
+        )
         self.reboot()
         self.start_agent()
         eventually(lambda: self.targets().keys() == {"db-1", "db-2"})

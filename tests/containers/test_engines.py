@@ -32,7 +32,8 @@ class EngineTestCase(laptop.LaptopTestCase):
         self.engine = self.kind(installed)
         self.addCleanup(self.engine.close)
         self.start_agent()
-        for group in ("web", "db", "app"):
+        # First "db", which podman would take for the start of another network's id.
+        for group in ("db", "web", "app"):
             self.engine.network(group, group)
         Server(self, "outside", 443)
 
@@ -201,7 +202,8 @@ class DockerTest(Everywhere, EngineTestCase):
 
     def test_containers_come_back_with_their_engine(self):
         engine = self.engine
-        engine.serve("db-1", "db", "--restart", "always")
+        (fixed,) = self.fixed("db", "10.213.1.50")
+        engine.serve("db-1", fixed, "--restart", "always", "-p", "8432:5432")
         first, running = self.targets()["db-1"]["id"], engine.pid("db-1")
         engines.kill(
             *engines.processes("dockerd"), *engines.processes("containerd"), running

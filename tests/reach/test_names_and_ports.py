@@ -72,6 +72,10 @@ class DomainsTest(Case):
             "any",
         )
 
+    def test_set_warns_as_the_last_name_goes(self):
+        result = self.cli("set", "external_policy", "apis", "domains=")
+        self.assertIn("stands for every address", result.err)
+
     def test_cidrs_and_domains_add_up(self):
         self.change("external_policy", "apis", cidrs=["198.51.100.0/24"])
         self.assertAnswers(
@@ -273,6 +277,9 @@ class PublishedPortsTest(base.EveryDatabase, Case):
         wish = Wish("docker:1", "c", "web", mac="02:00:00:00:00:01")
         stored.delete([stored.create(wish, None)])
         stored.publish(stored.create(wish, None), ["1:1"])
+        twin = stored.create(Wish("docker:2", "c", "app"), None)
+        self.refused(exceptions.BadRequest, twin, self.why, "c", "web", "any")
+        stored.delete([twin])
         self.cli("apply", file, *flags)
         self.cli("set", "target", "c", "policy_target_group=ops")
         self.assertIn("plan again", self.cli("apply", file, *flags, status=1).err)

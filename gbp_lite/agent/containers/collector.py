@@ -8,8 +8,8 @@ import time
 from oslo_log import log
 
 from gbp_lite import exceptions
-from gbp_lite.agent import layout, system
-from gbp_lite.agent.containers import namespaces
+from gbp_lite.agent import system
+from gbp_lite.agent.containers import life, namespaces
 from gbp_lite.agent.containers.containers import Containers
 from gbp_lite.core.agent_service import OwnedTarget
 from gbp_lite.model.text import quote
@@ -66,7 +66,7 @@ class Collector:
     def _look_at(self, container: OwnedTarget, census: set[int] | None) -> None:
         known = self._known[container.target_id]
         if census is not None:
-            is_inhabited = self._is_inhabited(container, census)
+            is_inhabited = life.is_inhabited(container, census)
             # A process that is seen only once may just be setting the network up.
             if is_inhabited and known.was_inhabited:
                 known.deadline = time.monotonic() + _RESTART_SECONDS
@@ -89,31 +89,12 @@ class Collector:
             LOG.info("Deleted %s", label)
 
     def _has_vanished(self, container: OwnedTarget) -> bool:
-        if self._has_lost_link(container):
+        if not (container.plugged or life.has_link(container, self._containers.layout)):
             return True
         if time.monotonic() < self._known[container.target_id].deadline:
             return False
         census = namespaces.inhabited(by_any_thread=True)
-        return not self._is_inhabited(container, census)
-
-    def _has_lost_link(self, container: OwnedTarget) -> bool:
-        if container.plugged:
-            return False
-        link = layout.link(layout.PORT, container.port_id or "")
-        routers = system.NAMESPACES.glob(f"{self._containers.layout.mark}-*")
-        return not any(namespaces.has_link(router, link) for router in routers)
-
-    def _is_inhabited(self, container: OwnedTarget, census: set[int]) -> bool:
-        host_end = layout.link(layout.HOST_PORT, container.port_id or "")
-        if namespaces.has_link(system.CURRENT_NAMESPACE, host_end):
-            # Docker has yet to take it, or has given it back.
-            return False
-        attachment = container.attachment
-        if attachment is None or not attachment.needs_process:
-            return True
-        # A runtime with mounts of its own has namespaces that the agent cannot see.
-        namespace = pathlib.Path(attachment.namespace)
-        return not system.is_namespace(namespace) or namespace.stat().st_ino in census
+        return not life.is_inhabited(container, census)
 
     def _fence(self, container: OwnedTarget, known: _Known) -> None:
         if container.attachment is None:

@@ -4,11 +4,13 @@ import collections
 import contextlib
 import pathlib
 import threading
-from collections.abc import Collection, Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import TypeVar
 
 from gbp_lite import exceptions
 from gbp_lite.agent import layout, system
-from gbp_lite.agent.containers import namespaces
+from gbp_lite.agent.containers import life, namespaces
 from gbp_lite.agent.containers.plug import ContainerPlug
 from gbp_lite.agent.host import reservations
 from gbp_lite.agent.pace import Pace
@@ -18,6 +20,14 @@ from gbp_lite.topology import PublishedPort
 
 # More would only keep the agent's loop from the write lock and the interpreter.
 _MOST_AT_WORK = 2
+_COLLECTION_SECONDS, _POLL_SECONDS = 8, 0.1
+_TAKEN = (
+    exceptions.IpAddressInUse,
+    exceptions.MacAddressInUse,
+    exceptions.PublishedPortInUse,
+)
+
+_T = TypeVar("_T")
 
 
 class Containers:
@@ -80,8 +90,7 @@ class Containers:
         self.remove(self.stored.containers(wish.owner))
         if not is_podman:
             self._require_free(wish.published_ports)
-        with self._at_work:
-            target_id = self.stored.create(wish, attachment)
+        target_id = self._write(lambda: self.stored.create(wish, attachment))
         self.has_news.set()
         try:
             with self._at_work:
@@ -117,10 +126,38 @@ class Containers:
     def publish(self, target_id: str, ports: Sequence[str]) -> None:
         """Give a target just these ports, and return once they lead to it."""
         self._require_free(ports)
+        self._write(lambda: self.stored.publish(target_id, ports))
+        self.plug(target_id).await_target()
+
+    def _write(self, call: Callable[[], _T]) -> _T:
+        """An engine that has crashed asks again for what its dead containers have."""
+        try:
+            with self._at_work:
+                return call()
+        except _TAKEN:
+            if not self._await_collection():
+                raise
         with self._at_work:
-            self.stored.publish(target_id, ports)
-            published = self.plug(target_id)
-        published.await_target()
+            return call()
+
+    def _await_collection(self) -> bool:
+        """Give the collector time for those that look dead, and say if any did."""
+        census = namespaces.inhabited(by_any_thread=False)
+        dead = {
+            container.target_id
+            for container in self.stored.containers()
+            if not self.is_busy(container.owner)
+            and not (
+                life.has_link(container, self.layout)
+                and life.is_inhabited(container, census)
+            )
+        }
+        deadline = time.monotonic() + _COLLECTION_SECONDS
+        while dead and time.monotonic() < deadline:
+            if dead.isdisjoint(found.target_id for found in self.stored.containers()):
+                break
+            time.sleep(_POLL_SECONDS)
+        return bool(dead)
 
     def remove(self, containers: Collection[OwnedTarget]) -> None:
         """Delete their targets, and return once their links and ports have gone."""

@@ -53,8 +53,9 @@ def run(argv: Sequence[str], inside: pathlib.Path, name_server: str) -> int:
         unshare = [system.path_of("unshare"), "--mount", "--propagation", "slave"]
         set_up = ["sh", "-c", _SET_UP, "gbp-lite", system.path_of("mount"), directory]
         with system.inside(inside):
-            # So that ping needs no privileges, where the kernel lets it be set.
+            # As in a container, low ports and ping need no privileges.
             with contextlib.suppress(OSError):
+                sysctls.write("ipv4/ip_unprivileged_port_start", "0")
                 sysctls.write("ipv4/ping_group_range", "0 2147483647")
             process = subprocess.Popen(
                 [*unshare, *set_up, *become, *argv], env=environment
