@@ -137,6 +137,8 @@ class _Agent:
         if self._gateway.due_at <= now:
             routers = [keeper.router for keeper in self._keepers.values()]
             woken |= self._gateway.flush(routers)
+            # It may have read events that would else have woken the next step.
+            self._hear_host()
         woken.update(id for id, at in self._due.items() if at <= now)
         if woken:
             self._flush(sorted(woken & self._keepers.keys()))

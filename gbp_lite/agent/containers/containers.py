@@ -126,27 +126,26 @@ class Containers:
     def publish(self, target_id: str, ports: Sequence[str]) -> None:
         """Give a target just these ports, and return once they lead to it."""
         self._require_free(ports)
-        self._write(lambda: self.stored.publish(target_id, ports))
+        self._write(lambda: self.stored.publish(target_id, ports), target_id)
         self.plug(target_id).await_target()
 
-    def _write(self, call: Callable[[], _T]) -> _T:
+    def _write(self, call: Callable[[], _T], own_id: str = "") -> _T:
         """An engine that has crashed asks again for what its dead containers have."""
         try:
             with self._at_work:
                 return call()
         except _TAKEN:
-            if not self._await_collection():
-                raise
+            self._await_collection(own_id)
         with self._at_work:
             return call()
 
-    def _await_collection(self) -> bool:
-        """Give the collector time for those that look dead, and say if any did."""
+    def _await_collection(self, own_id: str) -> None:
+        """Give the collector time for the other containers that look dead."""
         census = namespaces.inhabited(by_any_thread=False)
         dead = {
             container.target_id
             for container in self.stored.containers()
-            if not self.is_busy(container.owner)
+            if container.target_id != own_id
             and not (
                 life.has_link(container, self.layout)
                 and life.is_inhabited(container, census)
@@ -157,7 +156,6 @@ class Containers:
             if dead.isdisjoint(found.target_id for found in self.stored.containers()):
                 break
             time.sleep(_POLL_SECONDS)
-        return bool(dead)
 
     def remove(self, containers: Collection[OwnedTarget]) -> None:
         """Delete their targets, and return once their links and ports have gone."""
