@@ -132,7 +132,7 @@ def ranges_of(external_policies: Iterable[Outsider]) -> list[Span]:
     return addresses.merge(
         span
         for ranges in _distinct(external_policies)
-        for span in (*outside.narrowed(ranges), *outside.resolvable(ranges))
+        for span in outside.at_most(ranges)
     )
 
 

@@ -63,7 +63,7 @@ def _problems(
     if not external[_SEGMENTS]:
         yield " is left with no address: it is on no segment"
         return
-    wanted = _at_most(external)
+    wanted = outside.at_most(external)
     reachable = routed
     if l3_policies:
         reachable = addresses.merge(
@@ -74,13 +74,9 @@ def _problems(
     yield from _idle_cidrs(
         external["cidrs"], outside.narrowed(external), routed, reachable
     )
-    before = addresses.intersect(_at_most(external | {"except": []}), routed)
+    before = addresses.intersect(outside.at_most(external | {"except": []}), routed)
     if idle := [cidr for cidr in external["except"] if not _meets(cidr, before)]:
         yield f": except takes nothing away with {_listed(idle)}"
-
-
-def _at_most(external: Resource) -> list[Span]:
-    return addresses.merge([*outside.narrowed(external), *outside.resolvable(external)])
 
 
 def _idle_cidrs(
@@ -111,5 +107,4 @@ def _meets(cidr: str, merged: list[Span]) -> bool:
 
 
 def _listed(cidrs: list[str]) -> str:
-    text, more = ", ".join(cidrs[:_MOST_LISTED]), len(cidrs) - _MOST_LISTED
-    return f"{text} and {more:,} more" if more > 0 else text
+    return ranges.listed(cidrs, _MOST_LISTED)

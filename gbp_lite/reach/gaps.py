@@ -55,7 +55,7 @@ class Gaps:
             return f"{self._name} is on no external segment"
         if not self._segments_of(external):
             return f"{name} is on no segment of {self._name}"
-        wanted = [*outside.narrowed(external), *outside.resolvable(external)]
+        wanted = outside.at_most(external)
         if not ends.outside_pool(self.l3_policy, wanted):
             return f"the cidrs and except of {name} leave nothing outside {self._name}"
         if self.by_name(external) and not external["cidrs"]:

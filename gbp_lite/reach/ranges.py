@@ -21,9 +21,9 @@ def spelt(spans: Iterable[Span]) -> str:
     return "; ".join(_one_family(found) for found in families if found) or "no address"
 
 
-def listed(domains: Sequence[str]) -> str:
-    """The first few names, and a count of the rest."""
-    text, more = ", ".join(domains[:MOST_SHOWN]), len(domains) - MOST_SHOWN
+def listed(texts: Sequence[str], most: int = MOST_SHOWN) -> str:
+    """The first few names or CIDRs, and a count of the rest."""
+    text, more = ", ".join(texts[:most]), len(texts) - most
     return f"{text} and {more:,} more" if more > 0 else text
 
 

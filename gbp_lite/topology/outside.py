@@ -52,6 +52,11 @@ def resolvable(external_policy: Resource) -> list[Span]:
     return _without(EVERYWHERE, [*external_policy["except"], *addresses.UNUSABLE])
 
 
+def at_most(external_policy: Resource) -> list[Span]:
+    """The addresses that it could stand for, by range or by name, routed or not."""
+    return addresses.merge([*narrowed(external_policy), *resolvable(external_policy)])
+
+
 def _without(cidrs: Iterable[str], holes: Iterable[str]) -> list[Span]:
     return addresses.subtract(map(addresses.span, cidrs), map(addresses.span, holes))
 
