@@ -75,6 +75,9 @@ class Editor(Protocol):
     def is_given(self, attribute: str) -> bool:
         """Whether the caller or a driver has chosen its value."""
 
+    def requested_value(self, attribute: str) -> Any:
+        """A copy of what the caller gave for it, or None."""
+
     def seal(self, attributes: Sequence[str]) -> None:
         """Keep other drivers from changing these attributes."""
 
@@ -307,6 +310,13 @@ class ChangeContext(DriverContext, Generic[_Kind]):
         Ask this before you fill in a default.
         """
         return self._draft().is_given(attribute)
+
+    def requested_value(self, attribute: str) -> Any:
+        """What the caller gave for it, or None. Precommit only.
+
+        That tells an address which somebody asked for from one that was filled in.
+        """
+        return self._draft().requested_value(attribute)
 
     def seal(self, *attributes: str) -> None:
         """Refuse later changes to attributes of the draft that you have acted on."""

@@ -16,7 +16,8 @@ class Draft:
     operation: str
     current: Resource
     original: Resource | None
-    requested: frozenset[str]
+    # What the caller gave, which no driver alters.
+    given: Resource
     # Its values for attributes whose drivers are not in the chain.
     dormant: Resource = dataclasses.field(default_factory=dict)
     # (subnet id, address) pairs taken for it, whether or not it still wants them.
@@ -31,6 +32,11 @@ class Draft:
         return str(self.current["id"])
 
     @property
+    def requested(self) -> frozenset[str]:
+        """The attributes that the caller gave."""
+        return frozenset(self.given)
+
+    @property
     def caller(self) -> Caller:
         """Who asked for it, or for what it follows from."""
         return self.actor.origin
@@ -41,7 +47,7 @@ class Draft:
 
     def is_given(self, attribute: str) -> bool:
         """Whether the caller or a driver has chosen its value, even an empty one."""
-        return attribute in self.requested or attribute in self.set_by_drivers
+        return attribute in self.given or attribute in self.set_by_drivers
 
     def followers(self, attribute: str) -> list[str]:
         """What a create has worked out from this attribute, in the order declared."""

@@ -87,7 +87,7 @@ class Lifecycle(Work):
                     "updated_at": self._now,
                 }
             )
-            draft = Draft(actor, declared, "create", current, None, frozenset(given))
+            draft = Draft(actor, declared, "create", current, None, given)
             self._pass_through_chain(draft)
             self.store.insert(declared, current, self.log.next, actor.made_for)
             self._record(draft)
@@ -112,7 +112,7 @@ class Lifecycle(Work):
                 "update",
                 declared.with_derived(current),
                 original,
-                frozenset(given),
+                given,
                 self.store.dormant(declared, id),
             )
             self._pass_through_chain(draft)
@@ -140,7 +140,7 @@ class Lifecycle(Work):
         dependents: integrity.Dependents,
     ) -> None:
         dormant = self.store.dormant(kind, current["id"])
-        draft = Draft(actor, kind, "delete", current, None, frozenset(), dormant)
+        draft = Draft(actor, kind, "delete", current, None, {}, dormant)
         with self._in_progress(draft):
             self._release_dependents(draft, dependents)
             self._run_hooks(draft)

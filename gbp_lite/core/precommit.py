@@ -13,7 +13,7 @@ from gbp_lite.core.contexts import ChangeContext, Misuse, Operations
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.request import Actor
 from gbp_lite.core.work import Work
-from gbp_lite.model.schema import Access
+from gbp_lite.model.schema import Access, clone
 
 LOG = log.getLogger(__name__)
 
@@ -100,6 +100,9 @@ class _Editor:
 
     def is_given(self, attribute: str) -> bool:
         return self.draft.is_given(attribute)
+
+    def requested_value(self, attribute: str) -> Any:
+        return clone(self.draft.given.get(attribute))
 
     def seal(self, attributes: Sequence[str]) -> None:
         for attribute in attributes:

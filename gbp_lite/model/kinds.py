@@ -182,7 +182,14 @@ FLOATINGIP = Kind(
         _allocated(
             "subnet_id", One("subnet"), "floating_network_id", "floating_ip_address"
         ),
-        _allocated("floating_ip_address", ADDRESS, "floating_network_id", "subnet_id"),
+        # A driver moves it if its backend has given the address to somebody else.
+        Attribute(
+            "floating_ip_address",
+            ADDRESS,
+            access=CREATE | DRIVER,
+            allocated=True,
+            follows=("floating_network_id", "subnet_id"),
+        ),
         Attribute("port_id", One("port", on_delete=OnDelete.CASCADE), access=CREATE),
         Attribute(
             "fixed_ip_address", ADDRESS, access=CREATE | DRIVER, follows=("port_id",)
