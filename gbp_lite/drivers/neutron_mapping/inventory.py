@@ -1,0 +1,96 @@
+"""Reads what Neutron holds of ours."""
+
+import collections
+from collections.abc import Collection, Iterable, Iterator
+
+from gbp_lite.drivers.neutron_mapping import objects
+from gbp_lite.drivers.neutron_mapping.api import Api, Json
+from gbp_lite.drivers.neutron_mapping.objects import Key, Marks
+
+# All else is found through these.
+_ROOTS = (
+    objects.NETWORKS,
+    objects.ROUTERS,
+    objects.SECURITY_GROUPS,
+    objects.ADDRESS_GROUPS,
+)
+
+
+class Inventory:
+    """Each ``read`` method adds to it."""
+
+    def __init__(self, api: Api, marks: Marks) -> None:
+        #: The objects with each mark, by Neutron's id. A late call can leave twins.
+        self.ours: dict[Key, dict[str, Json]] = collections.defaultdict(dict)
+        #: The ids of the objects that were seen, and lack our mark.
+        self.unmarked_ids: set[str] = set()
+        #: By Neutron's id of one of our routers.
+        self.router_ports: dict[str, list[Json]] = collections.defaultdict(list)
+        self._api = api
+        self._marks = marks
+
+    def ids(self, collection: str) -> set[str]:
+        """Neutron's ids for ours in a collection."""
+        return {id for key in self.keys(collection) for id in self.ours[key]}
+
+    def keys(self, collection: str) -> list[Key]:
+        """Those that have been found in a collection."""
+        return [key for key in self.ours if key.collection == collection]
+
+    def projects_with_marks(self) -> set[str]:
+        """Looks through the whole cloud, since no filter matches part of a mark."""
+        return {
+            found["project_id"]
+            for collection in _ROOTS
+            for _, found in self._skim(collection)
+        }
+
+    def floating_keys(self) -> set[Key]:
+        """Those of all our floating addresses in the cloud."""
+        return {key for key, _ in self._skim(objects.FLOATING_IPS)}
+
+    def _skim(self, collection: str) -> Iterator[tuple[Key, Json]]:
+        fields = ["id", "description", "project_id"]
+        for found in self._api.find(collection, fields=fields):
+            if key := self._marks.key_of(collection, found):
+                yield key, found
+
+    def read_projects(self, project_ids: Collection[str]) -> None:
+        """Their networks, routers, security groups and address groups."""
+        for collection in _ROOTS:
+            found = self._api.find_by(collection, "project_id", project_ids)
+            self._take(collection, found)
+
+    def keep_only(self, l3_policy_ids: Collection[str]) -> None:
+        """Forget the objects of other L3 policies."""
+        for key in list(self.ours):
+            if key.l3_policy_id not in l3_policy_ids:
+                del self.ours[key]
+
+    def read_contents(self) -> None:
+        """What is on the networks and routers that have been read."""
+        network_ids, router_ids = self.ids(objects.NETWORKS), self.ids(objects.ROUTERS)
+        for collection, name, ids in (
+            (objects.SUBNETS, "network_id", network_ids),
+            (objects.PORTS, "network_id", network_ids),
+            (objects.FLOATING_IPS, "router_id", router_ids),
+        ):
+            self._take(collection, self._api.find_by(collection, name, ids))
+        for port in self._api.find_by(objects.PORTS, "device_id", router_ids):
+            self.router_ports[port["device_id"]].append(port)
+
+    def read_marked(self, keys: Iterable[Key]) -> None:
+        """The objects with these keys, unless they have been found already."""
+        marks = collections.defaultdict(set)
+        for key in keys:
+            if key not in self.ours:
+                marks[key.collection].add(self._marks.of(key))
+        for collection, some in marks.items():
+            self._take(collection, self._api.find_by(collection, "description", some))
+
+    def _take(self, collection: str, found: Iterable[Json]) -> None:
+        for each in found:
+            if key := self._marks.key_of(collection, each):
+                self.ours[key][each["id"]] = each
+            else:
+                self.unmarked_ids.add(each["id"])

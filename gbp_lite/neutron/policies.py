@@ -1,0 +1,2 @@
+def list_rules() -> list[object]:
+    return []
