@@ -53,7 +53,8 @@ def sync_command(args: argparse.Namespace) -> int:
     with session.opened(args, daemon=args.watch) as plugin:
         if args.watch:
             stop = session.stop_signal()
-            plugin.tend(cancel_back_off=True)
+            plugin.cancel_back_off()
+            plugin.tend()
             while not stop.wait(_WATCH_SECONDS):
                 plugin.tend()
             return 0

@@ -305,13 +305,9 @@ class InternalPlugin(Plugin):
         """The names that ``policy_drivers`` could list."""
         return chain.installed()
 
-    def tend(self, *, cancel_back_off: bool = False) -> None:
-        """For a long-running process to call every second or so: start delivering
-        whatever is due, even from other processes, and check the backends on a timer.
-        """
-        if cancel_back_off:
-            self._service.delivery.cancel_back_off()
-        self._service.delivery.tend()
+    def cancel_back_off(self) -> None:
+        """Make all that is pending due at once."""
+        self._service.delivery.cancel_back_off()
 
     def catch_up(self, waiting: Waiting) -> Statuses:
         """``sync``, and trim the log. Returns the drivers that are still behind."""

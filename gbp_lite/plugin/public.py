@@ -293,6 +293,14 @@ class Plugin:
         self._outside_transaction("sync")
         return not any(driver.backlog for driver in self._service.delivery.sync())
 
+    def tend(self) -> None:
+        """Start delivering whatever is due, and return at once.
+
+        A long-running program calls it every second or so. It then takes over what
+        other processes have left, and checks the backends every ``audit_interval``.
+        """
+        self._service.delivery.tend()
+
     @_dooming
     def status(self) -> dict[str, Any]:
         """The stored ``revision``, and how each of the ``backends`` stands with it.

@@ -96,7 +96,6 @@ class Server:
     """One WSGI service, named by its package, until the test process ends."""
 
     name = ""
-    workers = 1
 
     def __init__(self):
         if not util.find_spec(self.name):
@@ -121,7 +120,7 @@ class Server:
         done = subprocess.run(self.command(program, *argv), capture_output=True)
         assert done.returncode == 0, done.stderr.decode()
 
-    def start(self):
+    def start(self, *flags):
         variable = f"OS_{self.name.upper()}_CONFIG"
         environment = {
             f"{variable}_DIR": str(self.directory),
@@ -129,7 +128,7 @@ class Server:
             "NO_PROXY": "*",
         }
         argv = [sys.executable, "-m", "gunicorn", "--no-control-socket"]
-        argv += ["--bind", self.address, "--workers", str(self.workers)]
+        argv += ["--bind", self.address, *flags]
         argv += ["--threads", "4", "--timeout", "300", "application"]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(

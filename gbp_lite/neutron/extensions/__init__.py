@@ -1,0 +1,1 @@
+"""Neutron loads each file here, and looks in it for a class of the file's name."""
