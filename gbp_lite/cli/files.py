@@ -5,9 +5,10 @@ import contextlib
 import sys
 from collections.abc import Iterable
 
+from gbp_lite import RequestContext
 from gbp_lite.cli import display, markdown, outcomes, output, reviews, session
 from gbp_lite.model.text import counted, printable
-from gbp_lite.plugin import InternalPlugin, Mistake, Plan
+from gbp_lite.plugin import InternalPlugin, Mistake, Outcome, Plan
 
 _CHANGES = 3
 
@@ -33,12 +34,19 @@ def apply_command(args: argparse.Namespace) -> int:
         _print_warnings(outcome.warnings)
         if args.format == "json":
             output.print_json(outcome.as_json())
-        else:
-            with plugin.snapshot():
-                outcomes.print_applied(
-                    display.Display(plugin, context), document, outcome
-                )
-        return session.await_backends(plugin, context, wait=args.wait)
+            return session.await_backends(plugin, context, wait=args.wait)
+        given = _addresses(plugin, context, outcome)
+        outcomes.print_applied(document, outcome, given)
+        status = session.await_backends(plugin, context, wait=args.wait)
+        outcomes.print_replaced(given, _addresses(plugin, context, outcome))
+        return status
+
+
+def _addresses(
+    plugin: InternalPlugin, context: RequestContext, outcome: Outcome
+) -> outcomes.Addresses:
+    with plugin.snapshot():
+        return outcomes.addresses(display.Display(plugin, context), outcome.steps)
 
 
 def _to_standard_error(line: str) -> None:
