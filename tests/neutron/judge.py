@@ -28,6 +28,8 @@ class Snapshot:
         for collection in COLLECTIONS:
             found = neutron.list(collection, project_id=project_ids)
             setattr(self, collection, {each["id"]: each for each in found})
+        for group in self.security_groups.values():
+            group["security_group_rules"].sort(key=lambda rule: rule["id"])
         # Neutron makes one for each project.
         self.security_groups = {
             id: group

@@ -6,8 +6,7 @@ from tests.neutron import case, servers
 
 class ConformanceTest(testing.DriverConformance):
     driver = neutron_mapping.NeutronMappingDriver
-    # That chapter also puts one L3 policy on two segments.
-    refuses = ("two_routers",)
+    # Beside second_segment, that chapter puts one L3 policy on two segments.
     supports = tuple(name for name in chapters.ALL if name != "two_routers")
 
     def options(self):

@@ -176,7 +176,8 @@ class ServicePluginTest(base.TestCase):
         *_, target = self.gbp(
             member,
             "policy-action-create allow --action-type allow",
-            "policy-classifier-create sql --protocol tcp --port-range 5432 --direction in",
+            "policy-classifier-create sql --protocol tcp --port-range 5432 "
+            "--direction in",
             "policy-rule-create sql --classifier sql --actions allow",
             "policy-rule-set-create sql --policy-rules sql",
             "group-create db --provided-policy-rule-sets sql=scope",
@@ -202,7 +203,7 @@ class ServicePluginTest(base.TestCase):
         subnet = self.neutron.one("subnets", cidr="203.0.113.0/24")
         creates = [f"{noun}-create x {flags}" for noun, flags in nouns.items()]
         creates[0] = creates[0].replace(
-            "--cidr 203.0.113.0/24", f"--subnet {subnet['id']}"
+            "--cidr 203.0.113.0/24", f"--subnet-id {subnet['id']}"
         )
         # An admin sees the names of every project.
         name = f" {self.project['name']}"
@@ -261,7 +262,7 @@ class ServicePluginTest(base.TestCase):
         )
         self.assertIn("gbp_lite did not make network", error["message"])
         self.neutron.call(
-            "PUT", f"quotas/{self.project['id']}", {"quota": {"network": 0}}
+            "PUT", f"quotas/{self.project['id']}", {"quota": {"network": 2}}
         )
         error = call("POST", "l2_policies", {"l2_policy": {}}, 409)
         self.assertIn("OverQuota", error["message"])

@@ -160,7 +160,7 @@ class ForeignTest(case.NeutronTestCase):
 class QuotaTest(case.NeutronTestCase):
     def limit(self, **quotas):
         path = f"quotas/{self.tenancy.projects['test']}"
-        self.neutron.call("PUT", path, {"quota": quotas})
+        self.neutron.call("PUT", path, {"quota": quotas | {"force": True}})
 
     def test_a_create_over_quota_is_undone_and_holds_up_nobody(self):
         web = self.group()

@@ -162,7 +162,7 @@ class FloatingTest(OutsideTestCase):
         self.assertInStep()
         self.delete("policy_target", targets[0])
         self.update("policy_target_group", group, network_service_policy_id=None)
-        self.assertEqual(public(2, 128, 130), self.tenancy.public_addresses())
+        self.assertEqual(sorted(public(2, 128, 130)), self.tenancy.public_addresses())
         self.assertInStep()
 
     def test_one_without_a_port_is_kept_from_others(self):

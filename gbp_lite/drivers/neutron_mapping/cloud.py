@@ -95,8 +95,7 @@ def _named(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:
                 f"[{_SECTION}] {option.dest} has no effect beside cloud; set it in "
                 "clouds.yaml"
             )
-    clouds = openstack.config.OpenStackConfig(load_envvars=False)
-    region = clouds.get_one(conf[_SECTION].cloud)
+    region = openstack.config.OpenStackConfig().get_one(conf[_SECTION].cloud)
     region.config["api_timeout"] = (
         region.config.get("api_timeout") or options.TIMEOUT_SECONDS
     )

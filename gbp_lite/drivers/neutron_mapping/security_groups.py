@@ -59,11 +59,12 @@ def find_intruders(ledger: Ledger) -> None:
     }
     ours = ledger.inventory.ids(objects.PORTS)
     ours |= {found["id"] for _, found in ledger.present(objects.Port)}
-    fields = ["id", "security_groups"]
+    fields = ["id", "description", "security_groups"]
     for port in ledger.api.find_by(
         objects.PORTS, "security_groups", labels, fields=fields
     ):
-        if port["id"] not in ours:
+        key = ledger.marks.key_of(objects.PORTS, port)
+        if port["id"] not in ours and not (key and ledger.is_blocked(key)):
             ledger.foreign += [
                 f"port {port['id']} is no target's, but is in {labels[id]}; take it out"
                 for id in port["security_groups"]
