@@ -11,6 +11,7 @@ from benchmarks import (
     host_filter,
     host_quarantine,
     host_size,
+    neutron,
     operations,
     ovn,
     questions,
@@ -40,11 +41,12 @@ PARTS = USUAL | {
     "huge-containers": containers.huge,
     "huge-filter": host_filter.measure,
     "huge-quarantine": host_quarantine.measure,
+    "neutron": neutron.measure,
 }
 
 parser = argparse.ArgumentParser(prog="tox -e bench --")
 parser.add_argument(
-    "parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all but the huge ones"
+    "parts", nargs="*", help=f"of {', '.join(PARTS)}; default: {', '.join(USUAL)}"
 )
 chosen = parser.parse_args().parts or USUAL
 if unknown := set(chosen) - set(PARTS):

@@ -37,7 +37,7 @@ rpc_workers = 0
 router_auto_schedule = false
 network_auto_schedule = false
 agent_down_time = 1000000
-pagination_max_limit = 10
+pagination_max_limit = {page_size}
 [database]
 connection = {database}
 [oslo_concurrency]
@@ -220,16 +220,17 @@ class Keystone(Server):
 
 
 class Neutron(Server):
-    """Without a Keystone, everybody is an admin. ``more`` ends neutron.conf."""
+    """Without a Keystone, everybody is an admin. Small pages make tests meet paging."""
 
     name = "neutron"
 
-    def __init__(self, keystone=None, service_plugins="router", more=""):
+    def __init__(self, keystone=None, service_plugins="router", page_size=10):
         super().__init__()
         self.root = f"{self.url}/v2.0"
         text = _NEUTRON.format(
             service_plugins=service_plugins,
             auth_strategy="keystone" if keystone else "noauth",
+            page_size=page_size,
             prefix=sys.prefix,
             **vars(self),
         )
@@ -240,7 +241,7 @@ class Neutron(Server):
             keystone.create(
                 "endpoint", service_id=service["id"], interface="public", url=self.url
             )
-        self.config_file.write_text(text + more)
+        self.config_file.write_text(text)
         self.manage("neutron-db-manage", "upgrade", "heads")
         with databases.connection(self.database) as connection:
             connection.execute(_AGENT, {"host": COMPUTE_HOST})

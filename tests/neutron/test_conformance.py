@@ -43,7 +43,8 @@ class ConformanceTest(testing.DriverConformance):
         rules = ours("security_groups", "ptg_clients")["security_group_rules"]
         neutron.delete("security_group_rule", rules[0]["id"])
         yield "a rule is missing"
-        path = f"address-groups/{self.first('address_groups')['id']}/add_addresses"
+        outside = ours("address_groups", "prs_site_consumers")
+        path = f"address-groups/{outside['id']}/add_addresses"
         neutron.call("PUT", path, {"addresses": ["10.0.0.0/8"]})
         yield "an address group takes in the pool"
         port_id = ours("ports", "pt_web-1")["id"]

@@ -64,8 +64,8 @@ class FilterTest(case.NeutronTestCase):
     def test_rules_grow_with_memberships(self):
         for size in (2, 6):
             self.plugin.apply(self.admin, base.mesh(size))
-            # In and out, for the rule set and for the group's own members.
-            self.assertEqual(4 * size, self.rule_count())
+            # In and out, for the rule set and for the group's own members, and DHCP.
+            self.assertEqual(5 * size, self.rule_count())
         self.assertInStep()
 
     def test_a_name_server_in_a_group_is_open_to_its_clients_alone(self):
@@ -95,6 +95,16 @@ class FilterTest(case.NeutronTestCase):
         self.assertFalse(self.passes("vm", OUTSIDE, "udp/53"))
         self.update("external_segment", segment, external_routes=[base.ROUTE])
         self.assertTrue(self.passes("vm", OUTSIDE, "udp/53"))
+
+    def test_dhcp_is_let_out_to_the_servers_alone(self):
+        self.segment()
+        self.target(self.group())
+        self.target(self.group("db"), "db-1")
+        for server in ("255.255.255.255", "10.0.0.1"):
+            self.assertTrue(self.passes("vm", server, "udp/67"))
+            self.assertFalse(self.passes("vm", server, "udp/53"))
+        self.assertFalse(self.passes("vm", "db-1", "udp/67"))
+        self.assertFalse(self.passes("vm", OUTSIDE, "udp/67"))
 
     def test_the_metadata_service_is_shut_unless_asked_for(self):
         self.segment()
@@ -140,7 +150,7 @@ class FilterTest(case.NeutronTestCase):
         details = self.named("policy_rule_set", "ssh")["status_details"]
         self.assertIn("cannot match protocol 0", details)
         # Neutron would have taken the rule to mean any protocol.
-        self.assertEqual(2, self.rule_count())
+        self.assertEqual(3, self.rule_count())
 
 
 class WiringTest(case.NeutronTestCase):

@@ -20,6 +20,9 @@ UNUSABLE_PROTOCOLS = frozenset(("0", "41", "43", "44", "59", "60"))
 
 _METADATA = ("169.254.169.254", "fe80::a9fe:a9fe")
 _HTTP = (Traffic("tcp", (80, 80)),)
+# By IP version, where a client sends its first request, and to which port.
+_DHCP_SERVERS = {4: "255.255.255.255", 6: "ff02::1:2"}
+_DHCP = {4: Traffic("udp", (67, 67)), 6: Traffic("udp", (547, 547))}
 
 
 class Filters:
@@ -41,6 +44,7 @@ class Filters:
         self._name_servers: dict[str, Key] = {}
         for grant in topology.grants:
             self._add(grant)
+        self._add_dhcp()
         if open_metadata:
             for address in _METADATA:
                 if _version(address) in self._versions:
@@ -104,6 +108,24 @@ class Filters:
                 key, f"dns_{address}", grant.sources, rules
             )
 
+    def _add_dhcp(self) -> None:
+        """OVN filters a request before it answers, and takes renewals at gateways."""
+        groups, id = self._topology.groups, self._topology.id
+        served = [s for group in groups for s in group.subnets if s.enable_dhcp]
+        versions = {subnet.ip_version for subnet in served}
+        if not versions:
+            return
+        servers = [_DHCP_SERVERS[version] for version in versions]
+        servers += [str(s.gateway_ip) for s in served if s.ip_version == 4]
+        key = Key(objects.ADDRESS_GROUPS, id, id, "dhcp")
+        router_id = str(self._topology.router_id)
+        name = f"dhcp_{self._topology.name}"
+        self._sides[key] = self._address_group(key, name, (router_id,), servers)
+        for version in versions:
+            (rule,) = _rules("egress", [version], [_DHCP[version]], key)
+            for group in groups:
+                self._rules[group.id].add(rule)
+
     def _routed(self) -> Iterator[str]:
         for uplink in self._topology.uplinks:
             yield uplink.subnet.cidr
@@ -135,7 +157,8 @@ class Filters:
         if key in self._sides:
             return key
         if is_outside:
-            self._sides[key] = self._address_group(key, name, members)
+            cidrs = self._cidrs_of(set(members))
+            self._sides[key] = self._address_group(key, name, members, cidrs)
         else:
             self._sides[key] = self._security_group(key, name, members, ())
             for group_id in members:
@@ -161,21 +184,21 @@ class Filters:
             rules=frozenset(rules),
         )
 
-    def _address_group(self, key: Key, name: str, members: tuple[str, ...]) -> Wanted:
-        ids = set(members)
-        cidrs = [
-            cidr
-            for part in self._topology.outside
-            if not ids.isdisjoint(part.external_policy_ids)
-            for cidr in part.cidrs
-        ]
+    def _cidrs_of(self, external_policy_ids: set[str]) -> Iterator[str]:
+        for part in self._topology.outside:
+            if not external_policy_ids.isdisjoint(part.external_policy_ids):
+                yield from part.cidrs
+
+    def _address_group(
+        self, key: Key, name: str, blamed: tuple[str, ...], cidrs: Iterable[str]
+    ) -> Wanted:
         return objects.AddressGroup(
             key=key,
             name=name,
             project=self._topology.project_id,
-            blamed=members,
+            blamed=blamed,
             settable={"name": objects.spelt(name)},
-            cidrs=frozenset(map(str, netaddr.cidr_merge(cidrs))),
+            cidrs=frozenset(map(str, netaddr.cidr_merge(list(cidrs)))),
         )
 
 
