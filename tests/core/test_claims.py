@@ -330,13 +330,13 @@ class TimerTest(Case):
     def tended(self, backend, **options):
         self.start(mirroring(backend), group_policy=options)
         self.create("router")
-        self.service.delivery.tend()
+        self.plugin.tend()
         return programs.eventually(lambda: self.standing["last_check"])
 
     def await_next_check(self, seconds):
         before = self.standing["last_check"]
         self.clock.advance(seconds)
-        self.service.delivery.tend()
+        self.plugin.tend()
         programs.eventually(lambda: self.standing["last_check"] != before)
 
     def test_drift_is_mended(self):
@@ -365,7 +365,7 @@ class TimerTest(Case):
         for is_tended, options in ((False, {}), (True, {"audit_interval": 0})):
             self.start(mirroring({}), group_policy=options)
             if is_tended:
-                self.service.delivery.tend()
+                self.plugin.tend()
             self.create("router")
             self.clock.advance(3600)
             deliverer = self.service.delivery._workers["backend"].deliverer

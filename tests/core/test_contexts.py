@@ -1,8 +1,10 @@
 """What a driver can learn, keep and say through its contexts."""
 
+import fixtures
 from oslo_config import cfg
 
 from gbp_lite import Caller, ConvergingDriver, RequestContext, exceptions
+from gbp_lite.drivers.trace import TraceDriver
 from tests.core.test_chain import driver
 from tests.support import base
 
@@ -168,4 +170,52 @@ class UpstreamTest(base.PluginTestCase):
                 self.target(web)["cluster_id"],
                 web["service_management"],
             ),
+        )
+
+
+class AddressTest(base.PluginTestCase):
+    def test_an_address_that_was_asked_for_differs_from_one_filled_in(self):
+        seen = []
+
+        def note(context):
+            (filled,) = context.current["external_segments"].values()
+            asked = context.requested_value("external_segments")
+            seen.append((asked and list(asked.values()), filled))
+
+        self.start({"mine": driver(create_l3_policy_precommit=note)})
+        id = self.segment(shared=True)["id"]
+        self.create("l3_policy")
+        for project, asked in (("a", []), ("b", ["203.0.113.4"])):
+            self.create("l3_policy", project_id=project, external_segments={id: asked})
+        self.assertEqual(
+            [
+                (None, ["203.0.113.2"]),
+                ([[]], ["203.0.113.3"]),
+                ([["203.0.113.4"]], ["203.0.113.4"]),
+            ],
+            seen,
+        )
+
+    def test_a_driver_replaces_a_floating_address_and_apply_shows_that(self):
+        def replace(driver, context):
+            moved = {"floating_ip_address": "198.51.100.130"}
+            context.update("floatingip", context.current["id"], moved)
+
+        hook = "create_floatingip_postcommit"
+        self.useFixture(
+            fixtures.MockPatchObject(TraceDriver, hook, replace, create=True)
+        )
+        self.start({"trace": TraceDriver})
+        shown = self.cli("apply", base.EXPLICIT).out
+        _, _, replaced = shown.partition("have other addresses now")
+        self.assertIn("floating 198.51.100.130", replaced)
+        self.assertNotIn("worker-1", replaced)
+        self.assertEqual([], self.plugin.audit())
+        self.refused(
+            exceptions.HTTPBadRequest,
+            "floating_ip_address",
+            self.update,
+            "floatingip",
+            self.one("floatingip"),
+            floating_ip_address="198.51.100.128",
         )
