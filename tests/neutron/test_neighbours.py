@@ -156,6 +156,18 @@ class ForeignTest(case.NeutronTestCase):
         group = self.neutron.get("security_group", id)
         self.assertEqual(self.project["project_id"], group["project_id"])
 
+    def test_other_tenants_descriptions_cannot_break_an_audit(self):
+        for rest in ("", "x", "x y z z", self.web["id"], f"{self.web['id']} \u00e9"):
+            description = f"gbp_lite {self.tenancy.owner} {rest}"
+            forged = {"project_id": "stranger", "description": description}
+            self.neutron.create("router", **forged)
+            self.neutron.create(
+                "floatingip", floating_network_id=self.tenancy.public, **forged
+            )
+        findings = self.plugin.audit(repair=True)
+        self.assertEqual(2, len(findings), findings)
+        self.assertInStep()
+
 
 class QuotaTest(case.NeutronTestCase):
     def limit(self, **quotas):

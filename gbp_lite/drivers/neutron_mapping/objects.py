@@ -1,6 +1,7 @@
 """What Neutron should hold, and the mark by which our objects are known there."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -27,6 +28,8 @@ COLLECTIONS = (
     FLOATING_IPS,
 )
 
+_ID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
 
 @dataclasses.dataclass(frozen=True)
 class Key:
@@ -47,18 +50,16 @@ class Marks:
     def __init__(self, owner: str) -> None:
         #: The whole mark of a rule, and the start of every other.
         self.prefix = f"gbp_lite {owner}"
+        self._pattern = re.compile(rf"{self.prefix} ({_ID})(?: ({_ID})(?: (\S+))?)?")
 
     def of(self, key: Key) -> str:
         """Such as ``gbp_lite gbp RESOURCE_ID L3_POLICY_ID``."""
         return f"{self.prefix} {key.resource_id} {key.l3_policy_id} {key.role}".rstrip()
 
     def key_of(self, collection: str, found: Json) -> Key | None:
-        """None if the object is not ours."""
-        description: str = found.get("description") or ""
-        if not description.startswith(f"{self.prefix} "):
-            return None
-        _, _, *parts = description.split(" ", 4)
-        return Key(collection, *parts)
+        """None if the object is not ours. Any tenant can write any description."""
+        match = self._pattern.fullmatch(found.get("description") or "")
+        return Key(collection, *match.groups("")) if match else None
 
 
 def noun(collection: str) -> str:

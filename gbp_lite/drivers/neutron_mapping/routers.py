@@ -70,9 +70,8 @@ def detach(ledger: Ledger) -> None:
         _clear_routes(ledger, found)
         for link in list(_links(ledger, found, *_INTERFACE_OWNERS)):
             if link.subnet_id in subnets:
-                _remove_interface(
-                    ledger, found, link, subnets[link.subnet_id][1]["cidr"]
-                )
+                _, subnet = subnets[link.subnet_id]
+                _remove_interface(ledger, found, link, subnet["cidr"])
 
     ledger.remove(objects.ROUTERS, clear)
 
@@ -192,11 +191,8 @@ def _set_gateway(
     addresses: Addresses,
 ) -> bool:
     """Returns whether it has written anything."""
-    found, address, subnet = (
-        ledger.actual[router.key],
-        gateway.claim.address,
-        contest.subnet,
-    )
+    found = ledger.actual[router.key]
+    address, subnet = gateway.claim.address, contest.subnet
     info = found[_GATEWAY] or {}
     if info and info["network_id"] != subnet["network_id"]:
         _unplug(ledger, router, found)
