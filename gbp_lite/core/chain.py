@@ -123,7 +123,8 @@ class Chain:
                 option_checks.check_values(conf)
             plain = isinstance(error, exceptions.GroupPolicyError)
             cause = error if plain else f"{type(error).__name__}: {error}"
-            raise _refusal(name, f"cannot start: {cause}") from error
+            hints = "".join(f"; {typo}" for typo in option_checks.typos(conf))
+            raise _refusal(name, f"cannot start: {cause}{hints}") from error
         return LoadedDriver(name, driver)
 
     @property

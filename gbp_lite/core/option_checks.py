@@ -3,7 +3,7 @@
 import contextlib
 import difflib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from oslo_config import cfg
 
@@ -31,6 +31,17 @@ def check_names(conf: cfg.ConfigOpts) -> None:
         sections = _sections(conf)
         for setting in conf.settings:
             _check_known(setting, sections)
+
+
+def typos(conf: cfg.ConfigOpts) -> Iterator[str]:
+    """Settings that nearly match an option, while some may yet be unregistered."""
+    if isinstance(conf, Config):
+        sections = _sections(conf)
+        for setting in conf.settings:
+            name, known = setting.name, sections.get(setting.section, [])
+            close = difflib.get_close_matches(name, known, cutoff=0.8)
+            if close and name not in known:
+                yield f"{setting.place} has {quote(name)}, not {quote(close[0])}"
 
 
 def check_values(conf: cfg.ConfigOpts) -> None:

@@ -293,6 +293,6 @@ class Neutron(Server):
 @functools.cache
 def open_neutron():
     """This process's Neutron without authentication."""
-    neutron = Neutron()
+    neutron = Neutron(service_plugins="router,port_forwarding")
     neutron.start()
     return neutron

@@ -146,6 +146,32 @@ class ForeignTest(case.NeutronTestCase):
         )
         self.assertInStep()
 
+    def test_a_port_that_has_lost_its_mark_says_so_and_is_no_intruder(self):
+        jail, mark = self.group("jail"), self.theirs("port", self.vm)["description"]
+        self.neutron.update("port", self.vm[ID], description="my server")
+        moved = self.update("policy_target", self.vm, policy_target_group_id=jail["id"])
+        self.assertEqual("ERROR", moved["status"])
+        self.assertIn(f"back to {mark!r}", moved["status_details"])
+        for finding in self.plugin.audit():
+            self.assertIn("has lost its mark", finding)
+        self.neutron.update("port", self.vm[ID], description=mark)
+        self.assertInStep()
+
+    def test_one_foreign_thing_hides_no_other_finding(self):
+        self.neutron.create(
+            "port",
+            network_id=self.network["id"],
+            security_groups=[self.web[ID]],
+            **self.project,
+        )
+        self.neutron.update("port", self.vm[ID], description="")
+        self.neutron.update("network", self.network["id"], name="other")
+        findings = self.plugin.audit(repair=True)
+        expected = ("no target's", "lost its mark", "differs in name", "what is left")
+        for words, finding in zip(expected, findings, strict=True):
+            self.assertIn(words, finding)
+        self.assertNotIn("differs in name", str(self.plugin.audit()))
+
     def test_a_mark_forged_in_another_project_gains_nothing(self):
         mark = self.theirs("security_group", self.web)["description"]
         self.neutron.delete("port", self.vm[ID])
@@ -181,6 +207,14 @@ class QuotaTest(case.NeutronTestCase):
         self.assertEqual("ACTIVE", self.target(web)["status"])
         self.assertEqual("ACTIVE", self.group(by=base.member("other"))["status"])
         self.assertInStep()
+
+    def test_groups_get_their_own_security_groups_first(self):
+        # The project's default group is one.
+        self.limit(security_group=3)
+        error = exceptions.PolicyNotEnforced
+        self.refused(error, "OverQuota", self.plugin.apply, self.admin, base.mesh(2))
+        for group in self.list("policy_target_group"):
+            self.assertIsNotNone(group[ID])
 
     def test_only_the_ports_beyond_it_fail(self):
         web = self.group()

@@ -94,10 +94,13 @@ class GatewayTest(OutsideTestCase):
         self.assertInStep()
 
     def test_a_segment_needs_one_external_network(self):
-        error = exceptions.GroupPolicyDriverError
+        error = exceptions.BackendConflict
         words = "has the subnet 192.0.2.0/24; there is 203.0.113.0/24"
         self.refused(error, words, self.segment, cidr="192.0.2.0/24")
         self.assertEqual([], self.list("external_segment"))
+        self.restart(**self.tenancy.options(external_networks="publik"))
+        self.refused(error, "Neutron has none called 'publik'", self.segment)
+        self.restart()
         self.segment()
         policy = self.create("l3_policy")
         self.tenancy.networks.append(self.neutron.external_network("203.0.113.0/24"))
@@ -182,3 +185,40 @@ class FloatingTest(OutsideTestCase):
         self.assertInStep()
         self.delete("floatingip", floating)
         self.assertEqual(public(2), self.tenancy.public_addresses())
+
+    def test_one_that_has_lost_its_mark_is_not_replaced(self):
+        self.segment()
+        floating = self.create(
+            "floatingip", floating_network_id=self.one("network")["id"]
+        )
+        self.neutron.update("floatingip", floating[ID], description="")
+        self.assertIn("has lost its mark", self.plugin.audit(repair=True)[0])
+        self.assertEqual(public(2), self.tenancy.public_addresses())
+
+    def test_a_foreign_one_that_leads_to_a_target_is_reported_and_left(self):
+        self.segment()
+        target = self.target(self.group())
+        floating = self.neutron.create(
+            "floatingip",
+            project_id=self.tenancy.projects["test"],
+            floating_network_id=self.tenancy.public,
+            floating_ip_address="203.0.113.9",
+        )
+        self.assertEqual([], self.plugin.audit())
+        words = "203.0.113.9 is not in the policy, but leads to"
+        self.neutron.update("floatingip", floating["id"], port_id=target[ID])
+        for _ in range(2):
+            self.assertIn(f"{words} port 'pt_vm'", self.plugin.audit(repair=True)[0])
+            self.cli("status", status=1)
+        self.neutron.update("floatingip", floating["id"], port_id=None)
+        self.assertEqual([], self.plugin.audit())
+        forwarding = {
+            "protocol": "tcp",
+            "external_port": 22,
+            "internal_port": 22,
+            "internal_port_id": target[ID],
+            "internal_ip_address": "10.0.0.2",
+        }
+        path = f"floatingips/{floating['id']}/port_forwardings"
+        self.neutron.call("POST", path, {"port_forwarding": forwarding})
+        self.assertIn(f"{words} router", self.plugin.audit()[0])

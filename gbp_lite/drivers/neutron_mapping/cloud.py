@@ -28,6 +28,10 @@ class Cloud:
         try:
             region = _named(conf) if conf[_SECTION].cloud else _described(conf)
             self._connection = openstack.connection.Connection(config=region)
+        except keystone_errors.NoMatchingPlugin as error:
+            raise exceptions.ConfigurationError(
+                f"[{_SECTION}] auth_type: keystoneauth has none called {error.name!r}"
+            ) from None
         except (*_ERRORS, OSError) as error:
             raise exceptions.ConfigurationError(f"[{_SECTION}]: {error}") from None
 
@@ -104,6 +108,10 @@ def _named(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:
 
 def _described(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:
     given = conf[_SECTION]
+    if not (given.endpoint_override or "http://").startswith(("http://", "https://")):
+        raise exceptions.ConfigurationError(
+            f"[{_SECTION}] endpoint_override must start with http:// or https://"
+        )
     session = loading.session.Session().load_from_options(
         auth=loading.load_auth_from_conf_options(conf, _SECTION),
         insecure=given.insecure,

@@ -60,8 +60,7 @@ class Filters:
         return (*self._sides_of[group_id], *serving)
 
     def objects(self) -> Iterator[Wanted]:
-        """All the security groups and address groups."""
-        yield from self._sides.values()
+        """All of them. Groups' own come first, as no port can do without one."""
         for group in self._topology.groups:
             yield self._security_group(
                 self.group_key(group.id),
@@ -70,6 +69,7 @@ class Filters:
                 self._rules[group.id],
                 (Mirror("policy_target_group", group.id),),
             )
+        yield from self._sides.values()
 
     def _add(self, grant: Grant) -> None:
         if grant.cause is Cause.RULE_SET:

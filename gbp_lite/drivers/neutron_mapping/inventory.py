@@ -1,7 +1,7 @@
 """Reads what Neutron holds of ours."""
 
 import collections
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Mapping
 
 from gbp_lite.drivers.neutron_mapping import objects
 from gbp_lite.drivers.neutron_mapping.api import Api, Json
@@ -26,6 +26,8 @@ class Inventory:
         self.unmarked_ids: set[str] = set()
         #: By Neutron's id of one of our routers.
         self.router_ports: dict[str, list[Json]] = collections.defaultdict(list)
+        #: Everybody else's floating addresses, once ``floating_keys`` has looked.
+        self.foreign_floating: list[Json] = []
         self._api = api
         self._marks = marks
 
@@ -42,18 +44,22 @@ class Inventory:
         return {
             found["project_id"]
             for collection in _ROOTS
-            for _, found in self._skim(collection)
+            for found in self._skim(collection, "project_id")
+            if self._marks.key_of(collection, found)
         }
 
     def floating_keys(self) -> set[Key]:
         """Those of all our floating addresses in the cloud."""
-        return {key for key, _ in self._skim(objects.FLOATING_IPS)}
+        keys, fields = set(), ("floating_ip_address", "port_id", "router_id")
+        for found in self._skim(objects.FLOATING_IPS, *fields):
+            if key := self._marks.key_of(objects.FLOATING_IPS, found):
+                keys.add(key)
+            else:
+                self.foreign_floating.append(found)
+        return keys
 
-    def _skim(self, collection: str) -> Iterator[tuple[Key, Json]]:
-        fields = ["id", "description", "project_id"]
-        for found in self._api.find(collection, fields=fields):
-            if key := self._marks.key_of(collection, found):
-                yield key, found
+    def _skim(self, collection: str, *fields: str) -> list[Json]:
+        return self._api.find(collection, fields=["id", "description", *fields])
 
     def read_projects(self, project_ids: Collection[str]) -> None:
         """Their networks, routers, security groups and address groups."""
@@ -87,6 +93,17 @@ class Inventory:
                 marks[key.collection].add(self._marks.of(key))
         for collection, some in marks.items():
             self._take(collection, self._api.find_by(collection, "description", some))
+
+    def look_for_lost_marks(self, shown: Mapping[Key, str]) -> None:
+        """Look up by id those that Neutron once had, and no mark has led to."""
+        ids = collections.defaultdict(set)
+        for key, id in shown.items():
+            if id not in self.ours.get(key, ()) and id not in self.unmarked_ids:
+                ids[key.collection].add(id)
+        for collection, some in ids.items():
+            for found in self._api.find_by(collection, "id", some):
+                if not self._marks.key_of(collection, found):
+                    self.unmarked_ids.add(found["id"])
 
     def _take(self, collection: str, found: Iterable[Json]) -> None:
         for each in found:

@@ -50,6 +50,7 @@ class Ledger:
         self.inventory = pairing.inventory
         self.actual = pairing.actual
         self.leftovers = pairing.leftovers
+        self.lost_ids = pairing.lost_ids
         self.project_ids = pairing.project_ids
         self.findings: list[str] = []
         #: By resource id, the first reason why it is not as it should be.

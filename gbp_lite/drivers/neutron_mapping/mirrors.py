@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from oslo_config import types
 
 from gbp_lite import Attribute, DriverContext
-from gbp_lite.drivers.neutron_mapping.objects import NEUTRON_ID, Mirror
+from gbp_lite.drivers.neutron_mapping.objects import NEUTRON_ID, Key, Mirror, Wanted
 
 _COUNTERPARTS = {
     "network": "network",
@@ -33,7 +33,15 @@ ATTRIBUTES = {
 }
 
 
-def load(context: DriverContext, mirrors: Iterable[Mirror]) -> dict[Mirror, str | None]:
+def shown_ids(context: DriverContext, objects: Iterable[Wanted]) -> dict[Key, str]:
+    """Neutron's id for each that has been reported."""
+    keys = {wanted.mirrors[0]: wanted.key for wanted in objects if wanted.mirrors}
+    return {keys[mirror]: id for mirror, id in _load(context, keys).items() if id}
+
+
+def _load(
+    context: DriverContext, mirrors: Iterable[Mirror]
+) -> dict[Mirror, str | None]:
     """What each shows now. Those that are gone are left out."""
     ids = collections.defaultdict(set)
     for kind, id in mirrors:
@@ -48,6 +56,6 @@ def load(context: DriverContext, mirrors: Iterable[Mirror]) -> dict[Mirror, str 
 
 def report(context: DriverContext, ids: Mapping[Mirror, str | None]) -> None:
     """Report those that have changed."""
-    for mirror, shown in load(context, ids).items():
+    for mirror, shown in _load(context, ids).items():
         if shown != ids[mirror]:
             context.report(mirror.kind, mirror.id, {NEUTRON_ID: ids[mirror]})

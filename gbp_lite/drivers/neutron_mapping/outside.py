@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Collection
 
+from gbp_lite import exceptions
 from gbp_lite.drivers.neutron_mapping import objects
 from gbp_lite.drivers.neutron_mapping.api import Json
 from gbp_lite.drivers.neutron_mapping.ledger import Ledger, Obstacle
@@ -19,15 +20,20 @@ class Outside:
         self._allowed = set(allowed)
 
     @functools.cached_property
-    def _subnets(self) -> list[Json]:
+    def _networks(self) -> dict[str, str]:
+        """The names of all that are external, by id."""
         api, external = self._ledger.api, {"router:external": True}
-        networks = api.find(objects.NETWORKS, fields=["id", "name"], **external)
+        found = api.find(objects.NETWORKS, fields=["id", "name"], **external)
+        return {network["id"]: network["name"] for network in found}
+
+    @functools.cached_property
+    def _subnets(self) -> list[Json]:
         ids = [
-            network["id"]
-            for network in networks
-            if not self._allowed or self._allowed & {network["id"], network["name"]}
+            id
+            for id, name in self._networks.items()
+            if not self._allowed or self._allowed & {id, name}
         ]
-        return api.find_by(objects.SUBNETS, "network_id", ids)
+        return self._ledger.api.find_by(objects.SUBNETS, "network_id", ids)
 
     def subnet(self, id: str) -> Json:
         """Neutron's for one of ours, which has the same CIDR. Else ``Obstacle``."""
@@ -40,12 +46,16 @@ class Outside:
             )
         if not found:
             where = f"in {_OPTION}" if self._allowed else "of Neutron's"
-            others = ", ".join(sorted({subnet["cidr"] for subnet in self._subnets})[:5])
             raise Obstacle(
-                f"no external network {where} has the subnet {cidr}; "
-                + (f"there is {others}" if others else "there is none at all")
+                f"no external network {where} has the subnet {cidr}; {self._hint()}"
             )
         return found[0]
+
+    def _hint(self) -> str:
+        if unknown := self._allowed - {*self._networks, *self._networks.values()}:
+            return f"Neutron has none called {min(unknown)!r}"
+        others = sorted({subnet["cidr"] for subnet in self._subnets})
+        return f"there is {', '.join(others[:5]) or 'none at all'}"
 
     def check_all(self) -> None:
         """Fail the subnets that Neutron lacks, and have the others show its ids."""
@@ -54,7 +64,7 @@ class Outside:
             try:
                 found = self.subnet(id)
             except Obstacle as error:
-                ledger.fail([id], str(error))
+                ledger.fail([id], exceptions.BackendConflict(str(error)))
                 found = {}
             ledger.mirrored[Mirror("subnet", id)] = found.get("id")
             ledger.mirrored |= dict.fromkeys(network_mirrors, found.get("network_id"))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gbp_lite.drivers.neutron_mapping import objects
 from gbp_lite.drivers.neutron_mapping.api import Json
 from gbp_lite.drivers.neutron_mapping.inventory import Inventory
-from gbp_lite.drivers.neutron_mapping.objects import Desired, Key, Marks, Mirror, Wanted
+from gbp_lite.drivers.neutron_mapping.objects import Desired, Key, Marks, Wanted
 
 
 class Leftover(NamedTuple):
@@ -38,7 +38,7 @@ class Pairing:
         *,
         project_ids: Mapping[str, str],
         absence: Callable[[str], str],
-        shown: Mapping[Mirror, str | None],
+        shown: Mapping[Key, str],
     ) -> None:
         self.desired = desired
         self.inventory = inventory
@@ -47,6 +47,8 @@ class Pairing:
         self.actual: dict[Key, Json] = {}
         #: The reason for each.
         self.blocked: dict[Key, str] = {}
+        #: Neutron's ids for those of the blocked that have lost their marks.
+        self.lost_ids = inventory.unmarked_ids.intersection(shown.values())
         #: By collection.
         self.leftovers: dict[str, list[Leftover]] = collections.defaultdict(list)
         self._absence = absence
@@ -62,7 +64,7 @@ class Pairing:
                 ]
 
     def _pair(self, wanted: Wanted) -> None:
-        shown_id = self._shown.get(wanted.mirrors[0]) if wanted.mirrors else None
+        shown_id = self._shown.get(wanted.key)
         if reason := self._obstacle(wanted, shown_id):
             self.blocked[wanted.key] = reason
             return
@@ -84,7 +86,7 @@ class Pairing:
     def _obstacle(self, wanted: Wanted, shown_id: str | None) -> str | None:
         if wanted.project not in self.project_ids:
             return self._absence(wanted.project)
-        if shown_id in self.inventory.unmarked_ids:
+        if shown_id in self.lost_ids:
             return (
                 f"{wanted.label} has lost its mark; set the description of {shown_id} "
                 f"back to {self.marks.of(wanted.key)!r}"

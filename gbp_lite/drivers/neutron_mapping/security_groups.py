@@ -52,26 +52,6 @@ def has_only_our_rules(ledger: Ledger, key: Key) -> bool:
     return all(rule["description"] == ledger.marks.prefix for rule in rules)
 
 
-def find_intruders(ledger: Ledger) -> None:
-    """Note other people's ports in our groups, which get the access of a target."""
-    labels = {
-        found["id"]: group.label for group, found in ledger.present(SecurityGroup)
-    }
-    ours = ledger.inventory.ids(objects.PORTS)
-    ours |= {found["id"] for _, found in ledger.present(objects.Port)}
-    fields = ["id", "description", "security_groups"]
-    for port in ledger.api.find_by(
-        objects.PORTS, "security_groups", labels, fields=fields
-    ):
-        key = ledger.marks.key_of(objects.PORTS, port)
-        if port["id"] not in ours and not (key and ledger.is_blocked(key)):
-            ledger.foreign += [
-                f"port {port['id']} is no target's, but is in {labels[id]}; take it out"
-                for id in port["security_groups"]
-                if id in labels
-            ]
-
-
 def _remotes(rules: Iterable[Rule]) -> set[Key]:
     return {rule.remote for rule in rules if isinstance(rule.remote, Key)}
 

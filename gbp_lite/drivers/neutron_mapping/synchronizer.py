@@ -6,6 +6,7 @@ from typing import Any
 from gbp_lite import DriverContext, Topology, exceptions
 from gbp_lite.drivers.neutron_mapping import (
     floating_ips,
+    intruders,
     mirrors,
     objects,
     ports,
@@ -57,11 +58,19 @@ class Synchronizer:
             addresses = Addresses(self._context, self._api)
             ledger.contests = list(filter(addresses.replace, ledger.contests))
         assert ledger
-        yield from dict.fromkeys([*findings, *ledger.foreign])
-        if repair:
-            self._raise_failures(ledger)
+        reasons = [*ledger.foreign, *ledger.stuck.values(), *ledger.failures.values()]
+        unmended = list(dict.fromkeys(map(str, reasons)))
+        if not repair:
+            yield from dict.fromkeys([*findings, *unmended])
+        elif self._scope.is_everything and (ledger.stuck or ledger.foreign):
+            # No resource could show these, so the check itself must fail.
+            yield from dict.fromkeys([*unmended, *findings])
+            raise exceptions.Conflict(
+                "it cannot mend everything; `gbp-lite audit` shows what is left"
+            )
         else:
-            yield from dict.fromkeys(map(str, ledger.failures.values()))
+            yield from dict.fromkeys(findings)
+            self._raise_failures(ledger)
 
     def _narrow_pass(self) -> Ledger | None:
         """Write only ports and floating addresses. None if they need anything more."""
@@ -119,7 +128,7 @@ class Synchronizer:
         ports.converge(ledger)
         floating_ips.converge(ledger, outside, addresses)
         if self._scope.is_everything:
-            security_groups.find_intruders(ledger)
+            intruders.find(ledger)
         if repair:
             self._report(ledger)
         return ledger
@@ -172,15 +181,15 @@ class Synchronizer:
     def _ledger(self, desired: Desired, inventory: Inventory, repair: bool) -> Ledger:
         self._spare_other_targets(desired, inventory)
         wanted = desired.objects.values()
+        shown = mirrors.shown_ids(self._context, wanted)
+        inventory.look_for_lost_marks(shown)
         pairing = Pairing(
             desired,
             inventory,
             self._marks,
             project_ids=self._projects.ids(each.project for each in wanted),
             absence=self._projects.absence,
-            shown=mirrors.load(
-                self._context, (m for w in wanted for m in w.mirrors[:1])
-            ),
+            shown=shown,
         )
         return Ledger(self._api, pairing, repair)
 
@@ -211,14 +220,6 @@ class Synchronizer:
         mirrors.report(self._context, ids)
 
     def _raise_failures(self, ledger: Ledger) -> None:
-        if self._scope.is_everything and (ledger.stuck or ledger.foreign):
-            # No resource could show these, so the check itself must fail.
-            reasons = [
-                *ledger.stuck.values(),
-                *ledger.foreign,
-                *ledger.failures.values(),
-            ]
-            raise exceptions.Conflict(str(reasons[0]))
         subject_ids = {subject.id for subject in self._scope.subjects}
         stuck = {id: why for id, why in ledger.stuck.items() if id in subject_ids}
         if stuck or ledger.failures:

@@ -104,7 +104,9 @@ class StartTest(AbsentNeutronTestCase):
     def test_bad_options(self):
         for words, options in {
             "needs cloud, or auth_type": {},
-            "nonsense could not be found": {"auth_type": "nonsense"},
+            "auth_type: keystoneauth has none called 'x'": {"auth_type": "x"},
+            "has 'clod', not 'cloud'": {"clod": "admin"},
+            "must start with http": self.account | {"endpoint_override": "host:9696"},
             "auth_url": {"auth_type": "password"},
             "unknown option 'pasword'": self.account | {"pasword": "x"},
             "no-such-cloud was not found": {"cloud": "no-such-cloud"},
