@@ -1,10 +1,11 @@
 """What the policy becomes in Neutron."""
 
 import collections
+import itertools
 
 import fixtures
 
-from gbp_lite.drivers.neutron_mapping import NeutronMappingDriver
+from gbp_lite.drivers.neutron_mapping import NeutronMappingDriver, api
 from tests.neutron import case, judge
 from tests.neutron.case import ID
 from tests.support import base
@@ -262,12 +263,14 @@ class CostTest(case.NeutronTestCase):
         self.assertInStep()
 
     def test_a_batch_too_large_for_its_time_goes_on_where_it_stopped(self):
-        self.restart(group_policy={"delivery_timeout": 8, "postcommit_wait": 0})
+        self.restart(group_policy={"delivery_timeout": 200, "postcommit_wait": 0})
+        # Each write seems to take ten seconds.
+        clock = self.useFixture(fixtures.MockPatchObject(api, "time")).mock
+        clock.monotonic.side_effect = itertools.count(step=10)
         with self.plugin.transaction(self.admin):
             for number in range(8):
                 self.group(f"g{number}")
         attempts = next(count for count in range(1, 50) if self.plugin.sync())
         self.assertGreater(attempts, 1)
         self.assertIn("the next attempt goes on from here", self.log.output)
-        self.restart()
         self.assertInStep()
