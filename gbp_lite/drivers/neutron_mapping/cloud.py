@@ -108,7 +108,8 @@ def _named(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:
 
 def _described(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:
     given = conf[_SECTION]
-    if not (given.endpoint_override or "http://").startswith(("http://", "https://")):
+    override = given.endpoint_override
+    if override and not override.startswith(("http://", "https://")):
         raise exceptions.ConfigurationError(
             f"[{_SECTION}] endpoint_override must start with http:// or https://"
         )
@@ -124,5 +125,5 @@ def _described(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegio
         session,
         region_name=given.region_name,
         interface=given.valid_interfaces,
-        network_endpoint_override=given.endpoint_override,
+        network_endpoint_override=override,
     )

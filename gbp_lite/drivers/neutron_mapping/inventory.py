@@ -26,7 +26,7 @@ class Inventory:
         self.unmarked_ids: set[str] = set()
         #: By Neutron's id of one of our routers.
         self.router_ports: dict[str, list[Json]] = collections.defaultdict(list)
-        #: Everybody else's floating addresses, once ``floating_keys`` has looked.
+        #: Everybody else's floating addresses, from ``read_all_floating``.
         self.foreign_floating: list[Json] = []
         self._api = api
         self._marks = marks
@@ -48,8 +48,8 @@ class Inventory:
             if self._marks.key_of(collection, found)
         }
 
-    def floating_keys(self) -> set[Key]:
-        """Those of all our floating addresses in the cloud."""
+    def read_all_floating(self) -> set[Key]:
+        """Keep the cloud's foreign floating addresses, and return the keys of ours."""
         keys, fields = set(), ("floating_ip_address", "port_id", "router_id")
         for found in self._skim(objects.FLOATING_IPS, *fields):
             if key := self._marks.key_of(objects.FLOATING_IPS, found):

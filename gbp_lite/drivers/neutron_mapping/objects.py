@@ -28,6 +28,9 @@ COLLECTIONS = (
     FLOATING_IPS,
 )
 
+#: The ``device_owner`` of each kind of port that a router has here.
+ROUTER_PORTS = ("network:router_interface", "network:router_gateway")
+
 _ID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 

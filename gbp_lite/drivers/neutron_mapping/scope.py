@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Self
 
 from gbp_lite import ChangeContext, ConvergingDriver, DriverContext
-from gbp_lite.drivers.neutron_mapping.objects import Mirror
+from gbp_lite.drivers.neutron_mapping.objects import ROUTER_PORTS, Mirror
 
 _UNMAPPED = ("application_policy_group", "network_service_policy", "guardrail")
-_ROUTER_PORTS = ("network:router_interface", "network:router_gateway")
 
 
 @dataclasses.dataclass
@@ -73,5 +72,5 @@ class Scope:
 
 def _is_narrow(change: ChangeContext) -> bool:
     if change.kind == "port":
-        return change.current["device_owner"] not in _ROUTER_PORTS
+        return change.current["device_owner"] not in ROUTER_PORTS
     return change.kind in ("policy_target", "floatingip")

@@ -140,7 +140,7 @@ class Synchronizer:
         floating_ids = set(scope.floating_ids)
         if scope.is_everything:
             project_ids |= inventory.projects_with_marks()
-            floating_ids |= {key.resource_id for key in inventory.floating_keys()}
+            floating_ids |= {key.resource_id for key in inventory.read_all_floating()}
         inventory.read_projects(project_ids)
         subject_ids = {subject.id for subject in scope.subjects}
         l3_policy_ids = scope.l3_policy_ids | {

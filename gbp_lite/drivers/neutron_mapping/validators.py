@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from gbp_lite import ChangeContext, Resource, exceptions
-from gbp_lite.drivers.neutron_mapping import filters, shares
+from gbp_lite.drivers.neutron_mapping import filters, objects, shares
 
-_ROUTER_PORTS = ("network:router_interface", "network:router_gateway")
 _NO_NAT = "Neutron translates no IPv6 addresses"
 
 
@@ -102,7 +101,7 @@ def _check_subnet(context: ChangeContext) -> None:
 
 def _check_port(context: ChangeContext) -> None:
     port, before = context.current, context.original
-    is_routers = port["device_owner"] in _ROUTER_PORTS
+    is_routers = port["device_owner"] in objects.ROUTER_PORTS
     if is_routers and before and port["mac_address"] != before["mac_address"]:
         raise _refuse("a router's ports have the MAC addresses that Neutron gives them")
     kept = before["fixed_ips"] if before else []
