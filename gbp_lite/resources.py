@@ -440,6 +440,7 @@ class PolicyTargetGroup(TypedDict):
     network_service_policy_id: str | None
     application_policy_group_id: str | None
     intra_ptg_allow: bool
+    enforcement: Literal["enforce", "audit"]
     subnets: list[str]
     service_management: bool
     policy_targets: list[str]

@@ -33,7 +33,7 @@ def clear_host(service: AgentService) -> int:
         ids = place.present()
         for id in sorted(ids):
             # A keeper that has heard of no L3 policy removes what it finds.
-            keeper = Keeper(service, host, bridges, events, id)
+            keeper = Keeper(service, host, bridges, events, lambda _: None, id)
             keeper.flush()
             if keeper.error:
                 raise system.HostError(f"{keeper.router.label}: {keeper.error}")

@@ -130,8 +130,10 @@ class Router:
     addresses in ``topology``, which is loaded again only when its shape changes.
     """
 
-    def __init__(self, l3_policy_id: str) -> None:
+    def __init__(self, l3_policy_id: str, *, is_recorded: bool = False) -> None:
         self.topology = Topology(l3_policy_id)
+        #: Whether it notes the connections that cross it.
+        self.is_recorded = is_recorded
         self.changes = Changes()
         self.groups: dict[str, Group] = {}
         self.rule_sets: dict[str, RuleSet] = {}
@@ -228,6 +230,8 @@ class Router:
             self.changes.explain(label, before.get(id), after.get(id))
         if self.exists and self.topology.outside != topology.outside:
             self.changes.causes.append("the outside ranges changed")
+        if self.exists and self.topology.audit.group_ids != topology.audit.group_ids:
+            self.changes.causes.append("the groups in audit mode changed")
         domains = {mark_of(grant): grant.domains for grant in topology.domain_grants}
         if self.exists and self.domains != domains:
             self.changes.causes.append("the domains changed")

@@ -4,13 +4,14 @@ import contextlib
 import functools
 import math
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from oslo_log import log
 
 from gbp_lite import exceptions
 from gbp_lite.agent import daemon, desired, layout, system
 from gbp_lite.agent.events import Events
+from gbp_lite.agent.flows.naming import Haul
 from gbp_lite.agent.host.bridges import Bridges
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel.netlink import Netlink
@@ -33,15 +34,18 @@ class Keeper:
         host: Netlink,
         bridges: Bridges,
         events: Events,
+        deliver: Callable[[Haul], None],
         l3_policy_id: str,
     ) -> None:
         place = layout.Layout(service.conf.agent.state_dir)
-        self.router = desired.Router(l3_policy_id)
+        is_recorded = service.conf.agent.record_flows
+        self.router = desired.Router(l3_policy_id, is_recorded=is_recorded)
         #: What was wrong at the last flush, if anything was.
         self.error = ""
         self._service = service
         self._host = host
         self._bridges = bridges
+        self._deliver = deliver
         self._watch = functools.partial(events.watch, l3_policy_id)
         self._namespace = place.namespace(l3_policy_id)
         self._files = place.files(l3_policy_id)
@@ -85,6 +89,11 @@ class Keeper:
         """Have each flush take a step in looking for drift that sends no events."""
         if self._rooms:
             self._checks = self._rooms.check()
+
+    def collect(self) -> None:
+        """Hand on what the router has noted of its traffic."""
+        if self._rooms:
+            self._rooms.collect()
 
     def close(self) -> None:
         """Let go of the router, which stays as it is."""
@@ -164,6 +173,7 @@ class Keeper:
             self._files,
             self._watch,
             self._journal,
+            self._deliver,
         )
         return self._rooms
 

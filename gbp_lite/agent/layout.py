@@ -21,6 +21,8 @@ FORWARDER = "forwarder"
 GUARDED, ADMITTED = 1, 2
 #: The mark of a connection whose last packet was denied.
 DENIED = 0xFFFFFFFF
+#: The mark of a packet that passes only in audit mode.
+AUDITED = 0xFFFFFFFE
 
 
 def link(prefix: str, port_id: str) -> str:

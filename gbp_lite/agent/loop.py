@@ -6,7 +6,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from oslo_log import log
 
@@ -15,6 +15,7 @@ from gbp_lite.agent import layout, liveness, system
 from gbp_lite.agent.containers.room import Runtimes
 from gbp_lite.agent.dhcp import spool
 from gbp_lite.agent.events import Events
+from gbp_lite.agent.flows.clerk import Clerk
 from gbp_lite.agent.host.bridges import Bridges
 from gbp_lite.agent.host.room import Gateway
 from gbp_lite.agent.keeper import Keeper
@@ -30,6 +31,9 @@ LOG = log.getLogger(__name__)
 # A database sends no events, so it is asked this often.
 _POLL_SECONDS = 0.025
 _TEND_SECONDS = 1.0
+_COLLECT_SECONDS = 2.0
+# Then changes have their turn, however many routers are left.
+_LONGEST_COLLECTING_SECONDS = 0.005
 _LONGEST_PAUSE_SECONDS = 4.0
 _HOST, _RULESET, _CALLERS = "the host", "its ruleset", "callers"
 
@@ -42,17 +46,23 @@ def check_host() -> None:
         raise system.HostError(f"{spool.BRIDGE} must be executable")
 
 
-def run(service: AgentService, stop: threading.Event) -> None:
+def run(
+    service: AgentService,
+    stop: threading.Event,
+    on_flush: Callable[[float], object] = lambda seconds: None,
+) -> None:
     """Keep a router on this host for each L3 policy, until ``stop`` is set.
 
     It leaves everything as it is when it ends, so that traffic goes on.
+
+    :param on_flush: is told how long each spell of work on a router took.
     """
     place = layout.Layout(service.conf.agent.state_dir)
     outage, systemd = BackOff(), liveness.Systemd()
     with (
         place.locked(),
         liveness.Heartbeat(service) as heartbeat,
-        contextlib.closing(_Agent(service, place, heartbeat)) as agent,
+        contextlib.closing(_Agent(service, place, heartbeat, on_flush)) as agent,
     ):
         LOG.info("Agent started; its namespaces are named %s-*", place.mark)
         while not stop.is_set():
@@ -72,8 +82,13 @@ def run(service: AgentService, stop: threading.Event) -> None:
 
 class _Agent:
     def __init__(
-        self, service: AgentService, place: layout.Layout, heartbeat: liveness.Heartbeat
+        self,
+        service: AgentService,
+        place: layout.Layout,
+        heartbeat: liveness.Heartbeat,
+        on_flush: Callable[[float], object],
     ) -> None:
+        self._on_flush = on_flush
         self._heartbeat = heartbeat
         self._reporter = Reporter(service)
         self._service = service
@@ -88,6 +103,9 @@ class _Agent:
         self._pace = Pace()
         self._events.watch(_CALLERS, self._pace.fileno())
         self._runtimes = Runtimes(service, self._pace)
+        self._clerk = Clerk(service)
+        self._uncollected: list[Keeper] = []
+        self._collect_at = 0.0
         self._keepers: dict[str, Keeper] = {}
         # When to flush each router that waits for a time.
         self._due: dict[str, float] = {}
@@ -105,6 +123,7 @@ class _Agent:
         self._gateway.close()
         for keeper in self._keepers.values():
             keeper.close()
+        self._clerk.close()
         self._host.close()
         self._events.close()
         self._watch.close()
@@ -119,7 +138,7 @@ class _Agent:
     def step(self) -> None:
         """Wait a moment for something to happen, and then deal with all that has."""
         due_at = min([*self._due.values(), self._gateway.due_at])
-        is_busy = self._full_pass or due_at <= time.monotonic()
+        is_busy = self._full_pass or self._uncollected or due_at <= time.monotonic()
         woken = self._events.wait(0 if is_busy else _POLL_SECONDS)
         if _CALLERS in woken:
             self._pace.hear()
@@ -146,6 +165,7 @@ class _Agent:
             self._reporter.report(self._position or 0, self._errors)
         self._pace.answer(self._keepers)
         self._runtimes.open()
+        self._continue_collecting()
         self._heartbeat.progress()
         if now >= self._tend_at:
             self._tend_at = now + _TEND_SECONDS
@@ -157,7 +177,12 @@ class _Agent:
     def _keeper(self, id: str) -> Keeper:
         if id not in self._keepers:
             self._keepers[id] = Keeper(
-                self._service, self._host, self._bridges, self._events, id
+                self._service,
+                self._host,
+                self._bridges,
+                self._events,
+                self._clerk.take,
+                id,
             )
         return self._keepers[id]
 
@@ -213,8 +238,9 @@ class _Agent:
 
     def _flush(self, ids: list[str]) -> None:
         for id in ids:
-            keeper = self._keepers[id]
+            keeper, began = self._keepers[id], time.monotonic()
             keeper.flush()
+            self._on_flush(time.monotonic() - began)
             self._heartbeat.progress()
             self._due.pop(id, None)
             self._errors.pop(id, None)
@@ -229,6 +255,16 @@ class _Agent:
                 del self._keepers[id]
         self._host.rest()
         self._hear_host()
+
+    def _continue_collecting(self) -> None:
+        now = time.monotonic()
+        if not self._uncollected and now >= self._collect_at:
+            self._collect_at = now + _COLLECT_SECONDS
+            self._uncollected = list(self._keepers.values())
+        while (
+            self._uncollected and time.monotonic() < now + _LONGEST_COLLECTING_SECONDS
+        ):
+            self._uncollected.pop().collect()
 
     def _continue_full_pass(self) -> set[str]:
         """Returns the router that it has come to, if it is under way."""

@@ -49,6 +49,35 @@ OPTIONS = [
         max=365 * 86400,
         help="The DHCP lease time. dnsmasq allows no less than 120.",
     ),
+    cfg.BoolOpt(
+        "record_flows",
+        default=True,
+        help="Whether to record the connections that cross each router, for `flows`, "
+        "`hits`, `unused` and `learn`.",
+    ),
+    cfg.FloatOpt(
+        "flow_days",
+        default=7,
+        min=0.001,
+        help="Days for which a flow is kept after its last packet.",
+    ),
+    cfg.IntOpt(
+        "most_flows",
+        default=100_000,
+        min=1000,
+        help="Most flows that are kept. Beyond that, the longest idle are dropped.",
+    ),
+    cfg.HostAddressOpt(
+        "metrics_host",
+        sample_default="127.0.0.1",
+        help="Where the agent serves metrics for Prometheus, to anybody who asks.",
+    ),
+    cfg.PortOpt(
+        "metrics_port",
+        min=1,
+        sample_default=9697,
+        help="The port for those metrics. No default, and without one none are served.",
+    ),
     cfg.FloatOpt(
         "wait_seconds",
         default=60,

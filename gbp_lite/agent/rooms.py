@@ -8,6 +8,8 @@ from gbp_lite.agent import desired
 from gbp_lite.agent.dhcp.room import Dhcp
 from gbp_lite.agent.firewall.nftables import Nftables
 from gbp_lite.agent.firewall.room import Firewall
+from gbp_lite.agent.flows.naming import Haul
+from gbp_lite.agent.flows.room import Recorder
 from gbp_lite.agent.host.bridges import Bridges
 from gbp_lite.agent.journal import Journal
 from gbp_lite.agent.kernel.netlink import Netlink
@@ -26,6 +28,7 @@ class Rooms:
     """They start out knowing nothing. After an exception, close them and start anew.
 
     :param watch: is given each descriptor that calls for a flush when readable.
+    :param deliver: is given what the router has noted of its traffic.
     """
 
     def __init__(
@@ -38,6 +41,7 @@ class Rooms:
         files: pathlib.Path,
         watch: Callable[[int], None],
         journal: Journal,
+        deliver: Callable[[Haul], None],
     ) -> None:
         self._service = service
         self._router = router
@@ -53,6 +57,9 @@ class Rooms:
             nftables = Nftables(namespace)
             opened.callback(nftables.close)
             watch(nftables.fileno())
+            self._firewall = Firewall(router, nftables, files, journal)
+            self._recorder = Recorder(router, namespace, self._firewall, deliver)
+            opened.callback(self._recorder.close)
             self._dhcp = Dhcp(service, router, namespace, files, watch, journal)
             opened.callback(self._dhcp.close)
             self._names = Names(router, namespace, files, watch, journal)
@@ -62,7 +69,6 @@ class Rooms:
             )
             opened.callback(self._segments.close)
             self._opened = opened.pop_all()
-        self._firewall = Firewall(router, nftables, files, journal)
         self._interfaces = Interfaces(router, namespace, netlink, journal)
         self._rules = Rules(netlink, journal)
         self._routes = Routes(router, netlink, journal)
@@ -126,6 +132,10 @@ class Rooms:
         yield from self._dhcp.check()
         yield from self._names.check()
 
+    def collect(self) -> None:
+        """Hand on what the router has noted of its traffic."""
+        self._recorder.collect()
+
     def flush(self) -> None:
         """Write the differences."""
         changes, self._router.changes = self._router.changes, desired.Changes()
@@ -138,6 +148,7 @@ class Rooms:
             self._interfaces.note_withheld()
         # First of all, since the routing rules let nothing pass without it.
         is_in_doubt = self._firewall.flush(changes, plugged, port_ids)
+        self._recorder.flush(changes)
         self._connections.forget([*ports.departing(), *self._interfaces.departing()])
         self._interfaces.flush_links()
         is_in_doubt |= self._rules.flush()

@@ -1,11 +1,16 @@
 """serve and user."""
 
 import argparse
+import contextlib
 import getpass
+import os
 import pathlib
 import secrets
 import shlex
+import shutil
 import sys
+import tempfile
+from collections.abc import Iterator
 
 from oslo_config import cfg
 
@@ -36,10 +41,25 @@ def serve_command(args: argparse.Namespace) -> int:
                 "without [api] tls_cert_file, passwords and tokens cross the network "
                 "in the clear"
             )
-        server.Server(
-            conf, listener, lambda: print(f"Serving on {url}", flush=True)
-        ).run()
+        with _shared_metrics():
+            server.Server(
+                conf, listener, lambda: print(f"Serving on {url}", flush=True)
+            ).run()
     return 0
+
+
+@contextlib.contextmanager
+def _shared_metrics() -> Iterator[None]:
+    """Give the workers a directory in which to add up their times."""
+    owner, directory = os.getpid(), tempfile.mkdtemp(prefix="gbp-lite-metrics-")
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = directory
+    try:
+        yield
+    finally:
+        # A worker that ends comes this way too.
+        if os.getpid() == owner:
+            del os.environ["PROMETHEUS_MULTIPROC_DIR"]
+            shutil.rmtree(directory, ignore_errors=True)
 
 
 def _first_start(conf: cfg.ConfigOpts, openrc: str | None, url: str) -> None:

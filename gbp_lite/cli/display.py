@@ -38,6 +38,7 @@ _OCCASIONAL = (
     "domains",
     "published_ports",
     "intra_ptg_allow",
+    "enforcement",
     "tags",
 )
 # More would leave no room for the rest of a row.

@@ -28,16 +28,20 @@ def export_command(args: argparse.Namespace) -> int:
     if args.format == "json":
         output.print_json(document)
     else:
-        is_utf8 = str(sys.stdout.encoding).lower() == "utf-8"
-        yaml.dump(
-            document,
-            sys.stdout,
-            _Dumper,
-            sort_keys=False,
-            default_flow_style=None,
-            allow_unicode=is_utf8,
-        )
+        print(as_yaml(document), end="")
     return 0
+
+
+def as_yaml(mapping: dict[str, Any]) -> str:
+    """Text for standard output, in which each of its keys begins a line."""
+    is_flat = not any(isinstance(value, dict | list) for value in mapping.values())
+    return yaml.dump(
+        mapping,
+        Dumper=_Dumper,
+        sort_keys=False,
+        default_flow_style=False if is_flat else None,
+        allow_unicode=str(sys.stdout.encoding).lower() == "utf-8",
+    )
 
 
 class _Dumper(yaml.SafeDumper):

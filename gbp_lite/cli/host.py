@@ -1,16 +1,18 @@
 """agent."""
 
 import argparse
+import contextlib
 import os
 import resource
 import socket
+from collections.abc import Callable, Iterator
 
 from gbp_lite import exceptions
 from gbp_lite.agent import clean_up, loop
 from gbp_lite.agent.workloads import chassis
 from gbp_lite.cli import output, session
 from gbp_lite.model.text import counted
-from gbp_lite.plugin import AgentService
+from gbp_lite.plugin import AgentService, InternalPlugin
 
 
 def agent_command(args: argparse.Namespace) -> int:
@@ -33,8 +35,25 @@ def agent_command(args: argparse.Namespace) -> int:
         # Each router takes a few descriptors.
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-        loop.run(service, stop)
+        with _measured(plugin) as on_flush:
+            loop.run(service, stop, on_flush)
     return 0
+
+
+@contextlib.contextmanager
+def _measured(plugin: InternalPlugin) -> Iterator[Callable[[float], object]]:
+    options = plugin.conf.agent
+    if options.metrics_port is None:
+        if options.metrics_host is not None:
+            raise exceptions.ConfigurationError(
+                "[agent] metrics_host needs metrics_port"
+            )
+        yield lambda seconds: None
+        return
+    metrics = plugin.metrics()
+    flushes = metrics.timer("agent_flush", "How long the agent worked on a router.")
+    with metrics.served(options.metrics_host or "127.0.0.1", options.metrics_port):
+        yield flushes.observe
 
 
 def _clear(service: AgentService) -> int:

@@ -37,10 +37,11 @@ def _wrap(text: str, width: int) -> list[str]:
     return lines
 
 
-def paragraph(text: str, indent: str = "") -> None:
-    """Prints wrapped text. Lines after the first get ``indent`` twice."""
-    for index, line in enumerate(_wrap(printable(text), _width() - 2 * len(indent))):
-        print(indent * (2 if index else 1) + line)
+def paragraph(text: str, indent: str = "", hanging: str = "") -> None:
+    """Prints wrapped text. Later lines get ``hanging``, or else ``indent`` twice."""
+    hanging = hanging or 2 * indent
+    for index, line in enumerate(_wrap(printable(text), _width() - len(hanging))):
+        print((hanging if index else indent) + line)
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

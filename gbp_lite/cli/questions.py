@@ -70,6 +70,11 @@ def matrix_command(args: argparse.Namespace) -> int:
             "A group that is listed with itself is closed (intra_ptg_allow is false): "
             "only that passes between its targets."
         )
+    if matrix.audited:
+        output.paragraph(
+            "More than this passes, as these groups are in audit mode: "
+            f"{output.some(sorted(matrix.audited), 5)}."
+        )
     if has_partly:
         output.paragraph(
             "PARTLY: only for addresses that another external policy covers too."

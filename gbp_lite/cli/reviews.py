@@ -5,11 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from gbp_lite.cli import changes, display, output
+from gbp_lite.cli.marks import Marks
 from gbp_lite.model import kinds
 from gbp_lite.model.text import printable
 from gbp_lite.plugin import Diff, Mistake, Plan, Step, TrafficChanges
 
 _GROUP = "policy_target_group_id"
+_MODES = {
+    kinds.AUDIT: "Entering audit mode, so that what no rule allows may pass: {}.",
+    kinds.ENFORCE: "Leaving audit mode, so that what no rule allows closes: {}.",
+}
+_MOST_UNMARKED = 30
 
 Rows = Sequence[Sequence[str]]
 
@@ -82,7 +88,7 @@ def print_plan(page: Page, plan: Plan) -> None:
     """The changes and their traffic, what the file does not have, and a tally."""
     rows = changes.step_rows(plan.steps, changes.FUTURE, page.most_names)
     page.table(changes.STEP_HEADINGS, rows)
-    _print_effects(page, plan)
+    _print_effects(page, plan, Marks(plan.in_use, plan.now))
     _print_drift(page, plan)
     page.warnings(plan.warnings)
     if plan.unpruned:
@@ -100,19 +106,28 @@ def print_diff(page: Page, diff: Diff) -> None:
         ["change", "kind", "names"],
         [[change, kind, names] for change, kind, _, names in rows],
     )
-    _print_effects(page, diff)
+    _print_effects(page, diff, Marks({}, 0))
     page.warnings(diff.warnings)
     tally = changes.tally(diff.steps, changes.DIFFERENT)
     page.sentence(f"Project {{}}: {tally}.", diff.project_id)
 
 
-def _print_effects(page: Page, diff: Diff) -> None:
+def _print_effects(page: Page, diff: Diff, marks: Marks) -> None:
     page.table(changes.VALUE_HEADINGS, changes.value_rows(diff.steps))
     moves = _moves(diff.steps)
+    modes = _modes(diff.steps)
     if diff.traffic.blocks:
-        _print_traffic(page, diff.traffic, kept=False)
-    elif diff.steps and not (moves or diff.is_partial):
+        _print_traffic(page, diff.traffic, marks, kept=False)
+    elif diff.steps and not (moves or modes or diff.is_partial):
         page.sentence("No traffic opens or closes.")
+    for mode, names in modes.items():
+        page.sentence(_MODES[mode], output.some(names, page.most_names))
+    if unmarked := marks.rest():
+        page.sentence("This traffic closes too, and has been seen lately:")
+        lines = (Line(False, *line) for line in unmarked[:_MOST_UNMARKED])
+        page.traffic(lines, kept=False)
+        if more := len(unmarked[_MOST_UNMARKED:]):
+            page.sentence(f"And {more:,} more; -f json lists each.")
     if diff.steps and diff.is_partial:
         page.sentence(
             "Traffic may open or close that is not shown here, as a file refers to "
@@ -125,6 +140,15 @@ def _print_effects(page: Page, diff: Diff) -> None:
             changes.brief(new),
             output.some(names, page.most_names),
         )
+
+
+def _modes(steps: Sequence[Step]) -> dict[str, list[str]]:
+    """The groups that get another ``enforcement``, by the new one."""
+    modes = collections.defaultdict(list)
+    for step in steps:
+        if step.operation == "update" and "enforcement" in step.attributes:
+            modes[step.new["enforcement"]].append(step.name or step.id)
+    return modes
 
 
 def _moves(steps: Sequence[Step]) -> dict[tuple[str, str], list[str]]:
@@ -156,21 +180,25 @@ def _print_drift(page: Page, plan: Plan) -> None:
     page.table(["not in the file", "kind", "names"], rows)
     if plan.kept_open.blocks:
         page.sentence("These keep open traffic that the file alone would not allow:")
-        _print_traffic(page, plan.kept_open, kept=True)
+        _print_traffic(page, plan.kept_open, Marks({}, 0), kept=True)
     elif rows:
         page.sentence("These keep no traffic open between groups or to the outside.")
 
 
-def _print_traffic(page: Page, traffic: TrafficChanges, *, kept: bool) -> None:
-    page.traffic(_lines(traffic), kept=kept)
+def _print_traffic(
+    page: Page, traffic: TrafficChanges, marks: Marks, *, kept: bool
+) -> None:
+    page.traffic(_lines(traffic, marks), kept=kept)
     if any(block.is_large for block in traffic.blocks):
         page.sentence("A line with a count stands for many pairs; -f json lists each.")
 
 
-def _lines(traffic: TrafficChanges) -> Iterator[Line]:
+def _lines(traffic: TrafficChanges, marks: Marks) -> Iterator[Line]:
     for source, destination, differences in traffic.summary():
         for difference in differences:
             what = str(difference.traffic)
             if extent := traffic.extent(source, destination, difference):
                 what += f" for {extent}"
+            if not difference.opens:
+                what += marks.take(source, destination, difference.traffic)
             yield Line(difference.opens, source, destination, what)

@@ -11,7 +11,10 @@ from gbp_lite.db import agents, leases
 from gbp_lite.db.agents import STARTING, Report, Watch
 from gbp_lite.db.attachments import Attachment, OwnedTarget
 from gbp_lite.db.leases import Lease
+from gbp_lite.flows import storing
+from gbp_lite.flows.storing import Retention
 from gbp_lite.model import kinds
+from gbp_lite.model.flows import Tally
 from gbp_lite.topology import Target, Topology, wiring
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology.topology import assemble
@@ -24,6 +27,7 @@ __all__ = [
     "News",
     "OwnedTarget",
     "Report",
+    "Retention",
     "RuleSet",
     "Watch",
     "Wish",
@@ -97,6 +101,10 @@ class AgentService:
         """Take in what a DHCP server reports."""
         with self._service.database.write() as transaction:
             leases.sync(transaction, ended, begun)
+
+    def record_flows(self, tally: Tally, retention: Retention) -> None:
+        """Add to the totals, and forget the expired. On a server it takes no lock."""
+        storing.store(self._service.database, tally, retention)
 
     def tidy(self) -> list[str]:
         """Free expired holds, saying which."""

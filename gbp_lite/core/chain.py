@@ -32,6 +32,7 @@ _HOOKS = {
     for operation, kind, phase in itertools.product(OPERATIONS, kinds.KINDS, PHASES)
 }
 _HOOK_NAMES = (*_HOOKS, *PHASES)
+_OPTIONAL_CAUSES = NAME_SERVICE_CAUSES | {Cause.AUDIT}
 
 _NEVER_RUN = (
     inspect.iscoroutinefunction,
@@ -101,11 +102,12 @@ class Chain:
         for needed in driver_class.requires:
             if needed not in earlier:
                 raise _refusal(name, f"must come after {needed!r} in policy_drivers")
-        if not NAME_SERVICE_CAUSES.issuperset(driver_class.unsupported_grants):
+        if not _OPTIONAL_CAUSES.issuperset(driver_class.unsupported_grants):
             raise _refusal(
                 name,
-                "may list only the two causes of name service in `unsupported_grants`; "
-                "other traffic must be enforced, or refused in precommit",
+                "may list only the two causes of name service, and audit mode, in "
+                "`unsupported_grants`; other traffic must be enforced, or refused in "
+                "precommit",
             )
         for method in dir(driver_class):
             if problem := _misspelling(method):

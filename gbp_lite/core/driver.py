@@ -19,8 +19,8 @@ class PolicyDriver:
 
     #: Names of drivers that must come earlier in the chain.
     requires: ClassVar[Sequence[str]] = ()
-    #: The kinds of name service that its backend lacks, so that ``why`` denies
-    #: them: ``Cause.NAME_SERVICE``, ``Cause.GATEWAY_NAME_SERVICE`` or both.
+    #: What its backend lacks, so that ``why`` denies it: ``Cause.NAME_SERVICE``,
+    #: ``Cause.GATEWAY_NAME_SERVICE``, and ``Cause.AUDIT``, which is then refused too.
     unsupported_grants: ClassVar[Collection[Cause]] = ()
     #: By kind, the attributes that it adds.
     extension_attributes: ClassVar[Mapping[str, Sequence[Attribute]]] = {}

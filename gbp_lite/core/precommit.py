@@ -13,7 +13,9 @@ from gbp_lite.core.contexts import ChangeContext, Misuse, Operations
 from gbp_lite.core.draft import Draft
 from gbp_lite.core.request import Actor
 from gbp_lite.core.work import Work
+from gbp_lite.model import kinds
 from gbp_lite.model.schema import Access, clone
+from gbp_lite.topology import Cause
 
 LOG = log.getLogger(__name__)
 
@@ -52,6 +54,19 @@ def run(
             LOG.debug("%s", message, exc_info=True)
             raise exceptions.GroupPolicyDriverError(message) from error
         work.require_usable()
+    if draft.kind is kinds.POLICY_TARGET_GROUP and draft.operation != "delete":
+        _require_audit_mode(draft, drivers)
+
+
+def _require_audit_mode(group: Draft, drivers: Sequence[LoadedDriver]) -> None:
+    if not kinds.is_audited(group.current):
+        return
+    for driver in drivers:
+        if Cause.AUDIT in driver.instance.unsupported_grants:
+            raise exceptions.BadRequest(
+                f"{driver.name}: enforcement: audit needs a backend that records what "
+                "it would deny, such as the Linux agent"
+            )
 
 
 @dataclasses.dataclass

@@ -60,6 +60,8 @@ class Service:
         self.conf = conf
         #: Whether an agent was on record at the latest write.
         self.has_agent = False
+        #: Is told for how many seconds each change has held the write lock.
+        self.on_commit: Callable[[float], object] = lambda seconds: None
         self._bound = _Bound()
         with contextlib.ExitStack() as stack:
             self.chain = Chain(conf, drivers or {})
@@ -119,6 +121,7 @@ class Service:
         if not dry_run:
             self.delivery.join()
         with contextlib.suppress(Rollback), self.database.write() as transaction:
+            locked_at = time.monotonic()
             self.has_agent = transaction.has_agent
             work = self._bound.work = Lifecycle(transaction, self.chain, self._limits)
             try:
@@ -132,6 +135,7 @@ class Service:
             if work.log.ids and work.log.revision % _TRIM_EVERY == 0:
                 self.trim(transaction)
         if work.log.ids and not dry_run:
+            self.on_commit(time.monotonic() - locked_at)
             LOG.info(
                 "Committed revision %d: %d changes",
                 work.log.revision,

@@ -221,6 +221,12 @@ class Database:
         self._watchdog = watchdog.Watchdog(engine)
         return engine
 
+    @property
+    def connections_in_use(self) -> int:
+        """Those of the pool that are checked out."""
+        pool = self.engine.pool
+        return pool.checkedout() if isinstance(pool, sa.QueuePool) else 0
+
     def identity(self) -> object:
         """A value that changes when a SQLite file is replaced or deleted.
 

@@ -312,3 +312,23 @@ AGENTS = _table(
 
 # Signs of life, written without the write lock. SQLite keeps them in files instead.
 PULSES = _table("pulses", _key("name", ExactText(255)), _required("at", sa.Double))
+
+
+def _totals(name: str) -> sa.Table:
+    return _table(
+        name,
+        _key("id", ExactText(32)),
+        _required("project_id", ExactText(255), index=True),
+        _required("bucket", ExactText(128), index=True),
+        _required("subject", sa.Text),
+        _required("connections", sa.BigInteger),
+        _required("first_at", sa.Double),
+        _required("last_at", sa.Double, index=True),
+    )
+
+
+# What traffic has done. Only the agent writes them, and no change is logged.
+TOTALS = {
+    name: _totals(name)
+    for name in ("flows", "flow_losses", "flow_uses", "flow_watches", "flow_counts")
+}

@@ -404,6 +404,15 @@ APPLICATION_POLICY_GROUP = Kind(
     not_found=errors.ApplicationPolicyGroupNotFound,
 )
 
+#: The values of a group's ``enforcement``.
+ENFORCE, AUDIT = "enforce", "audit"
+
+
+def is_audited(group: Resource) -> bool:
+    """Whether a group is in audit mode."""
+    return bool(group["enforcement"] == AUDIT)
+
+
 POLICY_TARGET_GROUP = Kind(
     "policy_target_group",
     "group",
@@ -419,6 +428,7 @@ POLICY_TARGET_GROUP = Kind(
             One("application_policy_group", on_delete=OnDelete.DETACH),
         ),
         Attribute("intra_ptg_allow", BOOLEAN, True),
+        Attribute("enforcement", Choice(ENFORCE, AUDIT), ENFORCE),
         Attribute("subnets", Many("subnet", owned=True, exclusive=True), []),
         _fixed("service_management", BOOLEAN, False),
         _referrers("policy_targets", "policy_target", "policy_target_group_id"),

@@ -80,6 +80,7 @@ _BY_KIND = {
     "policy_action": {"action_value": _AS_UPSTREAM},
     "policy_target_group": {
         "intra_ptg_allow": "Whether its targets reach each other without a rule.",
+        "enforcement": "With ``audit``, what would be denied is recorded, and passes.",
         "subnets": "They may only grow.",
         "service_management": _AS_UPSTREAM,
     },

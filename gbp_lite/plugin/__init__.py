@@ -5,6 +5,8 @@ Beside the two classes, these are the types of what their methods return.
 
 from gbp_lite.core.agent_service import AgentService, Attachment
 from gbp_lite.core.delivery.statuses import DriverStatus
+from gbp_lite.flows.cuts import Cut
+from gbp_lite.plugin.flows import Query as FlowQuery
 from gbp_lite.plugin.internal import InternalPlugin
 from gbp_lite.plugin.public import Plugin
 from gbp_lite.policyfile.check import Report
@@ -19,9 +21,11 @@ __all__ = [
     "Access",
     "AgentService",
     "Attachment",
+    "Cut",
     "Diff",
     "Document",
     "DriverStatus",
+    "FlowQuery",
     "InternalPlugin",
     "Matrix",
     "Mistake",

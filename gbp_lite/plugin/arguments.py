@@ -3,7 +3,8 @@
 from typing import Any
 
 from gbp_lite import exceptions
-from gbp_lite.model import values
+from gbp_lite.model import durations, values
+from gbp_lite.model.text import quote
 
 
 def parse(name: str, declared: values.Type, given: object) -> Any:
@@ -28,3 +29,18 @@ def revision(name: str, given: object) -> int | None:
     """A revision of the database, or None."""
     number: int | None = parse(name, values.Integer(high=2**63), given)
     return number
+
+
+def since(given: object, now: float) -> float:
+    """A past time, given as such or as a length such as "30d". None is ever since."""
+    if given is None:
+        return 0
+    if not isinstance(given, str):
+        raise exceptions.HTTPBadRequest(f"since: expected text, not {quote(given)}")
+    try:
+        moment = durations.moment(given, now)
+    except ValueError as error:
+        raise exceptions.HTTPBadRequest(f"since: {error}") from None
+    if moment > now:
+        raise exceptions.HTTPBadRequest(f"since: {quote(given)} is in the future")
+    return moment

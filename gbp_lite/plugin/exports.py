@@ -22,9 +22,11 @@ def export(service: Service, actor: Actor, revision: int | None) -> Export:
 
     def write(store: Store) -> Export:
         if revision is None:
-            return writer.export(store, service.conf, project_id, actor.viewer)
-        then = past.Past(store, revision, project_id)
-        return writer.export(then, service.conf, project_id, actor.viewer, store)
+            found = writer.export(store, service.conf, project_id, actor.viewer)
+        else:
+            then = past.Past(store, revision, project_id)
+            found = writer.export(then, service.conf, project_id, actor.viewer, store)
+        return found.document, found.losses
 
     return service.read(write)
 

@@ -1,7 +1,6 @@
 """Reads the change log for people."""
 
 import dataclasses
-import datetime
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from gbp_lite.core import names
 from gbp_lite.core.request import Actor
 from gbp_lite.db import changelog
 from gbp_lite.db.store import Store
-from gbp_lite.model import kinds
+from gbp_lite.model import durations, kinds
 from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import STAMPS, Kind
 from gbp_lite.plugin import arguments, questions
@@ -45,7 +44,7 @@ def history(
     return [
         {
             "revision": row.revision,
-            "time": timestamp(row.at),
+            "time": durations.iso(row.at),
             "user": row.user_name,
             "request_id": row.request_id,
             "project_id": row.project_id,
@@ -66,11 +65,6 @@ def _step(change: changelog.Change, extensions: Extensions) -> Step:
     if change.operation == "create":
         return dataclasses.replace(step, new=whole)
     return dataclasses.replace(step, old=whole)
-
-
-def timestamp(seconds: float) -> str:
-    """A time by the database's clock, in ISO 8601."""
-    return datetime.datetime.fromtimestamp(int(seconds), datetime.UTC).isoformat()
 
 
 def _filters(

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from oslo_config import cfg
 from oslo_context.context import RequestContext
@@ -18,12 +18,15 @@ from gbp_lite.db import engine, schema
 from gbp_lite.model import kinds
 from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Kind, Resource
-from gbp_lite.plugin import exports, files, history, leases, questions
+from gbp_lite.plugin import exports, files, flows, history, leases, ovn_log, questions
 from gbp_lite.plugin.public import Plugin, caller
 from gbp_lite.policyfile import assignments, check, diff, json_schema, run
 from gbp_lite.policyfile.document import VERSION, Document
 from gbp_lite.policyfile.outcome import Diff, Outcome, Plan
 from gbp_lite.reach.matrix import Matrix
+
+if TYPE_CHECKING:
+    from gbp_lite.plugin.metrics import Metrics
 
 _SCRATCH = "sqlite://"
 
@@ -176,6 +179,14 @@ class InternalPlugin(Plugin):
         """``matrix``, in blocks that can be summarised or streamed."""
         return questions.matrix(self._service, caller(context), group)
 
+    def flow_reader(
+        self, context: RequestContext, log_path: str | None
+    ) -> Callable[[flows.Query], dict[str, Any]]:
+        """``flows``, to ask again and again. With a path it reads that log of OVN's."""
+        source = None if log_path is None else ovn_log.OvnLog(log_path).read
+        actor = caller(context)
+        return lambda query: flows.flows(self._service, actor, query, source)
+
     def export_with_losses(
         self, context: RequestContext, revision: int | None = None
     ) -> exports.Export:
@@ -275,6 +286,16 @@ class InternalPlugin(Plugin):
     def ping(self) -> None:
         """Raises ``DatabaseError`` unless the database answers."""
         self._service.read(lambda store: None)
+
+    def metrics(self) -> "Metrics":
+        """Begin to measure. It needs the extra ``metrics``, so it loads only now."""
+        try:
+            from gbp_lite.plugin.metrics import Metrics
+        except ModuleNotFoundError as error:
+            raise exceptions.ConfigurationError(
+                f"{error}; install the metrics extra"
+            ) from None
+        return Metrics(self._service)
 
     def drivers(self) -> Rows:
         """What ``drivers -f json`` prints."""

@@ -4,8 +4,7 @@ from typing import Any
 
 from gbp_lite.db import leases
 from gbp_lite.db.store import Store
-from gbp_lite.model import addresses
-from gbp_lite.plugin.history import timestamp
+from gbp_lite.model import addresses, durations
 
 
 def of_project(store: Store, project_id: str) -> list[dict[str, Any]]:
@@ -26,7 +25,7 @@ def of_project(store: Store, project_id: str) -> list[dict[str, Any]]:
             "target": targets.get((lease.subnet_id, lease.ip_address)),
             "mac_address": lease.mac_address,
             "state": "leased" if lease.held_until is None else "held",
-            "held_until": lease.held_until and timestamp(lease.held_until),
+            "held_until": lease.held_until and durations.iso(lease.held_until),
         }
         for lease in sorted(found, key=lambda lease: addresses.number(lease.ip_address))
     ]

@@ -26,10 +26,12 @@ from gbp_lite.plugin import (
     arguments,
     exports,
     files,
+    flows,
     history,
     questions,
     spellings,
     status,
+    usage,
 )
 from gbp_lite.policyfile import run
 
@@ -202,6 +204,7 @@ class Plugin:
 
         It also has what the project holds besides the policy: the resources that are
         ``unmanaged``, the attributes ``set_by_hand``, and the traffic ``kept_open``.
+        ``in_use`` is the traffic that would close, and has been seen lately.
         """
         self._outside_transaction("plan")
         prune = arguments.flag("prune", prune)
@@ -286,6 +289,55 @@ class Plugin:
         return self._service.read(
             lambda store: history.history(store, actor, kind, name, limit)
         )
+
+    @_dooming
+    def flows(
+        self,
+        context: RequestContext,
+        *,
+        denied: bool = False,
+        group: str | None = None,
+        since: str | None = None,
+        limit: int | None = flows.DEFAULT_LIMIT,
+    ) -> dict[str, Any]:
+        """The project's recorded ``flows``, oldest first, and those that were ``lost``.
+
+        :param denied: only those that were denied, or passed only in audit mode.
+        :param group: only those of this group, target, external policy or pattern.
+        :param since: such as ``"15m"``, ``"30d"`` or ``"2030-01-31T12:00:00Z"``.
+        :param limit: how many, shared among the sources; 0 or None for all.
+        """
+        query = flows.Query(denied, group, since, limit)
+        return flows.flows(self._service, caller(context), query)
+
+    @_dooming
+    def hits(self, context: RequestContext) -> dict[str, Any]:
+        """The ``rule_sets``, their rules and their pairs, with how each was used."""
+        return usage.hits(self._service, caller(context))
+
+    @_dooming
+    def unused(
+        self, context: RequestContext, *, since: str | None = "30d"
+    ) -> dict[str, Any]:
+        """What has been ``unused`` since then, and the ``watched_seconds`` of that."""
+        return usage.unused(self._service, caller(context), since)
+
+    @_dooming
+    def learn(
+        self,
+        context: RequestContext,
+        *,
+        since: str | None = None,
+        tighten: bool = False,
+    ) -> dict[str, Any]:
+        """A ``policy`` for ``apply`` that also allows what audit mode saw answered.
+
+        It comes with ``notes``, and with ``comments`` by rule set. Nothing is stored.
+
+        :param tighten: also leave out what has not been used.
+        """
+        tighten = arguments.flag("tighten", tighten)
+        return usage.learned(self._service, caller(context), since, tighten)
 
     @_dooming
     def sync(self) -> bool:

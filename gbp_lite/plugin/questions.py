@@ -1,4 +1,4 @@
-"""``why``, ``matrix`` and ``export``, as one caller asks them about its project."""
+"""``why`` and ``matrix``, as one caller asks them about its project."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from gbp_lite.core.service import Service
 from gbp_lite.db.store import Store
 from gbp_lite.model.text import quote
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.policyfile import export as exports
 from gbp_lite.reach import ends
 from gbp_lite.reach import why as whys
 from gbp_lite.reach.matrix import Matrix
@@ -80,11 +79,3 @@ def matrix(service: Service, actor: Actor, group: str | None) -> Matrix:
             f"{quote(group)} is no group or external policy of the project"
         )
     return whole.involving(*(whole.parties[id] for id in ids))
-
-
-def export(service: Service, actor: Actor) -> tuple[dict[str, Any], list[str]]:
-    """The project as a policy file, and the settings that the file cannot keep."""
-    project_id = project_of(actor)
-    return service.read(
-        lambda store: exports.export(store, service.conf, project_id, actor.viewer)
-    )

@@ -15,7 +15,14 @@ from gbp_lite.model import kinds
 from gbp_lite.model.references import OnDelete
 from gbp_lite.model.schema import Access, AttributeMap, Kind, Resource
 from gbp_lite.model.text import quote
-from gbp_lite.policyfile import defaults, guardrails, homes, idle_ranges, resets
+from gbp_lite.policyfile import (
+    audit_mode,
+    defaults,
+    guardrails,
+    homes,
+    idle_ranges,
+    resets,
+)
 from gbp_lite.policyfile.attempts import Attempts, OnRefusal
 from gbp_lite.policyfile.contracts import Contracts
 from gbp_lite.policyfile.document import (
@@ -49,7 +56,7 @@ class Application:
     """One try at applying a document. Raises ``Mistakes`` if it cannot be matched.
 
     After ``run``, ``warnings`` has the patterns and guardrail ends that match nothing,
-    and ``range_warnings`` the addresses that are probably not meant.
+    and ``cautions`` the addresses that are probably not meant, and audit mode.
     """
 
     def __init__(
@@ -75,7 +82,7 @@ class Application:
         self.ids = self._matching.ids
         self.unpruned = self._matching.unpruned
         self.warnings = list(set(self._matching.selection.unmatched))
-        self.range_warnings: list[Mistake] = []
+        self.cautions: list[Mistake] = []
         self._contracts = Contracts(work.store, self._matching, prune=prune)
         # Only what is already stored can be in the way of the usual order.
         has_history = self._matching.stored or self._doomed or self.unpruned
@@ -107,8 +114,9 @@ class Application:
         applied = self._store, self._document, self.ids
         self.warnings += guardrails.unmatched_ends(*applied)
         self.warnings.sort()
-        self.range_warnings += idle_ranges.warnings(*applied)
-        self.range_warnings.sort()
+        self.cautions += idle_ranges.warnings(*applied)
+        self.cautions += audit_mode.warnings(*applied)
+        self.cautions.sort()
 
     def _check_publications(self) -> None:
         """The commit would refuse a clash too, but could not say where it is."""
@@ -234,7 +242,7 @@ class Application:
             f"{entry} has an address of group {quote(home['name'])}, so it is made "
             "there and then moved"
         )
-        self.range_warnings.append(Mistake(entry.place, remark))
+        self.cautions.append(Mistake(entry.place, remark))
         return id
 
     def _update(

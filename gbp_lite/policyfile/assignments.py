@@ -9,7 +9,7 @@ from gbp_lite.model import kinds, references, values
 from gbp_lite.model.oslo_types import OsloType
 from gbp_lite.model.schema import Access, Attribute, Kind, Resource, hint_for_key
 from gbp_lite.model.text import quote
-from gbp_lite.policyfile import attributes, idle_ranges, tree
+from gbp_lite.policyfile import attributes, audit_mode, idle_ranges, tree
 from gbp_lite.policyfile.document import (
     Mistake,
     Mistakes,
@@ -79,8 +79,12 @@ def read(
 
 
 def warnings(store: Store, kind: Kind, project_id: str, id: str) -> list[str]:
-    """The ranges and guardrail ends that changing or deleting it may have left idle."""
+    """The ranges, guardrail ends and rules that a change to it may have left idle."""
     found = _idle_ranges(store, kind, project_id, id)
+    if kind is kinds.POLICY_TARGET_GROUP:
+        audited = audit_mode.groups(store, project_id)
+        if any(group["id"] == id for group in audited):
+            found.append(audit_mode.warning(audited))
     if kind in _DECIDING_ENDS:
         for end in guardrails.idle_ends(store, project_id):
             problem = end.reason or f"{quote(end.text)} matches nothing"

@@ -44,7 +44,7 @@ def check(scratch: Service, actor: Actor, document: Document) -> Report:
             report.doubts += guardrails.unmatched_ends(
                 work.store, document, application.ids
             )
-            report.warnings += application.range_warnings
+            report.warnings += application.cautions
             judge = _Judge(work.store, document, part, application.ids, report)
             judge.test_expectations()
             judge.lint()

@@ -5,7 +5,9 @@ import functools
 from collections.abc import Iterable
 
 from gbp_lite.db.store import Store
+from gbp_lite.flows import cuts, lines
 from gbp_lite.model import kinds
+from gbp_lite.model.flows import Total
 from gbp_lite.model.traffic import NAME_SERVICE
 from gbp_lite.policyfile.extents import TrafficChanges
 from gbp_lite.policyfile.name_servers import Listing
@@ -35,6 +37,18 @@ class Comparison:
         if self.after is self._before:
             return TrafficChanges()
         return TrafficChanges.between(self._matrix(self._before), self._matrix_after)
+
+    def in_use(self, store: Store) -> dict[cuts.Cut, Total]:
+        """The traffic that the plan closes, and that has been seen lately."""
+        if self.after is self._before:
+            return {}
+        before, after = map(self._viewer.for_matrix, (self._before, self.after))
+        owners = {group["project_id"] for group in before.groups.values()}
+        if self._viewer.project_id:
+            owners &= {self._project_id}
+        since = store.transaction.now - cuts.LATELY_SECONDS
+        uses = lines.uses(store.transaction, owners, since)
+        return cuts.between(before, after, self._project_id, uses)
 
     def open_beyond(self, other: Policy) -> TrafficChanges:
         """The traffic that is open after the plan, and not in ``other``."""

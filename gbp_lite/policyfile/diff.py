@@ -27,7 +27,7 @@ class _State:
     matrix: Matrix
     #: What could not be built, and so is missing from the traffic.
     doubts: list[Mistake]
-    #: Idle ranges and broken guardrails, which matter only in the new file.
+    #: Idle ranges, audit mode and broken guardrails, which matter only in the new file.
     faults: list[Mistake]
     is_partial: bool
 
@@ -81,7 +81,7 @@ def _build(scratch: Service, actor: Actor, document: Document) -> _State:
         for kind, found in selection.expanded(document).entries.items()
     }
     doubts = [*known.doubts, *application.warnings]
-    faults = [*application.range_warnings, *broken]
+    faults = [*application.cautions, *broken]
     matrix = Matrix.of(policy, document.project)
     is_partial = bool(known.doubtful or known.incomplete)
     return _State(resources, matrix, doubts, faults, is_partial)

@@ -20,7 +20,7 @@ from gbp_lite.topology.policy import CONSUMED, PROVIDED, ById, Policy
 _PARTS = {
     "groups": (
         kinds.POLICY_TARGET_GROUP,
-        (PROVIDED, CONSUMED, "intra_ptg_allow", "tags", "shared"),
+        (PROVIDED, CONSUMED, "intra_ptg_allow", "enforcement", "tags", "shared"),
     ),
     "external_policies": (
         kinds.EXTERNAL_POLICY,

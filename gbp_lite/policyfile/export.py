@@ -1,7 +1,8 @@
 """Writes a project as a policy file, in the short forms where they fit."""
 
 import collections
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from oslo_config import cfg
 
@@ -20,14 +21,23 @@ from gbp_lite.policyfile.document import (
 )
 
 
+class Exported(NamedTuple):
+    """A project's file, and the settings that it cannot keep."""
+
+    document: dict[str, Any]
+    losses: list[str]
+    #: What the file calls a resource, given its kind and its id.
+    key: Callable[[str, str], str]
+
+
 def export(
     store: Store,
     conf: cfg.ConfigOpts,
     project_id: str,
     viewer: str | None,
     present: Store | None = None,
-) -> tuple[dict[str, Any], list[str]]:
-    """The file, and the settings that it cannot keep.
+) -> Exported:
+    """Its ``key`` works for as long as the store does.
 
     :param present: what the file is to be applied to, if ``store`` is a past state.
         A default is then written out wherever ``apply`` would not return to it.
@@ -40,10 +50,10 @@ def export(
     if dormant := ", ".join(sorted(writer.dormant)):
         then[f"what drivers outside the chain have stored ({dormant})"] = None
     if not (present and now):
-        return document, list(then)
+        return Exported(document, list(then), writer.key)
     at_present = [*now.on_implied, *losses.changed_by_hand(present, conf, project_id)]
     since = [f"{loss} (changed since)" for loss in at_present if loss not in then]
-    return document, [*then, *since]
+    return Exported(document, [*then, *since], writer.key)
 
 
 class _Export:
@@ -157,7 +167,7 @@ class _Export:
             and not (row["implicit"] and kinds.KINDS[kind] in kinds.MAPPED)
         )
 
-    def _name(self, kind: str, id: str) -> str:
+    def key(self, kind: str, id: str) -> str:
         if id not in self._keys:
             name = self._store.row(kinds.KINDS[kind], id)["name"]
             namesakes = self._store.list(
@@ -253,7 +263,7 @@ class _Export:
         for fixed in row["fixed_ips"]:
             entry = {}
             if fixed["subnet_id"]:
-                entry["subnet"] = self._name("subnet", fixed["subnet_id"])
+                entry["subnet"] = self.key("subnet", fixed["subnet_id"])
             if fixed["ip_address"]:
                 entry["ip_address"] = fixed["ip_address"]
             entries.append(entry)
@@ -276,7 +286,7 @@ class _Export:
         if not self._now:
             return given
         # The segment may have been deleted and made again.
-        key = self._name("external_segment", segment_id)
+        key = self.key("external_segment", segment_id)
         if successor := self._counterpart(kinds.EXTERNAL_SEGMENT, key):
             segment_id = successor["id"]
         on_it = {SEGMENTS: [segment_id]}
@@ -310,7 +320,7 @@ class _Export:
             return value
         if not all(self._can_name(reference.target, id) for id in reference.ids(value)):
             return NotImplemented
-        names = [self._name(reference.target, id) for id in reference.ids(value)]
+        names = [self.key(reference.target, id) for id in reference.ids(value)]
         if isinstance(reference, references.SegmentAddresses):
             kept = (
                 self._outside_nat_pools(id, self._still_to_be_had(id, given))

@@ -3,6 +3,9 @@
 import dataclasses
 from typing import Any
 
+from gbp_lite.flows.cuts import Cut
+from gbp_lite.model import durations
+from gbp_lite.model.flows import Total
 from gbp_lite.policyfile.document import Mistake
 from gbp_lite.policyfile.drift import Setting, Unmanaged
 from gbp_lite.policyfile.extents import TrafficChanges
@@ -71,10 +74,23 @@ class Plan(Outcome, Diff):
     set_by_hand: list[Setting]
     #: Open after the plan, but not by the file alone.
     kept_open: TrafficChanges
+    #: What it closes of the traffic that has been seen lately, as of ``now``.
+    in_use: dict[Cut, Total]
+    now: float
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {
             "unmanaged": [found._asdict() for found in self.unmanaged],
             "set_by_hand": [found._asdict() for found in self.set_by_hand],
             "kept_open": self.kept_open.as_json(),
+            "in_use": [
+                {
+                    "from": cut.source,
+                    "to": cut.destination,
+                    "traffic": str(cut.traffic),
+                    "count": total.count,
+                    "last": durations.iso(total.last_at),
+                }
+                for cut, total in self.in_use.items()
+            ],
         }

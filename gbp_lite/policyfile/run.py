@@ -80,8 +80,13 @@ def plan(
     set_by_hand, file_alone = drift.compare(comparison.after, viewer)
     kept_open = comparison.open_beyond(file_alone) if file_alone else TrafficChanges()
     kept_open = kept_open.plus(comparison.open_to(drift.name_servers))
+    in_use, now = service.read(
+        lambda store: (comparison.in_use(store), store.transaction.now)
+    )
     return Plan(
         **vars(outcome),
+        in_use=in_use,
+        now=now,
         traffic=comparison.planned(),
         unmanaged=drift.unmanaged,
         set_by_hand=set_by_hand,
@@ -155,7 +160,7 @@ class _Attempt:
             revision=store.transaction.revision,
             steps=steps.with_names(store, viewer, taken),
             unpruned=len(application.unpruned),
-            warnings=sorted({*application.warnings, *application.range_warnings}),
+            warnings=sorted({*application.warnings, *application.cautions}),
             doubts=application.warnings,
         )
 

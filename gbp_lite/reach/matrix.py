@@ -6,7 +6,7 @@ import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gbp_lite.model import addresses, traffic
+from gbp_lite.model import addresses, kinds, traffic
 from gbp_lite.reach import blocks, closed, visibility
 from gbp_lite.reach.access import Access, ByName, Overlaps, together
 from gbp_lite.reach.blocks import Block, Party
@@ -29,11 +29,13 @@ class Matrix:
     parties: Mapping[str, Party]
     #: Those that it is about, even if they have no traffic.
     subjects: Collection[Party]
+    #: The names of those in audit mode, which have more traffic than it shows.
+    audited: Collection[str] = ()
 
     @classmethod
     def of(cls, policy: Policy, project_id: str, *, everyone: bool = False) -> "Matrix":
         """The pairs with an end in the project, or all that ``policy`` holds."""
-        parties = _parties(policy, project_id)
+        parties = parties_of(policy, project_id)
         own = {
             id
             for id in parties
@@ -51,7 +53,12 @@ class Matrix:
             for id, group in policy.groups.items()
             if id in own and not group["intra_ptg_allow"]
         )
-        return cls(found, parties, {parties[id] for id in own})
+        audited = [
+            parties[id].name
+            for id, group in policy.groups.items()
+            if id in own and kinds.is_audited(group)
+        ]
+        return cls(found, parties, {parties[id] for id in own}, audited)
 
     @functools.cached_property
     def closed(self) -> dict[Party, Access]:
@@ -73,7 +80,7 @@ class Matrix:
             sources, destinations = set(block.sources), set(block.destinations)
             found += blocks.block(sources & chosen, destinations, block.fact)
             found += blocks.block(sources - chosen, destinations & chosen, block.fact)
-        return Matrix(found, self.parties, chosen)
+        return Matrix(found, self.parties, chosen, self.audited)
 
     def between(self) -> list[Block[Access]]:
         """The blocks that are about pairs of different parties."""
@@ -125,7 +132,7 @@ def _spelt(accesses: Sequence[Access]) -> list[dict[str, list[str]]]:
     return [spelt, by_name] if access.allow else [by_name]
 
 
-def _parties(policy: Policy, project_id: str) -> dict[str, Party]:
+def parties_of(policy: Policy, project_id: str) -> dict[str, Party]:
     """Each is named so that ``why`` would take the name."""
     plain = {}
     for id, party in (policy.groups | policy.external_policies).items():

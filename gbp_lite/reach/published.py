@@ -95,4 +95,4 @@ def _followed(
         return Answer.denied(f"only the host itself reaches its {address}")
     end = End(target["name"], target["policy_target_group_id"], target)
     found = ask(source, end, Traffic(port.protocol, (port.port, port.port)))
-    return Answer(found.verdict, found.reasons, remarks, found.tally)
+    return dataclasses.replace(found, remarks=remarks)

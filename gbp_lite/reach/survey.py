@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from gbp_lite.model import kinds
 from gbp_lite.model.schema import Lookup
 from gbp_lite.model.text import counted
 from gbp_lite.model.traffic import Traffic
@@ -51,10 +52,12 @@ class Survey:
         """A count of each verdict, and a few pairs with each, the allowed first."""
         counts: collections.Counter[Verdict] = collections.Counter()
         examples = collections.defaultdict(list)
+        is_by_audit = False
         for size, pairs in self._sorted(source, destination):
             first, *others = pairs
             answer = self.ask(*first)
             counts[answer.verdict] += size
+            is_by_audit |= answer.is_by_audit
             lot = [_Example(*first, answer), *(_Example(*pair) for pair in others)]
             examples[answer.verdict].append(lot)
         found = [verdict for verdict in Verdict if verdict in counts]
@@ -67,7 +70,8 @@ class Survey:
         tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in found)
         total = f"{counted(counts.total(), 'pair')}: {tally}"
         remarks = list(dict.fromkeys(remarks))[:MOST_REASONS]
-        return Answer(Verdict.of_all(found), reasons, remarks, total)
+        verdict = Verdict.of_all(found)
+        return Answer(verdict, reasons, remarks, total, is_by_audit=is_by_audit)
 
     def _sorted(self, source: End, destination: End) -> Iterator[_Pairs]:
         inbound = not source.matches
@@ -115,7 +119,13 @@ class Survey:
             for server in sorter.name_servers
             for holder in ends.holders(self.lookup, server, {})
         ]
-        for lot in sorter.between_groups(sources, destinations, l3_policy_ids, serving):
+        sides = _by_mode(policy, sources), _by_mode(policy, destinations)
+        lots = (
+            lot
+            for pairing in itertools.product(*sides)
+            for lot in sorter.between_groups(*pairing, l3_policy_ids, serving)
+        )
+        for lot in lots:
             examples = [
                 (
                     _named(policy, source_id) if source.matches else source,
@@ -151,10 +161,11 @@ class Survey:
         yield from (_Pairs(1, [pair(id)]) for id in group_ids if id in peculiar)
         others = [id for id in group_ids if id not in peculiar]
         touched = scene.touched(outside, far)
-        for lot in sorter.across_the_edge(
-            others, touched, inbound=inbound, by_traffic=bool(far.group_id)
-        ):
-            yield _Pairs(lot.count, [pair(id) for (id,) in lot.examples])
+        for ids in _by_mode(policy, others):
+            for lot in sorter.across_the_edge(
+                ids, touched, inbound=inbound, by_traffic=bool(far.group_id)
+            ):
+                yield _Pairs(lot.count, [pair(id) for (id,) in lot.examples])
 
     def _seen_apart(self, policy: Policy, far: End) -> set[str]:
         """The groups that another L3 policy sees by addresses of their own."""
@@ -182,6 +193,14 @@ class Survey:
         members = {"policy_target_group_id": list(policy.groups)}
         lived_in = homes.of_targets(self.lookup, members)
         return owners | {id for id, home_ids in lived_in.items() if home_ids != {id}}
+
+
+def _by_mode(policy: Policy, group_ids: Sequence[str]) -> list[list[str]]:
+    """Those in audit mode apart from the others, as the same rules may not hold."""
+    modes = collections.defaultdict(list)
+    for id in group_ids:
+        modes[kinds.is_audited(policy.groups[id])].append(id)
+    return list(modes.values())
 
 
 def _named(policy: Policy, group_id: str) -> End:

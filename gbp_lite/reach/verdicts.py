@@ -48,6 +48,8 @@ class Answer:
     tally: str = ""
     #: For a group and outside addresses: what passes for at least one of those.
     passing: Sequence[Traffic] = ()
+    #: Whether any of it passes only because of audit mode.
+    is_by_audit: bool = False
 
     @classmethod
     def denied(cls, reason: str) -> "Answer":
@@ -68,7 +70,7 @@ class Answer:
             "verdict": str(self.verdict),
             "reasons": [self.tally, *self.reasons] if self.tally else self.reasons,
             "remarks": self.remarks,
-        }
+        } | ({"audit": True} if self.is_by_audit else {})
 
 
 class Part(NamedTuple):

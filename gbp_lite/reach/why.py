@@ -11,7 +11,15 @@ from collections.abc import Collection
 from gbp_lite.model import addresses, traffic
 from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import closed, ends, homes, published, translation, verdicts
+from gbp_lite.reach import (
+    audit_mode,
+    closed,
+    ends,
+    homes,
+    published,
+    translation,
+    verdicts,
+)
 from gbp_lite.reach.crossing import Crossing
 from gbp_lite.reach.ends import End
 from gbp_lite.reach.names import Outbound
@@ -126,7 +134,8 @@ class _Question:
         policy = self.viewer.for_why(loaded)
         opener, answerer = (policy.groups[id] for id in pair)
         if opener is answerer:
-            return self._within(policy, opener, source, destination)
+            answer = self._within(policy, opener, source, destination)
+            return self._with_audit(answer, opener)
         are_apart = opener["l3_policy_id"] != answerer["l3_policy_id"]
         if are_apart and destination.is_floating:
             return self._out_and_in(source, destination)
@@ -135,7 +144,13 @@ class _Question:
                 f"{label(opener)} and {label(answerer)} are in different L3 policies, "
                 "which are never joined directly"
             )
-        return self._by_grants(policy, source, destination)
+        answer = self._by_grants(policy, source, destination)
+        return self._with_audit(answer, opener, answerer)
+
+    def _with_audit(self, answer: Answer, *groups: Resource) -> Answer:
+        if Cause.AUDIT in self.without:
+            return answer
+        return audit_mode.between(answer, self.asked, *groups)
 
     def _within(
         self, policy: Policy, group: Resource, source: End, destination: End
@@ -202,7 +217,12 @@ class _Question:
         answers = (leaving, *arriving)
         reasons = [line for answer in answers for line in answer.reasons]
         verdict = Verdict.of_all(answer.verdict for answer in answers)
-        return Answer(verdict, list(dict.fromkeys(reasons)), leaving.remarks)
+        return Answer(
+            verdict,
+            list(dict.fromkeys(reasons)),
+            leaving.remarks,
+            is_by_audit=any(answer.is_by_audit for answer in answers),
+        )
 
     def _seen_as(self, source: End, far: End) -> list[End]:
         """The addresses from which its packets come to an outside address."""
@@ -253,4 +273,7 @@ class _Question:
         wired = wiring.load(self.lookup, policy, self._port_ids(near))
         scene = self._scene(policy, group, wired)
         crossing = Crossing(scene, near, far, inbound, home_ids)
-        return crossing.answer() if inbound else Outbound(crossing, self.asked).answer()
+        answer = (crossing if inbound else Outbound(crossing, self.asked)).answer()
+        if Cause.AUDIT in self.without:
+            return answer
+        return audit_mode.across_the_edge(answer, self.asked, crossing)

@@ -5,6 +5,7 @@ import contextlib
 import http
 import json
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -25,6 +26,7 @@ LOG = log.getLogger(__name__)
 
 _DELIVERY_SECONDS = 1.0
 _MOST_PARAMETERS = 1000
+_METHODS = {route.method for route in routes.ROUTES}
 
 
 class Application:
@@ -37,7 +39,9 @@ class Application:
             stack.callback(plugin.close)
             health = stack.enter_context(contextlib.closing(Health(plugin.ping)))
             authoriser = authorisation.Authoriser(conf)
-            api = Api(plugin, identity.strategy(conf), authoriser, health)
+            api = Api(
+                plugin, identity.strategy(conf), authoriser, health, plugin.metrics()
+            )
             self._wsgi: WSGIApplication = _falcon_app(api)
             self._cleanup = stack.pop_all()
         self._closed = threading.Event()
@@ -108,6 +112,25 @@ class _RequestIds:
         )
 
 
+class _Times:
+    def __init__(self, api: Api) -> None:
+        meaning = "How long the API took to begin its answer."
+        self._timer = api.metrics.timer("request", meaning, ["method", "status"])
+
+    def process_request(
+        self, request: falcon.Request, response: falcon.Response
+    ) -> None:
+        request.context.began = time.monotonic()
+
+    def process_response(
+        self, request: falcon.Request, response: falcon.Response, *_: object
+    ) -> None:
+        # A client can make up methods, and each would be a series.
+        method = request.method if request.method in _METHODS else "other"
+        timer = self._timer.labels(method, f"{response.status_code // 100}xx")
+        timer.observe(time.monotonic() - request.context.began)
+
+
 def _answer_error(
     request: falcon.Request,
     response: falcon.Response,
@@ -151,7 +174,7 @@ def _no_such_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None
 
 
 def _falcon_app(api: Api) -> WSGIApplication:
-    app = falcon.App(middleware=[_RequestIds()])
+    app = falcon.App(middleware=[_Times(api), _RequestIds()])
     app.add_sink(_no_such_route)
     app.req_options.strip_url_path_trailing_slash = True
     for kind in (Exception, falcon.HTTPError):

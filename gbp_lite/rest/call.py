@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import falcon
 
@@ -13,6 +13,9 @@ from gbp_lite.plugin import InternalPlugin
 from gbp_lite.rest import authorisation
 from gbp_lite.rest.health import Health
 from gbp_lite.rest.identity import Identity, Strategy
+
+if TYPE_CHECKING:
+    from gbp_lite.plugin.metrics import Metrics
 
 DEEPEST_BODY = 12
 
@@ -25,6 +28,7 @@ class Api:
     strategy: Strategy
     authoriser: authorisation.Authoriser
     health: Health
+    metrics: "Metrics"
 
 
 @dataclasses.dataclass

@@ -129,3 +129,9 @@ def health(call: Call) -> dict[str, Any]:
     """Raises ``DatabaseError`` unless the database answers soon."""
     call.api.health.check()
     return {"status": "ok"}
+
+
+def metrics(call: Call) -> None:
+    """They name no project, so anybody may read them."""
+    call.response.content_type = call.api.metrics.content_type
+    call.response.data = call.api.metrics.text()

@@ -18,7 +18,7 @@ MOST_WAITING = 400
 _UNCOUNTED = {
     (route.method, route.path.rstrip("/"))
     for route in routes.ROUTES
-    if route.method == "GET" and not route.needs_token
+    if route.method == "GET" and not route.needs_token and route.path != routes.METRICS
 }
 
 

@@ -152,12 +152,13 @@ def tag_details(method: str, *, is_single: bool) -> dict[str, Any]:
     return found | {"answer": tags}
 
 
-def question(*required: str) -> dict[str, Any]:
+def question(*required: str, optional: Iterable[str] = ()) -> dict[str, Any]:
     """The details of a question's route: ``project_id``, and these parameters."""
     return {
         "parameters": [
             _parameter("project_id", _TEXT),
             *(_parameter(name, _TEXT, required=True) for name in required),
+            *(_parameter(name, _TEXT) for name in optional),
         ]
     }
 
@@ -178,6 +179,8 @@ def _operation(route: Route) -> dict[str, Any]:
     own = route.details
     schema = None if route.status == 204 else own.get("answer", {"type": "object"})
     answer = _json(schema) if schema else {}
+    if "media_type" in own:
+        answer = {"content": {own["media_type"]: {"schema": schema}}}
     in_path = [
         _parameter(name, _TEXT, "path", required=True)
         for name in ("id", "tag")

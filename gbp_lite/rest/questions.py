@@ -1,32 +1,53 @@
-"""The ``why``, ``matrix`` and ``status`` routes."""
+"""The routes that ask about a project's policy and traffic, and ``status``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gbp_lite import RequestContext, exceptions
 from gbp_lite.model import json_stream
 from gbp_lite.rest.call import Call
 
+#: The questions about traffic, each with the arguments of its method of the plugin.
+OF_TRAFFIC = {
+    "flows": ("denied", "group", "since", "limit"),
+    "hits": (),
+    "unused": ("since",),
+    "learn": ("since", "tighten"),
+}
 
-def _parameters(call: Call, *required: str) -> tuple[RequestContext, list[str]]:
-    """The caller in the project that it asks about, and the required values."""
-    query = {"project_id": [call.identity.project_id]} | call.query()
-    names = ("project_id", *required)
-    if query.keys() != set(names) or any(len(given) > 1 for given in query.values()):
+
+def _parameters(
+    call: Call, required: Sequence[str] = (), optional: Sequence[str] = ()
+) -> tuple[RequestContext, dict[str, str]]:
+    """The caller in the project that it asks about, and the other values."""
+    query, optional = call.query(), ("project_id", *optional)
+    names = ("project_id", *required, *optional[1:])
+    is_repeated = any(len(given) > 1 for given in query.values())
+    if is_repeated or not set(required) <= query.keys() <= set(names):
         raise exceptions.HTTPBadRequest(
-            f"the parameters are {', '.join(names)}, each once; project_id is optional"
+            f"the parameters are {', '.join(names)}, each once; "
+            f"{', '.join(optional)} {'are' if optional[1:] else 'is'} optional"
         )
-    (project_id,) = query["project_id"]
+    values = {name: given for name, (given,) in query.items()}
+    project_id = values.pop("project_id", call.identity.project_id)
     if project_id != call.identity.project_id and not call.context.is_admin:
         raise exceptions.PolicyNotAuthorized("only an admin may name another project")
-    return call.context_in(project_id), [query[name][0] for name in required]
+    return call.context_in(project_id), values
 
 
 def explain(call: Call) -> dict[str, Any]:
     """Say whether traffic passes, and why."""
     call.authorise("get_why")
-    context, (source, destination, traffic) = _parameters(call, "from", "to", "traffic")
-    return {"why": call.api.plugin.why(context, source, destination, traffic)}
+    names = ("from", "to", "traffic")
+    context, values = _parameters(call, names)
+    return {"why": call.api.plugin.why(context, *(values[name] for name in names))}
+
+
+def of_traffic(question: str, call: Call) -> dict[str, Any]:
+    """Answer one of ``OF_TRAFFIC``."""
+    call.authorise(f"get_{question}")
+    context, values = _parameters(call, optional=OF_TRAFFIC[question])
+    return {question: getattr(call.api.plugin, question)(context, **values)}
 
 
 def tabulate(call: Call) -> Iterator[str]:

@@ -11,6 +11,8 @@ from gbp_lite.rest import discovery, openapi, questions, resources, tags
 from gbp_lite.rest.call import Call
 from gbp_lite.rest.route import Route
 
+METRICS = "/metrics"
+
 _POLICY = "/v2.0/grouppolicy"
 
 
@@ -75,6 +77,14 @@ _GENERAL = [
         "200 if the database answers",
         needs_token=False,
     ),
+    Route(
+        "GET",
+        METRICS,
+        discovery.metrics,
+        "Metrics for Prometheus",
+        {"media_type": "text/plain", "answer": {"type": "string"}},
+        needs_token=False,
+    ),
     Route("GET", "/openapi.json", _document, "This document", needs_token=False),
     Route(
         "GET", "/v2.0", discovery.network_version, "Show the version", needs_token=False
@@ -110,6 +120,21 @@ _GENERAL = [
         questions.tabulate,
         "List who may reach whom",
         openapi.question(),
+    ),
+    *(
+        Route(
+            "GET",
+            f"{_POLICY}/{question}",
+            functools.partial(questions.of_traffic, question),
+            summary,
+            openapi.question(optional=questions.OF_TRAFFIC[question]),
+        )
+        for question, summary in (
+            ("flows", "List the connections that were allowed and denied"),
+            ("hits", "Show how each rule set, rule and pair has been used"),
+            ("unused", "List what no traffic has used"),
+            ("learn", "Give a policy that also allows what audit mode saw"),
+        )
     ),
     Route("GET", f"{_POLICY}/status", questions.status, "Show how each backend stands"),
 ]

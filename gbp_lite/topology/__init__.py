@@ -3,6 +3,7 @@
 from gbp_lite.model.published_ports import PublishedPort
 from gbp_lite.topology.parts import (
     Address,
+    Audit,
     Cause,
     DomainGrant,
     ExternalPolicy,
@@ -21,6 +22,7 @@ from gbp_lite.topology.topology import Topology
 
 __all__ = [
     "Address",
+    "Audit",
     "Cause",
     "DomainGrant",
     "ExternalPolicy",

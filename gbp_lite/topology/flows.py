@@ -32,8 +32,8 @@ class Reach:
     """What may pass within one L3 policy. Inside a group, everything may.
 
     It grows with the square of the groups that share a rule set, leaves out name
-    service, and cannot describe a closed group. :class:`Topology` has none of
-    these limits.
+    service, and cannot describe a closed group or audit mode. :class:`Topology` has
+    none of these limits.
     """
 
     #: The ids of its groups.
@@ -48,7 +48,8 @@ class Reach:
     def of(cls, context: Lookup, l3_policy_id: str) -> "Reach":
         """Work it out through a driver's context. Read inside ``snapshot()``.
 
-        :raises GroupPolicyError: if a group has ``intra_ptg_allow`` false.
+        :raises GroupPolicyError: if a group has ``intra_ptg_allow`` false, or
+            ``enforcement`` audit.
         """
         loaded = assemble(policies.of_l3_policy(context, l3_policy_id))
         topology = loaded.get(l3_policy_id, Topology(l3_policy_id))
@@ -58,6 +59,11 @@ class Reach:
                     f"group {group.id} has intra_ptg_allow false, which Reach cannot "
                     "describe; use gbp_lite.Topology and its grants instead"
                 )
+        if topology.audit.group_ids:
+            raise exceptions.GroupPolicyError(
+                f"group {topology.audit.group_ids[0]} has enforcement audit, which "
+                "Reach cannot describe; use gbp_lite.Topology and its audit instead"
+            )
         return cls(
             tuple(group.id for group in topology.groups),
             {

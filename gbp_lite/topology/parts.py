@@ -152,6 +152,9 @@ class Cause(enum.StrEnum):
     #: Port 53 of a group's gateways, where the router answers. It alone goes by
     #: place: it is for the targets on the group's subnets, even those that have moved.
     GATEWAY_NAME_SERVICE = enum.auto()
+    #: Its ends are in audit mode. That traffic is in a topology's ``audit``, and not
+    #: among its ``grants``, so that a backend which does not know it stays shut.
+    AUDIT = enum.auto()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -196,6 +199,18 @@ class DomainGrant:
 
 
 @dataclasses.dataclass(frozen=True)
+class Audit:
+    """What groups in audit mode may do beyond their grants, and a backend records.
+
+    All traffic passes among these groups, and both ways between them and ``cidrs``.
+    """
+
+    group_ids: tuple[str, ...] = ()
+    #: All the outside addresses to which there is a route.
+    cidrs: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
 class Target:
     """A target with its port.
 
@@ -217,6 +232,8 @@ class Target:
     published_ports: tuple[PublishedPort, ...] = ()
     #: For a container's target, the runtime's name, a colon, and its own key.
     owner: str = ""
+    #: In a shared group, it may be another than the group's.
+    project_id: str = ""
 
     @property
     def ip_addresses(self) -> tuple[str, ...]:

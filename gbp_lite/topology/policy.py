@@ -14,6 +14,7 @@ _FIELDS = {
         "l2_policy_id",
         "tags",
         "intra_ptg_allow",
+        "enforcement",
         PROVIDED,
         CONSUMED,
     ),
@@ -154,13 +155,21 @@ def of_groups(
     )
 
 
-def of_project(lookup: Lookup, project_id: str) -> Policy:
-    """A project's groups, and the other groups that its external policies may meet."""
+def of_project(
+    lookup: Lookup, project_id: str, *, with_all_users: bool = False
+) -> Policy:
+    """A project's groups, and the other groups that its external policies may meet.
+
+    :param with_all_users: include the other groups that use its rule sets.
+    """
     own = {"project_id": [project_id]}
     group_ids = set(find(lookup, "policy_target_group", own, ["id"]))
     external_policies = find(lookup, "external_policy", own)
     used = {"id": referred(external_policies, PROVIDED, CONSUMED), "shared": [True]}
     shared = list(find(lookup, "policy_rule_set", used, ["id"]))
+    rule_set_ids = list(find(lookup, "policy_rule_set", own, ["id"]))
+    if with_all_users:
+        shared += rule_set_ids
     for side in (PROVIDED, CONSUMED):
         group_ids.update(find(lookup, "policy_target_group", {side: shared}, ["id"]))
     if external_policies:
@@ -172,7 +181,7 @@ def of_project(lookup: Lookup, project_id: str) -> Policy:
         lookup,
         {"id": sorted(group_ids)},
         external_policies=external_policies,
-        rule_set_ids=find(lookup, "policy_rule_set", own, ["id"]),
+        rule_set_ids=rule_set_ids,
     )
 
 

@@ -7,14 +7,15 @@ import functools
 from collections.abc import Collection
 from typing import Protocol
 
-from gbp_lite.model import addresses
+from gbp_lite.model import addresses, kinds
 from gbp_lite.model.schema import Lookup, Resource
 from gbp_lite.topology import grants, rules
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology import wiring as wirings
 from gbp_lite.topology.domains import Domains
-from gbp_lite.topology.outside import Outside
+from gbp_lite.topology.outside import Outside, behind, beyond
 from gbp_lite.topology.parts import (
+    Audit,
     DomainGrant,
     ExternalPolicy,
     Grant,
@@ -64,6 +65,9 @@ class Topology:
     #: The traffic that is allowed by name. A backend that cannot follow names
     #: refuses ``domains`` in precommit, and then there is none.
     domain_grants: tuple[DomainGrant, ...] = ()
+    #: The traffic that passes in audit mode. A backend that cannot record it lists
+    #: ``Cause.AUDIT`` in its ``unsupported_grants``.
+    audit: Audit = dataclasses.field(default_factory=Audit)
 
     @classmethod
     def of(cls, context: Context, l3_policy_id: str) -> "Topology":
@@ -89,6 +93,11 @@ class Topology:
             grant for grant in topology.grants if grant.rule_set_id in rule_set_ids
         )
         return dataclasses.replace(topology, grants=tuple(complete))
+
+    @property
+    def ip_versions(self) -> tuple[int, ...]:
+        """Those of its pools: 4, 6 or both."""
+        return tuple(sorted(set(map(addresses.version, self.pools))))
 
     def targets(self, context: Context) -> tuple[Target, ...]:
         """Load the targets of its groups, but for those without a port."""
@@ -160,8 +169,18 @@ def assemble(policy: Policy, wiring: Wiring | None = None) -> dict[str, Topology
             outside=edge.ranges,
             grants=grants.of_groups(groups[id], edge.users, opened, router.addresses),
             domain_grants=tuple(domains.grants(l3_policy, groups[id])),
+            audit=_audit(policy, l3_policy, groups[id]),
         )
     return topologies
+
+
+def _audit(policy: Policy, l3_policy: Resource, groups: list[Group]) -> Audit:
+    ids = [group.id for group in groups if kinds.is_audited(policy.groups[group.id])]
+    if not ids:
+        return Audit()
+    segment_ids = policy.segments.keys() & l3_policy["external_segments"]
+    routed = beyond(behind(policy.segments[id] for id in segment_ids), l3_policy)
+    return Audit(tuple(ids), tuple(addresses.prefixes(routed)))
 
 
 def _group(group: Resource, wiring: Wiring) -> Group:

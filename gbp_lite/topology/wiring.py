@@ -34,7 +34,14 @@ _FLOATING = (
     "router_id",
     "floating_network_id",
 )
-_TARGET = ("name", "policy_target_group_id", "port_id", "published_ports", "owner")
+_TARGET = (
+    "name",
+    "project_id",
+    "policy_target_group_id",
+    "port_id",
+    "published_ports",
+    "owner",
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,6 +143,7 @@ def targets(lookup: Lookup, filters: Filters) -> tuple[Target, ...]:
             plugged=port["plugged"],
             published_ports=tuple(map(PublishedPort.parse, target["published_ports"])),
             owner=target["owner"],
+            project_id=target["project_id"],
         )
         for target in found
         if target["policy_target_group_id"] and (port := ports.get(target["port_id"]))

@@ -35,7 +35,7 @@ class Numbers:
     """
 
     def __init__(self, topology: Topology) -> None:
-        self._taken = {layout.DENIED}
+        self._taken = {layout.DENIED, layout.AUDITED}
         self.groups = {group.id: self._take(group.id) for group in topology.groups}
         self.outside: list[tuple[OutsideRange, int]] = []
         self._of_party = {id: [number] for id, number in self.groups.items()}
@@ -82,16 +82,12 @@ def rule_set(id: str, opened: RuleSet, topology: Topology) -> Part:
     return {
         Item(CHAIN, name): "\n".join(
             f"{_match(entry, version)} accept"
-            for version in _versions(topology)
+            for version in topology.ip_versions
             for entry in traffic
         )
         for name, traffic in directions
         if traffic is not None
     }
-
-
-def _versions(topology: Topology) -> list[int]:
-    return sorted(set(map(addresses.version, topology.pools)))
 
 
 def _match(entry: Traffic, version: int) -> str:
@@ -165,7 +161,7 @@ def _gather(part: Part, rules: list[str]) -> str:
 def _name_servers(part: Part, topology: Topology, numbers: Numbers) -> list[str]:
     """Add the servers that each group may dial. Returns the rules that let it."""
     rules = []
-    for version in _versions(topology):
+    for version in topology.ip_versions:
         name, ip = f"name_servers{version}", "ip6" if version == 6 else "ip"
         part[Item(SET, name)] = f"type mark . ipv{version}_addr;"
         rules += [

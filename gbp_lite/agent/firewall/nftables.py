@@ -4,15 +4,16 @@ import errno
 import json
 import pathlib
 import socket
-from typing import Any
 
-from pyroute2.netlink import NETLINK_NETFILTER, NLM_F_DUMP, NLM_F_REQUEST
-from pyroute2.netlink.nfnetlink import NFNLGRP_NFTABLES, nftsocket
+from pyroute2.netlink import NETLINK_NETFILTER, NLM_F_ACK, NLM_F_DUMP
+from pyroute2.netlink.nfnetlink import NFNL_SUBSYS_NFTABLES, NFNLGRP_NFTABLES, nftsocket
 
 from gbp_lite.agent import system
 from gbp_lite.agent.firewall.script import CHAIN, MAP, SET, TABLES, Item
+from gbp_lite.agent.kernel import attributes, netfilter
 
 _FAMILIES = {1: "inet", 2: "ip", 3: "arp", 5: "netdev", 7: "bridge", 10: "ip6"}
+_GENERATION = _TABLE_NAME = 1
 
 
 class Nftables:
@@ -26,6 +27,7 @@ class Nftables:
             )
         self._bell.setblocking(False)
         self._bell.bind((0, 1 << (NFNLGRP_NFTABLES - 1)))
+        self._netfilter = netfilter.Netfilter(namespace)
         self._generation: int | None = None
 
     def fileno(self) -> int:
@@ -35,30 +37,28 @@ class Nftables:
     def close(self) -> None:
         """Stop listening, and let go of the namespace."""
         self._bell.close()
+        self._netfilter.close()
 
     def generation(self) -> int:
         """The present one. The kernel is asked only after a transaction."""
         if self._has_rung() or self._generation is None:
-            request = nftsocket.nft_gen_msg()
-            (answer,) = self._ask(request, nftsocket.NFT_MSG_GETGEN, NLM_F_REQUEST)
-            self._generation = int(answer.get("NFTA_GEN_ID"))
+            ((_, found),) = self._ask(nftsocket.NFT_MSG_GETGEN, NLM_F_ACK)
+            self._generation = int.from_bytes(found[_GENERATION])
         return self._generation
 
     def foreign_tables(self) -> list[str]:
         """Those that are not ours, each as its family and its name."""
-        request, flags = nftsocket.nft_table_msg(), NLM_F_REQUEST | NLM_F_DUMP
         found = [
-            f"{_FAMILIES.get(table['nfgen_family'])} {table.get('NFTA_TABLE_NAME')}"
-            for table in self._ask(request, nftsocket.NFT_MSG_GETTABLE, flags)
+            f"{_FAMILIES.get(family)} {attributes.text(table, _TABLE_NAME)}"
+            for family, table in self._ask(nftsocket.NFT_MSG_GETTABLE, NLM_F_DUMP)
         ]
         return [name for name in found if name not in TABLES]
 
-    def _ask(self, request: Any, kind: int, flags: int) -> list[Any]:
-        with (
-            system.inside(self._namespace),
-            nftsocket.NFTSocket(nfgen_family=socket.AF_UNSPEC) as asker,
-        ):
-            return list(asker.request_get(request, kind, flags))
+    def _ask(self, command: int, flags: int) -> list[tuple[int, dict[int, bytes]]]:
+        """Each answer's address family and attributes."""
+        request = netfilter.message(NFNL_SUBSYS_NFTABLES << 8 | command, flags)
+        answers = map(netfilter.opened, self._netfilter.ask(request))
+        return [(family, attributes.split(body)) for family, body in answers]
 
     def _has_rung(self) -> bool:
         has_rung = False

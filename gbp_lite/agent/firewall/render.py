@@ -10,6 +10,7 @@ both tables are there.
 from collections.abc import Iterable
 
 from gbp_lite.agent import desired, layout
+from gbp_lite.agent.firewall import recording
 from gbp_lite.agent.firewall.grants import Numbers
 from gbp_lite.agent.firewall.script import (
     CHAIN,
@@ -49,7 +50,9 @@ def _intervals(kind: str, elements: list[str]) -> str:
 
 def frame(router: desired.Router, numbers: Numbers) -> Part:
     """The base chains, and the sets that the other parts fill."""
-    part = _guard() | _gates(router) | _translation(router)
+    part = _guard() | _gates() | _denial(router, numbers) | _translation(router)
+    if router.is_recorded:
+        part |= recording.render(router.topology.ip_versions)
     for version in _FAMILIES:
         part |= _ends(router, numbers, version) | _gateways(router, version)
     return part
@@ -87,7 +90,7 @@ def _guard() -> Part:
     }
 
 
-def _gates(router: desired.Router) -> Part:
+def _gates() -> Part:
     arriving = [
         f"{_INSIDE} meta mark != {layout.GUARDED} drop",
         f"meta mark set {layout.ADMITTED}",
@@ -97,9 +100,6 @@ def _gates(router: desired.Router) -> Part:
         "meta nfproto ipv4 goto ends4",
         "meta nfproto ipv6 goto ends6",
     ]
-    # The agent forgets marked flows. If it forgot a TCP connection, the server's next
-    # packet might be taken for a new one, and be allowed.
-    deny = [f"ct protocol != tcp ct mark set {layout.DENIED}", "drop"]
     local = [
         "ct direction reply accept",
         "ct state related accept",
@@ -118,14 +118,37 @@ def _gates(router: desired.Router) -> Part:
     return {
         Item(CHAIN, "admit"): _hooked("filter", "prerouting", -300, arriving),
         Item(CHAIN, "gate"): _denying("forward", 0, forward),
-        Item(CHAIN, "deny"): "\n".join(deny),
         Item(CHAIN, "local"): _denying("input", 0, local),
         Item(CHAIN, "own"): _hooked("filter", "output", 0, own),
     }
 
 
+def _denial(router: desired.Router, numbers: Numbers) -> Part:
+    """The chain ``deny``, which lets a packet pass after all in audit mode."""
+    part, rules, audit = {}, [], router.topology.audit
+    if audit.group_ids:
+        part[Item(SET, "in_audit")] = "type mark;"
+        for number in numbers.of(audit.group_ids):
+            part[Item(ELEMENT, "in_audit", str(number))] = ""
+        pairs = ["ct mark @in_audit meta mark @in_audit"]
+        for version, ip in _FAMILIES.items():
+            routed, cidrs = f"routed{version}", _of(version, audit.cidrs)
+            part[Item(SET, routed)] = _intervals(f"ipv{version}_addr", cidrs)
+            pairs += [
+                f"ct mark @in_audit ct reply {ip} saddr @{routed}",
+                f"meta mark @in_audit ct original {ip} saddr @{routed}",
+            ]
+        rules += [f"{pair} meta mark set {layout.AUDITED} accept" for pair in pairs]
+    if router.is_recorded:
+        rules.append(recording.noting(recording.Note.DENIED, "jump"))
+    # The agent forgets marked flows. If it forgot a TCP connection, the server's next
+    # packet might be taken for a new one, and be allowed.
+    rules += [f"ct protocol != tcp ct mark set {layout.DENIED}", "drop"]
+    return part | {Item(CHAIN, "deny"): "\n".join(rules)}
+
+
 def _ends(router: desired.Router, numbers: Numbers, version: int) -> Part:
-    """Numbers a connection's two ends. An unknown server's number is 0."""
+    """Numbers a connection's two ends. An unknown one's number is 0."""
     ip, address = _FAMILIES[version], f"ipv{version}_addr"
     inner, outer, pool = f"inner{version}", f"outer{version}", f"pool{version}"
     rules = [
@@ -136,7 +159,7 @@ def _ends(router: desired.Router, numbers: Numbers, version: int) -> Part:
         f"meta mark 0 meta mark set ct reply {ip} saddr map @{outer}",
         f"ct mark set ct original {ip} saddr map @{inner} goto judge",
         f"ct mark set ct original {ip} saddr map @{outer} goto judge",
-        "goto deny",
+        "ct mark set 0 goto deny",
     ]
     outside = [
         f"{cidr} : {number}"

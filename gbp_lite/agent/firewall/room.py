@@ -2,7 +2,7 @@
 
 import contextlib
 import pathlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from gbp_lite.agent import desired, system
 from gbp_lite.agent.firewall import script
@@ -27,11 +27,14 @@ class Firewall:
         directory: pathlib.Path,
         journal: Journal,
     ) -> None:
+        #: Is called before the kernel's sets are emptied, with all that they noted.
+        self.before_emptying: Callable[[], None] = lambda: None
         self._ruleset = Ruleset(router)
         self._nftables = nftables
         self._receipt = directory / "firewall"
         self._journal = journal
         self._generation: int | None = None
+        self._loaded_digest = 0
         self._foreign_tables: list[str] = []
 
     @property
@@ -42,6 +45,18 @@ class Firewall:
             "end that program"
             for name in self._foreign_tables
         ]
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the kernel holds what it was last given."""
+        return self._generation == self._nftables.generation()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[int]:
+        """For a block that makes one, which alters no verdict, on this generation."""
+        generation = self._generation or 0
+        yield generation
+        self._note(generation + 1)
 
     def flush(
         self,
@@ -54,10 +69,11 @@ class Firewall:
         See ``Ruleset.update`` for the arguments.
         """
         difference, labels = self._ruleset.update(changes, plugged, port_ids)
-        is_in_doubt = self._generation != self._nftables.generation()
+        is_in_doubt = not self.is_current
         if self._generation is None:
             self._adopt()
         elif is_in_doubt:
+            self.before_emptying()
             self._replace("load the filter again, as somebody else has run nft")
         elif difference:
             self._load(difference, self._generation)
@@ -71,8 +87,9 @@ class Firewall:
         generation = self._nftables.generation()
         loaded, _, digest = system.read_file(self._receipt).partition(" ")
         if loaded == str(generation) and digest == f"{self._ruleset.digest:x}":
-            self._generation = generation
+            self._generation, self._loaded_digest = generation, self._ruleset.digest
             return
+        self.before_emptying()
         if loaded == str(generation):
             # Whatever they hold now, each is emptied and then filled or deleted.
             old = dict.fromkeys(self._nftables.holders(), "?")
@@ -96,5 +113,9 @@ class Firewall:
         self._nftables.load(text)
         if self._nftables.generation() != generation + 1:
             raise system.HostError("somebody else is changing the ruleset")
-        self._generation = generation + 1
-        system.write_file(self._receipt, f"{self._generation} {self._ruleset.digest:x}")
+        self._loaded_digest = self._ruleset.digest
+        self._note(generation + 1)
+
+    def _note(self, generation: int) -> None:
+        self._generation = generation
+        system.write_file(self._receipt, f"{generation} {self._loaded_digest:x}")

@@ -1,8 +1,12 @@
 """Reads netlink attributes, where pyroute2 is too slow for their number. No I/O."""
 
 import os
+import socket
 import struct
 import sys
+from collections.abc import Iterator
+
+from gbp_lite.model import addresses
 
 _HEADER = struct.Struct("=HH")
 _TYPE_MASK = 0x3FFF
@@ -19,9 +23,26 @@ def split(data: bytes) -> dict[int, bytes]:
     return found
 
 
+def each(data: bytes) -> Iterator[bytes]:
+    """The values in a list, whose attributes all have one type."""
+    offset = 0
+    while offset < len(data):
+        length, _ = _HEADER.unpack_from(data, offset)
+        yield data[offset + _HEADER.size : offset + length]
+        offset += (length + 3) & ~3
+
+
 def pack(kind: int, value: bytes) -> bytes:
-    """One attribute, whose value needs no padding."""
-    return _HEADER.pack(_HEADER.size + len(value), kind) + value
+    """One attribute."""
+    return (
+        _HEADER.pack(_HEADER.size + len(value), kind) + value + bytes(-len(value) % 4)
+    )
+
+
+def address(family: int, packed: bytes) -> str:
+    """As the database spells it, which for some IPv6 addresses libc does not."""
+    spelt = socket.inet_ntop(family, packed)
+    return str(addresses.address(spelt)) if ":" in spelt and "." in spelt else spelt
 
 
 def text(found: dict[int, bytes], kind: int) -> str:

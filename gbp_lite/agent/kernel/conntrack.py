@@ -5,10 +5,8 @@ numbers here are those of ``linux/netfilter/nfnetlink_conntrack.h``.
 """
 
 import contextlib
-import os
 import pathlib
 import socket
-import struct
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, Self
 
@@ -16,17 +14,12 @@ from pyroute2 import netlink
 from pyroute2.netlink import nfnetlink
 from pyroute2.netlink.nfnetlink import nfctsocket
 
-from gbp_lite.agent import system
-from gbp_lite.agent.kernel import attributes
+from gbp_lite.agent.kernel import attributes, netfilter
 from gbp_lite.model import addresses
 
-# The message's length, type and flags, and the address family.
-_HEADER = struct.Struct("=IHH8xB3x")
-_STATUS = struct.Struct("=16xi")
 _ORIGINAL, _REPLY, _MARK = 1, 2, 8
 _ADDRESSES, _TRANSPORT = 1, 2
 _PROTOCOL, _SOURCE_PORT, _DESTINATION_PORT = 1, 2, 3
-_MESSAGE_BYTES = 1 << 16
 # With more, parsing every connection is quicker than searching it for each.
 _MOST_SOUGHT = 32
 
@@ -47,8 +40,8 @@ class Direction(NamedTuple):
         source, destination = attributes.split(found[_ADDRESSES]).values()
         transport = attributes.split(found[_TRANSPORT])
         return cls(
-            _text(family, source),
-            _text(family, destination),
+            attributes.address(family, source),
+            attributes.address(family, destination),
             int.from_bytes(transport[_PROTOCOL]),
             int.from_bytes(transport.get(_SOURCE_PORT, b"")),
             int.from_bytes(transport.get(_DESTINATION_PORT, b"")),
@@ -65,24 +58,15 @@ class Connection(NamedTuple):
     key: bytes
 
 
-def _text(family: int, packed: bytes) -> str:
-    text = socket.inet_ntop(family, packed)
-    # As the database spells it, which for some IPv6 addresses libc does not.
-    return str(addresses.address(text)) if ":" in text and "." in text else text
-
-
 class Conntrack:
     """One namespace's table. A refusal is raised as ``OSError``."""
 
     def __init__(self, namespace: pathlib.Path) -> None:
-        with system.inside(namespace):
-            self._socket = socket.socket(
-                socket.AF_NETLINK, socket.SOCK_RAW, netlink.NETLINK_NETFILTER
-            )
+        self._netfilter = netfilter.Netfilter(namespace)
 
     def close(self) -> None:
         """Let go of the namespace."""
-        self._socket.close()
+        self._netfilter.close()
 
     def connections(self, near: Collection[str] = ()) -> Iterator[Connection]:
         """All, or at least those that have an address in ``near``. Read to the end."""
@@ -90,8 +74,8 @@ class Conntrack:
         wants_all = not sought or len(sought) > _MOST_SOUGHT
         for message in self._ask(nfctsocket.IPCTNL_MSG_CT_GET, netlink.NLM_F_DUMP):
             if wants_all or any(map(message.__contains__, sought)):
-                *_, family = _HEADER.unpack_from(message)
-                found = attributes.split(message[_HEADER.size :])
+                family, body = netfilter.opened(message)
+                found = attributes.split(body)
                 yield Connection(
                     Direction.parse(family, found[_ORIGINAL]),
                     Direction.parse(family, found[_REPLY]),
@@ -118,17 +102,4 @@ class Conntrack:
         self, command: int, flags: int, body: bytes = b"", family: int = 0
     ) -> Iterator[bytes]:
         kind = nfnetlink.NFNL_SUBSYS_CTNETLINK << 8 | command
-        flags |= netlink.NLM_F_REQUEST
-        header = _HEADER.pack(_HEADER.size + len(body), kind, flags, family)
-        self._socket.send(header + body)
-        while True:
-            data, offset = self._socket.recv(_MESSAGE_BYTES), 0
-            while offset < len(data):
-                length, kind, _, _ = _HEADER.unpack_from(data, offset)
-                if kind in (netlink.NLMSG_DONE, netlink.NLMSG_ERROR):
-                    (status,) = _STATUS.unpack_from(data, offset)
-                    if status:
-                        raise OSError(-status, os.strerror(-status))
-                    return
-                yield data[offset : offset + length]
-                offset += length
+        return self._netfilter.ask(netfilter.message(kind, flags, body, family))

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from gbp_lite.cli.parser import files, operations, stored
+from gbp_lite.cli.parser import files, operations, stored, traffic
 from gbp_lite.cli.parser.commands import Commands, global_options
 
 
@@ -28,6 +28,6 @@ def build() -> argparse.ArgumentParser:
     )
     global_options(parser, "")
     commands = Commands(parser)
-    for module in (files, stored, operations):
+    for module in (files, stored, traffic, operations):
         module.declare(commands)
     return parser

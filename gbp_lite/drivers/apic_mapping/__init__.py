@@ -43,7 +43,7 @@ class ApicMappingDriver(ConvergingDriver):
 
     requires = ("resource_mapping",)
     # A contract joins whole EPGs, not single addresses, and a leaf answers no names.
-    unsupported_grants = (Cause.NAME_SERVICE, Cause.GATEWAY_NAME_SERVICE)
+    unsupported_grants = (Cause.NAME_SERVICE, Cause.GATEWAY_NAME_SERVICE, Cause.AUDIT)
 
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         try:

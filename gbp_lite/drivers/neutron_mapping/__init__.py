@@ -25,7 +25,7 @@ class NeutronMappingDriver(ConvergingDriver):
 
     requires = ("resource_mapping",)
     # A Neutron router answers no names.
-    unsupported_grants = (Cause.GATEWAY_NAME_SERVICE,)
+    unsupported_grants = (Cause.GATEWAY_NAME_SERVICE, Cause.AUDIT)
     extension_attributes = mirrors.ATTRIBUTES
 
     def initialize(self, conf: cfg.ConfigOpts) -> None:

@@ -14,8 +14,8 @@ class OvnMappingDriver(ConvergingDriver):
     """Maps L3 policies to routers, networks to switches, and groups to port groups."""
 
     requires = ("resource_mapping",)
-    # An OVN router answers no names.
-    unsupported_grants = (Cause.GATEWAY_NAME_SERVICE,)
+    # An OVN router answers no names, and a metered log is too lossy to learn from.
+    unsupported_grants = (Cause.GATEWAY_NAME_SERVICE, Cause.AUDIT)
 
     def initialize(self, conf: cfg.ConfigOpts) -> None:
         try:

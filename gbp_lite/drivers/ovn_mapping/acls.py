@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gbp_lite import Traffic
+from gbp_lite.drivers.ovn_mapping import denials
 from gbp_lite.drivers.ovn_mapping.rows import (
     Ref,
     Row,
@@ -22,6 +23,7 @@ from gbp_lite.topology import FloatingAddress, Grant, Uplink
 DENY_GROUP = port_group("deny")
 
 _BASE = Scope("base")
+_METER, _BAND = Ref("Meter", "denials"), Ref("Meter_Band", "denials")
 FROM, TO = "from-lport", "to-lport"
 DHCP_REQUEST = "udp.src == 68 && udp.dst == 67"
 
@@ -29,6 +31,8 @@ DHCP_REQUEST = "udp.src == 68 && udp.dst == 67"
 class Verdict(enum.Enum):
     """A priority and an action. The higher priority wins."""
 
+    #: Below the groups' own drops, which are there only to be logged.
+    DENY_UNLOGGED = 1000, "drop"
     DENY = 1001, "drop"
     ALLOW_OUTSIDE = 1002, "allow-related"
     ALLOW_TO_ROUTER = 1002, "allow"
@@ -103,11 +107,16 @@ def dialled_match(grant: Grant, address: str) -> str:
 
 
 class Maker:
-    """Makes the rows of one scope."""
+    """Makes the rows of one scope.
 
-    def __init__(self, owner: str, scope: Scope) -> None:
+    :param logs: whether its drops at targets' ports are logged. It must be of an L3
+        policy then.
+    """
+
+    def __init__(self, owner: str, scope: Scope, *, logs: bool = False) -> None:
         self._owner = owner
         self._scope = scope
+        self._logs = logs
 
     def name(self, ref: Ref) -> str:
         """A port group's or an address set's name in OVN."""
@@ -139,6 +148,16 @@ class Maker:
             port = "inport" if direction == FROM else "outport"
             match = f"{port} == @{self.name(holder)} && {match}"
         priority, action = verdict.value
+        logging: dict[str, object] = {"log": False}
+        logging |= {"name": [], "severity": [], "meter": []}
+        if self._logs and action == "drop" and holder.table == "Port_Group":
+            name, meter = denials.acl_name(self._scope.id), self.name(_METER)
+            logging = {
+                "log": True,
+                "name": [name],
+                "severity": ["info"],
+                "meter": [meter],
+            }
         return Row(
             Ref("ACL", f"{holder.key} {direction} {purpose}"),
             self._scope,
@@ -148,6 +167,7 @@ class Maker:
                 "match": match,
                 "action": action,
                 "options": {},
+                **logging,
             },
             (holder, "acls"),
             needs=tuple(needs),
@@ -177,7 +197,16 @@ class Maker:
         return self.acl(segment, TO, f"{id} {purpose}", match, verdict)
 
 
-def default_deny(owner: str, all_ports: list[Ref] | None) -> Iterator[Row]:
+def meter(owner: str, packets_a_second: int) -> Iterator[Row]:
+    """What limits the log. It is fair, so each ACL has that many of its own."""
+    band = {"action": "drop", "rate": packets_a_second, "burst_size": packets_a_second}
+    yield Row(_BAND, _BASE, band)
+    yield Maker(owner, _BASE).named(_METER, unit="pktps", bands=[_BAND], fair=[True])
+
+
+def default_deny(
+    owner: str, all_ports: list[Ref] | None, *, logs: bool
+) -> Iterator[Row]:
     """The port group that every target is in, whose ACLs drop all but ARP and DHCP.
 
     :param all_ports: None to leave it the ports that it has.
@@ -187,8 +216,9 @@ def default_deny(owner: str, all_ports: list[Ref] | None) -> Iterator[Row]:
         yield make.named(DENY_GROUP)
     else:
         yield make.named(DENY_GROUP, ports=all_ports)
+    deny = Verdict.DENY_UNLOGGED if logs else Verdict.DENY
     for direction in (FROM, TO):
-        yield make.acl(DENY_GROUP, direction, "all", "1", Verdict.DENY)
+        yield make.acl(DENY_GROUP, direction, "all", "1", deny)
         yield make.acl(DENY_GROUP, direction, "arp", "arp", Verdict.ALLOW_STATELESS)
     discovery = f"ip4.dst == 255.255.255.255 && {DHCP_REQUEST}"
     yield make.acl(DENY_GROUP, FROM, "dhcp", discovery, Verdict.ALLOW_STATELESS)

@@ -32,10 +32,11 @@ Members = Mapping[str, Sequence[Ref]]
 class Filters:
     """One L3 policy's filters, part by part. In each, a row follows what it names."""
 
-    def __init__(self, owner: str, topology: Topology) -> None:
+    def __init__(self, owner: str, topology: Topology, *, logs: bool = False) -> None:
         self._owner = owner
+        self._logs = logs
         self._topology = topology
-        self._families = sorted(set(map(version, topology.pools)))
+        self._families = topology.ip_versions
         self._group_ids = {group.id for group in topology.groups}
         self._all_floating = [
             floating
@@ -60,7 +61,7 @@ class Filters:
                 self._grants[grant.rule_set_id or grant.sources[0]].append(grant)
 
     def _rows(self, part: str) -> Maker:
-        return Maker(self._owner, Scope(self._topology.id, part))
+        return Maker(self._owner, Scope(self._topology.id, part), logs=self._logs)
 
     @functools.cached_property
     def sides(self) -> dict[str, dict[str, list[str]]]:
@@ -83,6 +84,9 @@ class Filters:
         """Its port group, and what its targets may do without a rule set."""
         make, holder = self._rows(group.id), port_group(group.id)
         yield make.named(holder, ports=list(members[group.id]))
+        if self._logs:
+            for direction in (FROM, TO):
+                yield make.acl(holder, direction, "denied", "ip", Verdict.DENY)
         if servers := self._servers_by_group.get(group.id, []):
             terms = (dialled_match(self._name_service[ip], ip) for ip in servers)
             match = "(" + " || ".join(f"({term})" for term in terms) + ")"

@@ -66,6 +66,16 @@ OPTIONS = [
             "ovn-northd."
         ),
     ),
+    cfg.IntOpt(
+        "log_denials",
+        default=0,
+        min=0,
+        max=100_000,
+        help=(
+            "Packets a second that each chassis logs of those denied, for each group "
+            "and direction. `gbp-lite flows --ovn-log` reads that log. 0: none."
+        ),
+    ),
     cfg.StrOpt(
         "owner",
         default="gbp_lite",

@@ -40,15 +40,21 @@ class Renderer:
         selection.add_policy(self._context)
         selection.add_targets(self._context)
         ports = self._ports(selection.ports)
-        base = acls.default_deny(self._options.owner, [port.ref for port in ports])
+        base = self._base([port.ref for port in ports])
         return [*base, *self._policy(selection), *ports], list(map(Search, rows.TABLES))
 
     def selected(self, selection: Selection) -> tuple[list[Row], list[Search]]:
         """The selected rows, and the searches that find their stored forms."""
         rendered = [*self._policy(selection), *self._ports(selection.ports)]
-        if selection.base or selection.ports:
-            rendered[:0] = acls.default_deny(self._options.owner, None)
+        if selection.base or selection.ports or self._options.log_denials:
+            rendered[:0] = self._base(None)
         return rendered, list(_searches(selection))
+
+    def _base(self, all_ports: list[Ref] | None) -> Iterator[Row]:
+        owner, rate = self._options.owner, self._options.log_denials
+        if rate:
+            yield from acls.meter(owner, rate)
+        yield from acls.default_deny(owner, all_ports, logs=bool(rate))
 
     def _policy(self, selection: Selection) -> list[Row]:
         """Also completes the selection with what follows from each topology."""
@@ -62,7 +68,8 @@ class Renderer:
             if not topology.router_id:
                 parts.whole = True
                 continue
-            filters = Filters(self._options.owner, topology)
+            logs = bool(self._options.log_denials)
+            filters = Filters(self._options.owner, topology, logs=logs)
             self._complete(parts, topology, filters)
             rendered += self._l3_policy(parts, topology, filters)
             if parts.edge:

@@ -28,6 +28,8 @@ TABLES = (
     "DHCP_Options",
     "Logical_Switch",
     "Logical_Router",
+    "Meter",
+    "Meter_Band",
 )
 
 #: The parts of an L3 policy that do not go by a resource's id.

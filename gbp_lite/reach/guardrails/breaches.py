@@ -39,14 +39,15 @@ class Breach:
     """Some traffic that is open, though ``guardrail`` denies it.
 
     :param grants: those that it passes by, which are two if it leaves and comes back.
-    :param destination_id: None for a name server outside.
+    :param source_id: None for the outside, in audit mode.
+    :param destination_id: None for the outside, where no external policy leads there.
     """
 
     guardrail: Resource
     policy: Policy
     grants: Sequence[Grant]
     traffic: Traffic
-    source_id: str
+    source_id: str | None
     destination_id: str | None
 
     @property
@@ -61,9 +62,8 @@ class Breach:
             return (
                 f"{causes} {verb} traffic pass that another project's guardrail denies"
             )
-        guardrail, destination = self.guardrail, "the outside"
-        if self.destination_id:
-            destination = self._party(self.destination_id, viewer)
+        guardrail = self.guardrail
+        destination = self._party(self.destination_id, viewer)
         if self.destination_id == self.source_id:
             destination = "itself"
         way = " at a floating address" if len(self.grants) > 1 else ""
@@ -74,7 +74,9 @@ class Breach:
             f"{destination}{way}"
         )
 
-    def _party(self, id: str, viewer: Viewer) -> str:
+    def _party(self, id: str | None, viewer: Viewer) -> str:
+        if id is None:
+            return "the outside"
         is_group = id in self.policy.groups
         kind = kinds.POLICY_TARGET_GROUP if is_group else kinds.EXTERNAL_POLICY
         return _name(kind, self.policy.party(id), viewer)
@@ -85,7 +87,9 @@ class Breach:
             return _name(kinds.POLICY_RULE_SET, rule_set, viewer)
         if grant.cause is Cause.MEMBERSHIP:
             return "intra_ptg_allow"
-        if viewer.may_see(self.policy.groups[self.source_id]):
+        if grant.cause is Cause.AUDIT:
+            return "audit mode"
+        if viewer.may_see(self.policy.groups[str(self.source_id)]):
             return f"the name server {grant.destination_addresses[0]}"
         return "a name server"
 
@@ -117,11 +121,12 @@ class Search:
             yield from self._direct(topology)
             yield from self._by_name(topology)
             yield from self._to_name_servers(topology)
+            yield from self._by_audit(topology)
         for departure, arrival in itertools.permutations(self._scene.topologies, 2):
             yield from self._out_and_in(departure, arrival)
 
     def _breach(
-        self, grants: Sequence[Grant], source_id: str, destination_id: str | None
+        self, grants: Sequence[Grant], source_id: str | None, destination_id: str | None
     ) -> Iterator[Breach]:
         """Nothing, unless all the grants allow the same denied traffic."""
         is_by_pattern = self._source.pattern or self._destination.pattern
@@ -148,11 +153,12 @@ class Search:
         ]
         return side.spans + _of_policies(topology, side.external_policy_ids) + by_name
 
+    def _sources_outside(self, topology: Topology) -> list[Span]:
+        side = self._source
+        return side.spans + _of_policies(topology, side.external_policy_ids)
+
     def _direct(self, topology: Topology) -> Iterator[Breach]:
-        sources_outside = _of_policies(topology, self._source.external_policy_ids)
-        openers = self._openers | _covering(
-            topology, self._source.spans + sources_outside
-        )
+        openers = self._openers | _covering(topology, self._sources_outside(topology))
         answerers = self._answerers | _covering(topology, self._protected(topology))
         for grant in topology.grants:
             # Two of each are enough to find a pair of different groups.
@@ -160,6 +166,19 @@ class Search:
             destinations = _first_two(grant.destinations, answerers) if sources else ()
             for source_id, destination_id in itertools.product(sources, destinations):
                 yield from self._breach([grant], source_id, destination_id)
+
+    def _by_audit(self, topology: Topology) -> Iterator[Breach]:
+        for grant, routed in _audit(topology):
+            sources = _first_two(grant.sources, self._openers)
+            destinations = _first_two(grant.destinations, self._answerers)
+            pairs: list[tuple[str | None, str | None]]
+            pairs = list(itertools.product(sources, destinations))
+            if addresses.intersect(routed, self._protected(topology)):
+                pairs += [(id, None) for id in sources]
+            if addresses.intersect(routed, self._sources_outside(topology)):
+                pairs += [(None, id) for id in destinations]
+            for pair in pairs:
+                yield from self._breach([grant], *pair)
 
     def _by_name(self, topology: Topology) -> Iterator[Breach]:
         """A name may resolve to any address that its external policy admits."""
@@ -220,8 +239,8 @@ class Search:
             return
         groups = {group.id: group for group in departure.groups}
         ways_out = list(self._ways_out(departure))
-        for inbound in arrival.grants:
-            admitted = _of_policies(arrival, inbound.sources)
+        ways_in = [(way, _of_policies(arrival, way.sources)) for way in arrival.grants]
+        for inbound, admitted in (*ways_in, *_audit(arrival)):
             inside = set(inbound.destinations) if admitted else set()
             dialled = [floating for floating in exposed if floating.group_id in inside]
             for outbound, reached in ways_out if dialled else ():
@@ -251,6 +270,14 @@ class Search:
         for named in topology.domain_grants:
             if not self._openers.isdisjoint(named.sources):
                 yield names.as_grant(named), list(map(addresses.span, named.cidrs))
+        yield from _audit(topology)
+
+
+def _audit(topology: Topology) -> Iterator[tuple[Grant, list[Span]]]:
+    """Audit mode as a grant, with the outside addresses that are on both sides."""
+    if ids := topology.audit.group_ids:
+        grant = Grant("audit", Cause.AUDIT, ids, ids, (Traffic(),))
+        yield grant, list(map(addresses.span, topology.audit.cidrs))
 
 
 def _first_two(ids: Iterable[str], among: Collection[str]) -> list[str]:

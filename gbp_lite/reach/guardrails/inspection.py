@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from gbp_lite.model import kinds
 from gbp_lite.model.schema import Lookup, Resource
 from gbp_lite.reach import ends
 from gbp_lite.reach.guardrails.breaches import Breach, Host, Scene, Search
@@ -88,10 +89,14 @@ class Inspection:
         return groups
 
     def _guarded_peers(self, groups: ById) -> ById:
-        """Those on the other side of these groups' rule sets."""
-        users = policies.by_ids(self._lookup, _GROUP, groups, (PROVIDED, CONSUMED))
-        providers = self._guarded({PROVIDED: policies.referred(users, CONSUMED)})
-        return providers | self._guarded({CONSUMED: policies.referred(users, PROVIDED)})
+        """Those on the other side of these groups' rule sets, or in audit mode too."""
+        fields = (PROVIDED, CONSUMED, "enforcement")
+        users = policies.by_ids(self._lookup, _GROUP, groups, fields)
+        peers = self._guarded({PROVIDED: policies.referred(users, CONSUMED)})
+        peers |= self._guarded({CONSUMED: policies.referred(users, PROVIDED)})
+        if any(map(kinds.is_audited, users.values())):
+            peers |= self._guarded({"enforcement": [kinds.AUDIT]})
+        return peers
 
     def _may_leave_and_return(self) -> bool:
         """That takes two L3 policies, and a floating address."""

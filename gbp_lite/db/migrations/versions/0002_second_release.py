@@ -1,4 +1,8 @@
-"""Signs of life, a backlog, tags, times, ranges, guardrails, extensions, containers."""
+"""The second release.
+
+It adds signs of life, a backlog, tags, times, ranges, guardrails, extensions,
+containers and flows.
+"""
 
 from typing import Any
 
@@ -78,12 +82,37 @@ def upgrade() -> None:
     _add_guardrails()
     _add_extensions()
     _add_containers()
+    _add_flows()
     op.create_table(
         "retired_drivers",
         _column("driver", ExactText(128)),
         sa.PrimaryKeyConstraint("driver"),
         mysql_engine="InnoDB",
     )
+
+
+def _add_flows() -> None:
+    op.add_column(
+        "policy_target_groups",
+        sa.Column(
+            "enforcement", ExactText(32), nullable=False, server_default="enforce"
+        ),
+    )
+    for table in ("flows", "flow_losses", "flow_uses", "flow_watches", "flow_counts"):
+        op.create_table(
+            table,
+            _column("id", ExactText(32)),
+            _column("project_id", ExactText(255)),
+            _column("bucket", ExactText(128)),
+            _column("subject", sa.Text()),
+            _column("connections", sa.BigInteger()),
+            _column("first_at", sa.Double()),
+            _column("last_at", sa.Double()),
+            sa.PrimaryKeyConstraint("id"),
+            mysql_engine="InnoDB",
+        )
+        for column in ("project_id", "bucket", "last_at"):
+            _index(table, column)
 
 
 def _add_containers() -> None:

@@ -1,0 +1,1 @@
+"""Reads what the routers have noted, names it, and has it stored."""

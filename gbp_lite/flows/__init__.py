@@ -1,0 +1,1 @@
+"""What traffic has done: its totals, and what they say about the rules."""

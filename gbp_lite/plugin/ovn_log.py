@@ -1,0 +1,118 @@
+"""Turns the denials in a chassis's log into flows, which are not stored."""
+
+import collections
+import os
+from collections.abc import Iterator
+
+from gbp_lite import exceptions
+from gbp_lite.db.store import Store
+from gbp_lite.drivers.ovn_mapping import denials
+from gbp_lite.drivers.ovn_mapping.denials import Denial
+from gbp_lite.flows import lines
+from gbp_lite.flows.storing import FLOWS_OF_A_SOURCE
+from gbp_lite.model import durations, flows
+from gbp_lite.model.flows import Endpoint, Fate, Flow, Tally, Total
+from gbp_lite.topology import Topology, wiring
+from gbp_lite.topology import policy as policies
+from gbp_lite.topology.directory import Directory
+from gbp_lite.topology.topology import assemble
+
+_LONGEST_LINE = 4096
+
+
+class OvnLog:
+    """Each reading goes on where the last one ended, also after a rotation."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._inode = self._offset = 0
+        self._losses = Tally()
+        # The longest idle comes first in each.
+        self._buckets: dict[str, dict[Flow, Total]] = collections.defaultdict(dict)
+
+    def read(self, store: Store, project_id: str, since: float) -> Tally:
+        """All that the log has had for a project since then."""
+        routers: dict[str, _Router] = {}
+        for denial in filter(None, map(denials.parse, self._new_lines())):
+            if denial.l3_policy_id not in routers:
+                routers[denial.l3_policy_id] = _Router(store, denial.l3_policy_id)
+            flow = routers[denial.l3_policy_id].flow(denial)
+            owners = (
+                flow.project_id,
+                flow.source.project_id,
+                flow.destination.project_id,
+            )
+            if project_id in owners:
+                self._add(flow, Total(1, denial.at, denial.at))
+        found = (entry for flows in self._buckets.values() for entry in flows.items())
+        losses = self._losses.losses.items()
+        return Tally(
+            {flow: total for flow, total in found if total.last_at >= since},
+            {loss: total for loss, total in losses if total.last_at >= since},
+        )
+
+    def _add(self, flow: Flow, total: Total) -> None:
+        bucket = self._buckets[lines.bucket_of(flow)]
+        bucket[flow] = total + bucket.pop(flow, None)
+        if len(bucket) > FLOWS_OF_A_SOURCE:
+            oldest = next(iter(bucket))
+            self._losses.lose(
+                flows.loss_of(oldest, hides_use=False), bucket.pop(oldest)
+            )
+
+    def _new_lines(self) -> Iterator[str]:
+        if not os.path.isfile(self._path):
+            if self._inode:
+                return
+            raise exceptions.HTTPBadRequest(f"{self._path}: there is no such file")
+        with open(self._path, "rb") as log:
+            status = os.fstat(log.fileno())
+            if status.st_ino != self._inode or status.st_size < self._offset:
+                self._inode, self._offset = status.st_ino, 0
+            log.seek(self._offset)
+            while line := log.readline(_LONGEST_LINE):
+                if not line.endswith(b"\n") and len(line) < _LONGEST_LINE:
+                    return  # It is still being written.
+                self._offset += len(line)
+                yield line.decode(errors="replace").strip()
+
+
+class _Router:
+    """Names addresses by the targets that have them now, and had them then."""
+
+    def __init__(self, store: Store, l3_policy_id: str) -> None:
+        policy = policies.of_l3_policy(store, l3_policy_id)
+        assembled = assemble(policy, wiring.load(store, policy))
+        self._topology = topology = assembled.get(l3_policy_id, Topology(l3_policy_id))
+        self._directory = Directory(topology)
+        targets = wiring.targets(store, {"policy_target_group_id": list(policy.groups)})
+        self._owners = {ip: target for target in targets for ip in target.ip_addresses}
+        for uplink in topology.uplinks:
+            for floating in uplink.floating_addresses:
+                if owner := self._owners.get(floating.fixed_ip_address):
+                    self._owners[floating.ip_address] = owner
+        ids = [target.id for target in targets]
+        found = policies.by_ids(store, "policy_target", ids, ["created_at"])
+        self._made_at = {
+            id: durations.moment(target["created_at"] or "1970-01-01", 0)
+            for id, target in found.items()
+        }
+
+    def flow(self, denial: Denial) -> Flow:
+        """Of an L3 policy that is gone, it is no project's."""
+        return Flow(
+            self._topology.project_id,
+            self._topology.id,
+            Fate.DENIED,
+            self._end(denial, denial.source, is_near=denial.is_leaving),
+            self._end(denial, denial.destination, is_near=not denial.is_leaving),
+            flows.traffic_of(denial.protocol, denial.port),
+        )
+
+    def _end(self, denial: Denial, address: str, *, is_near: bool) -> Endpoint:
+        owner = self._owners.get(address)
+        if owner and self._made_at[owner.id] > denial.at:
+            owner = None
+        if owner and is_near and owner.mac_address != denial.mac_address:
+            owner = None
+        return self._directory.endpoint(address, owner)
