@@ -36,13 +36,13 @@ def measure(directory):
             yield f"Filter, {shape} of {groups}: {name}", figure
 
 
-def _connections_a_second(address):
+def connections_a_second(address, seconds=SECONDS):
     """One thread connects, accepts and resets, so it does all the kernel's work."""
     with system.inside(system.NAMESPACES / "t1-0"):
         listener = socket.create_server((address, PORT))
     reset, count = struct.pack("ii", 1, 0), 0
     with listener, system.inside(system.NAMESPACES / "t0-0"):
-        end = time.perf_counter() + SECONDS
+        end = time.perf_counter() + seconds
         while time.perf_counter() < end:
             with socket.socket() as client:
                 client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, reset)
@@ -50,15 +50,15 @@ def _connections_a_second(address):
                 accepted, _ = listener.accept()
             accepted.close()
             count += 1
-    return count / SECONDS
+    return count / seconds
 
 
-def _gigabits(address):
+def gigabits(address, seconds=SECONDS):
     with system.inside(system.NAMESPACES / "t1-0"):
         server = subprocess.Popen(["iperf3", "-s1"], stdout=subprocess.DEVNULL)
     time.sleep(0.3)
     with system.inside(system.NAMESPACES / "t0-0"):
-        argv = ["iperf3", "--json", "--time", str(SECONDS), "--client", address]
+        argv = ["iperf3", "--json", "--time", str(seconds), "--client", address]
         done = subprocess.run(argv, check=True, capture_output=True)
     server.wait()
     return json.loads(done.stdout)["end"]["sum_received"]["bits_per_second"] / 1e9
@@ -80,8 +80,8 @@ def _inside(directory, shape, groups):
         if kind == "filtered":
             host.start()
             host.stop()
-        rates[kind].append(_connections_a_second(address))
-        speeds[kind].append(_gigabits(address))
+        rates[kind].append(connections_a_second(address))
+        speeds[kind].append(gigabits(address))
     for name, runs, form in (
         ("connections/s", rates, ",.0f"),
         ("Gbit/s", speeds, ".1f"),

@@ -16,7 +16,7 @@ def status_command(args: argparse.Namespace) -> int:
         output.print_json(status)
     else:
         _print(status)
-        for warning in status["warnings"]:
+        for warning in status.get("warnings", ()):
             output.paragraph(f"Warning: {warning}.")
     return 0 if status["caught_up"] else 1
 

@@ -358,7 +358,7 @@ class Plugin:
         """The stored ``revision``, and how each of the ``backends`` stands with it.
 
         ``caught_up`` is true only if all of them enforce it. It covers all projects,
-        so show it only to admins.
+        so show it only to admins. While groups are in audit mode it has ``warnings``.
         """
         self._outside_transaction("status")
         return status.status(self._service)

@@ -17,12 +17,12 @@ def status(service: Service) -> dict[str, Any]:
 
     def read(store: Store) -> dict[str, Any]:
         found = backends.survey(store, service.delivery.drivers)
+        warnings = _warnings(service, store)
         return {
             "revision": store.transaction.revision,
             "caught_up": all(backend.caught_up for backend in found),
             "backends": list(map(_as_json, found)),
-            "warnings": _warnings(service, store),
-        }
+        } | ({"warnings": warnings} if warnings else {})
 
     return service.read(read)
 

@@ -174,7 +174,8 @@ def _no_such_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None
 
 
 def _falcon_app(api: Api) -> WSGIApplication:
-    app = falcon.App(middleware=[_Times(api), _RequestIds()])
+    app = falcon.App(middleware=[_Times(api)])
+    app.add_middleware(_RequestIds())
     app.add_sink(_no_such_route)
     app.req_options.strip_url_path_trailing_slash = True
     for kind in (Exception, falcon.HTTPError):

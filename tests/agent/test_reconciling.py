@@ -83,7 +83,9 @@ class ReconcilingTest(host.HostTestCase):
             listed.append(system.run("bridge", "fdb", "show", "state", "static"))
             listed.append(system.run("bridge", "link"))
             listed.append(system.run("tc", "qdisc"))
-            listed.append(system.run("nft", "list ruleset"))
+            ruleset = system.run("nft", "list ruleset")
+        # What the router notes of its traffic comes and goes.
+        listed.append(re.sub(r"(?s)set (pace|seen|lost|turned).*?\n\t}", "", ruleset))
         # A link that is made again gets another index.
         lines = re.sub(r"(?m)^\d+: |@\w+", "", "".join(listed)).splitlines()
         ports = {

@@ -262,6 +262,8 @@ class RandomPolicyTest(Lab):
         file = policies.generate(
             self.seed, dual_stack=True, source_nat=self.backend != "ovn", whole=True
         )
+        if self.backend == "linux" and self.seed == policies.LIVELY[-1]:
+            file = policies.with_audit_mode(file, self.seed)
         pairs = json.loads(
             self.lab(
                 self.write(file),

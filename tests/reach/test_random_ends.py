@@ -47,7 +47,7 @@ class RandomEndsTest(base.PluginTestCase):
         self.start()
         rng = random.Random(seed)
         file = policies.generate(seed, targets=True, dual_stack=True, whole=True)
-        file = with_ipv6_outside(file | {"guardrails": {}}, rng)
+        file = with_ipv6_outside(policies.with_audit_mode(file, seed), rng)
         self.apply(file)
         naive = policies.Naive(file)
         group_of = self.move_targets(naive, rng)

@@ -157,6 +157,7 @@ class Machine(stateful.RuleBasedStateMachine):
                 "name": rng.choice(_NAMES),
                 "tags": some(["x", "y"]),
                 "intra_ptg_allow": rng.random() < 0.5,
+                "enforcement": "audit" if rng.random() < 0.3 else "enforce",
                 "network_service_policy_id": one("network_service_policy"),
             },
             TARGET: {

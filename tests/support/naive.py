@@ -214,8 +214,19 @@ class Naive:
     def _asks_for_names(self, address, packet):
         return packet in NAME_SERVICE and address in self.name_servers
 
+    def _is_audited(self, *ends):
+        inside = [end for end in ends if end in self.groups]
+        if any(self.groups[name].get("enforcement") != "audit" for name in inside):
+            return False
+        if len(inside) == 2:
+            return len({self.groups[name].get("l2_policy") for name in inside}) == 1
+        (address,) = set(ends) - set(inside)
+        return any(self._segments_towards(inside[0], address))
+
     def passes(self, source, destination, packet):
         """Each end is a group's name or an outside address."""
+        if self._is_audited(source, destination):
+            return True
         if source in self.groups and destination in self.groups:
             one, other = self.groups[source], self.groups[destination]
             return (source == destination and one.get("intra_ptg_allow", True)) or (

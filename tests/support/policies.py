@@ -200,6 +200,15 @@ def _guardrails(naive, inside_ends, rng):
     return found
 
 
+def with_audit_mode(file, seed):
+    """The same with some groups in audit mode, and so without its guardrails."""
+    rng = random.Random(f"audit {seed}")
+    for group in file["policy_target_groups"].values():
+        if rng.random() < 0.4:
+            group["enforcement"] = "audit"
+    return file | {"guardrails": {}}
+
+
 def name_servers(seed, *, dual_stack=False):
     """For ``[resource_mapping] dns_nameservers``, to go with that seed's file."""
     rng = random.Random(f"name servers {seed}")

@@ -137,7 +137,7 @@ class Strangers:
         names = {
             (key.table, row.columns["name"]): key
             for key, row in self._rows.items()
-            if "name" in row.columns
+            if "name" in row.columns and key.table != "ACL"
         }
         for stranger, relation, table, name in self._mentions():
             if key := names.get((table, name)):

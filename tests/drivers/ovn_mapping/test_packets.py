@@ -8,9 +8,11 @@ import pathlib
 import socket
 
 from gbp_lite.agent import system
+from gbp_lite.lab import probes, world
 from tests.drivers.ovn_mapping import wire
 from tests.drivers.ovn_mapping.flows import PORT, Flows, Seen
 from tests.support import programs
+from tests.support.traffic import brief
 
 POLICY = """
 external_segments:
@@ -63,6 +65,44 @@ class PacketsTest(wire.LabTestCase):
             self.check_source_nat()
             self.check_a_new_fixed_address()
         self.check_tracked_floating_addresses()
+        self.check_the_log_of_denials()
+
+    def check_the_log_of_denials(self):
+        self.restart(ovn_mapping=self.settings["ovn_mapping"] | {"log_denials": 10})
+        self.plugin.audit(repair=True)
+        self.assertEqual([], self.plugin.audit())
+        ends = self.hosts
+        tried = {
+            "a1 c1 tcp/22": (ends["a1"], ends["c1"], "tcp", 22, 4),
+            "b1 a1 icmp": (ends["b1"], ends["a1"], "icmp", 0, 6),
+            "c1 b2 udp/53": (ends["c1"], ends["b2"], "udp", 53, 6),
+        }
+        sent = [
+            probes.Probe(
+                one.namespace,
+                one.address(ip),
+                other.address(ip),
+                *packet,
+                other.namespace,
+            )
+            for one, other, *packet, ip in tried.values()
+        ]
+
+        def logged():
+            self.assertEqual({"blocked"}, set(probes.send(sent).values()))
+            found = {}
+            for log in world.DIRECTORY.glob("*/*controller.log"):
+                listed = self.cli("flows", "--ovn-log", log, "-f", "json").json
+                found |= brief(listed["flows"])
+            return found.keys() >= {f"denied {flow}" for flow in tried} and found
+
+        programs.eventually(logged, "the denials")
+        with self.udp("a1") as sender, self.udp("b1", 5060) as listener:
+            self.assertTrue(wire.crosses(sender, listener, seconds=10))
+            for port in range(1000, 1500):
+                sender.sendto(b"x", (self.address("b1"), port))
+        scanned = [flow for flow in logged() if flow.startswith("denied a1 b1 udp")]
+        self.assertTrue(0 < len(scanned) < 250, len(scanned))
 
     def address(self, name, version=4):
         return self.hosts[name].address(version)
