@@ -55,8 +55,8 @@ def _cost(directory):
         costs = [1 - a / b for a, b in zip(runs[True], runs[False], strict=True)]
         low, middle, high = statistics.quantiles(costs)
         yield (
-            f"Recording: {name}",
-            f"on {on:,.1f}, off {off:,.1f}; cost {middle:.1%} ({low:.1%} to {high:.1%})",
+            f"Cost of recording: {name}",
+            f"on {on:,.1f}, off {off:,.1f}; {middle:.1%} ({low:.1%} to {high:.1%})",
         )
 
 
@@ -103,7 +103,7 @@ def huge(directory):
     for groups in (100, common.LARGE):
         host = agents.Host(directory, f"questions{groups}", common.chain(groups))
         for name, figure in _questions(host, groups):
-            yield f"{groups * 100:,} flows of {groups:,} groups: {name}", figure
+            yield f"{groups * 100:,} flows: {name}", figure
 
 
 def _questions(host, groups):

@@ -14,6 +14,8 @@ from gbp_lite.db.engine import Transaction
 from gbp_lite.model.flows import Total
 
 _IDS_AT_ONCE = 500
+# With more, the search would take longer than parsing every subject.
+_MOST_MENTIONS = 20
 
 
 class Line(NamedTuple):
@@ -35,7 +37,7 @@ class Line(NamedTuple):
     @property
     def id(self) -> str:
         """The same every time, so its row is found without a search."""
-        return hashlib.sha256(json.dumps(self).encode()).hexdigest()[:32]
+        return hashlib.sha256("\0".join(self).encode()).hexdigest()[:32]
 
 
 class Stored(NamedTuple):
@@ -69,11 +71,23 @@ class Totals:
         return self.table.c.id.in_(sa.bindparam("ids", expanding=True))
 
     def read(
-        self, transaction: Transaction, project_ids: Collection[str], since: float = 0
+        self,
+        transaction: Transaction,
+        project_ids: Collection[str],
+        since: float = 0,
+        mentions: Iterable[Collection[str]] = (),
     ) -> list[Stored]:
-        """The lines of some projects that have had any traffic since then."""
+        """The lines of some projects that have had any traffic since then.
+
+        :param mentions: lots of texts. A subject with none of a lot may be left out.
+        """
         columns = self.table.c
         query = sa.select(self.table).where(columns.last_at >= since)
+        for texts in mentions:
+            if 0 < len(texts) <= _MOST_MENTIONS:
+                spelt = (json.dumps(text) for text in texts)
+                has = (columns.subject.contains(it, autoescape=True) for it in spelt)
+                query = query.where(sa.or_(*has))
         return [
             _stored(row)
             for ids in _in_parts(project_ids)

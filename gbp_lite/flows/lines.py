@@ -1,6 +1,6 @@
 """How flows, losses, uses and watches are spelt in their tables."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from gbp_lite.db import totals
@@ -88,9 +88,14 @@ def of_count(fate: Fate, *, is_lost: bool) -> Line:
     return Line.of("", "", {"fate": fate, "is_lost": is_lost})
 
 
-def flows(transaction: Transaction, project_id: str, since: float) -> dict[Flow, Total]:
-    """Those that a project may see."""
-    found = totals.FLOWS.read(transaction, [project_id], since)
+def flows(
+    transaction: Transaction,
+    project_id: str,
+    since: float,
+    mentions: Iterable[Collection[str]] = (),
+) -> dict[Flow, Total]:
+    """Those that a project may see. See ``Totals.read`` for ``mentions``."""
+    found = totals.FLOWS.read(transaction, [project_id], since, mentions)
     return {flow(line.subject): line.total for line in found}
 
 

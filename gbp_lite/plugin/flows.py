@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from gbp_lite import exceptions
@@ -57,50 +57,95 @@ def blindness(store: Store, project_id: str) -> list[str]:
     return ["the agent is not recording this traffic yet; see [agent] record_flows"]
 
 
-def _stored(store: Store, project_id: str, since: float) -> Tally:
-    found = lines.flows(store.transaction, project_id, since)
-    return Tally(found, lines.losses(store.transaction, project_id, since))
-
-
 def flows(
     service: Service, actor: Actor, query: Query, source: Source | None = None
 ) -> Json:
     """What ``flows -f json`` prints, from the database or else from ``source``."""
     project_id, viewer = questions.project_of(actor), Viewer(actor.viewer)
-    only_denied = arguments.flag("denied", query.denied)
     limit = arguments.limit(query.limit)
 
     def read(store: Store) -> Json:
-        now = store.transaction.now
-        since = arguments.since(query.since, now)
-        tally = (source or _stored)(store, project_id, since)
-        page = _Page(store, viewer, tally)
-        is_wanted = page.chooser(project_id, query.group)
-
-        def is_shown(fate: Fate, *both: Endpoint) -> bool:
-            is_hidden = only_denied and fate is Fate.ALLOWED
-            return not is_hidden and any(map(is_wanted, both))
-
-        found = {
-            flow: total
-            for flow, total in _merged(tally.flows).items()
-            if is_shown(flow.fate, flow.source, flow.destination)
-        }
-        chosen = _fairly(found, limit)
+        transaction = store.transaction
+        since = arguments.since(query.since, transaction.now)
+        choice = _Choice(store, project_id, viewer, query)
+        if source:
+            tally = source(store, project_id, since)
+        else:
+            stored = lines.flows(transaction, project_id, since, choice.mentions)
+            tally = Tally(stored, lines.losses(transaction, project_id, since))
+        found = _merged(
+            {flow: total for flow, total in tally.flows.items() if choice.takes(flow)}
+        )
+        if choice.unknown and not found:
+            raise choice.unknown
+        chosen, losses = (
+            _fairly(found, limit),
+            sorted(filter(choice.takes, tally.losses)),
+        )
+        page = _Page(store, viewer, [*chosen, *losses])
         misses = Misses(store, viewer, service.chain.unsupported_grants)
         return {
-            "now": durations.iso(now),
+            "now": durations.iso(transaction.now),
             "flows": [page.flow(flow, found[flow], misses) for flow in chosen],
             "omitted": len(found) - len(chosen),
-            "lost": [
-                page.loss(loss, total)
-                for loss, total in sorted(tally.losses.items(), key=lambda it: it[0])
-                if is_shown(loss.fate, loss.source)
-            ],
+            "lost": [page.loss(loss, tally.losses[loss]) for loss in losses],
             "warnings": [] if source else blindness(store, project_id),
         }
 
     return service.read(read)
+
+
+def _ends(record: Flow | Loss) -> tuple[Endpoint, ...]:
+    if isinstance(record, Loss):
+        return (record.source,)
+    return record.source, record.destination
+
+
+class _Choice:
+    """``group`` picks what that name means now, and the groups that had it."""
+
+    def __init__(
+        self, store: Store, project_id: str, viewer: Viewer, query: Query
+    ) -> None:
+        #: The error to raise, unless a group that is gone has had the name.
+        self.unknown: Exception | None = None
+        self._project_id = project_id
+        self._name = query.group
+        self._ids: set[str] = set()
+        self._fates = set(Fate)
+        if arguments.flag("denied", query.denied):
+            self._fates.remove(Fate.ALLOWED)
+        #: Texts of which a stored flow must have one in each lot.
+        self.mentions: list[Collection[str]] = [self._fates]
+        if self._name is None:
+            return
+        questions.require_text(group=self._name)
+        try:
+            self._ids = _ids_of(ends.find(store, project_id, self._name, viewer))
+        except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
+            self.unknown = error
+        self.mentions.append([self._name, *self._ids])
+
+    def takes(self, record: Flow | Loss) -> bool:
+        if record.fate not in self._fates:
+            return False
+        is_own = record.project_id == self._project_id
+        return self._name is None or any(
+            (is_own and end.group_id and end.group == self._name)
+            or self._ids.intersection(
+                (end.group_id, end.target_id, *end.external_policy_ids)
+            )
+            for end in _ends(record)
+        )
+
+
+def _ids_of(named: ends.End) -> set[str]:
+    own = named.target["id"] if named.target else named.group_id
+    if ids := set(filter(None, [own, named.external_policy_id, *named.matches])):
+        return ids
+    raise exceptions.HTTPBadRequest(
+        f"{quote(named.text)} is no group, target or external policy"
+    )
 
 
 def _merged(found: Mapping[Flow, Total]) -> dict[Flow, Total]:
@@ -134,18 +179,16 @@ def _fairly(found: Mapping[Flow, Total], limit: int | None) -> list[Flow]:
 class _Page:
     """Spells flows out, without the names that the viewer may not see."""
 
-    def __init__(self, store: Store, viewer: Viewer, tally: Tally) -> None:
+    def __init__(
+        self, store: Store, viewer: Viewer, shown: Iterable[Flow | Loss]
+    ) -> None:
         self._store = store
         self._viewer = viewer
-        self._ends = {
-            (flow.project_id, end)
-            for flow in tally.flows
-            for end in (flow.source, flow.destination)
-        }
-        group_ids = {end.group_id for _, end in self._ends}
-        group_ids.update(loss.source.group_id for loss in tally.losses)
-        self._shared = self._visible("policy_target_group", group_ids)
-        ids = {id for _, end in self._ends for id in end.external_policy_ids}
+        found = {end for record in shown for end in _ends(record)}
+        self._shared = self._visible(
+            "policy_target_group", (end.group_id for end in found)
+        )
+        ids = {id for end in found for id in end.external_policy_ids}
         self._outsiders = self._visible("external_policy", ids)
 
     def _visible(self, kind: str, ids: Iterable[str]) -> dict[str, str]:
@@ -153,32 +196,6 @@ class _Page:
             self._store, kind, ids, ["name", "project_id", "shared"]
         )
         return {it["id"]: it["name"] for it in self._viewer.visible(found.values())}
-
-    def chooser(self, project_id: str, name: str | None) -> Callable[[Endpoint], bool]:
-        """Whether an end is what the name means now, or was in a group of that name."""
-        if name is None:
-            return lambda _: True
-        questions.require_text(group=name)
-        ids = {
-            end.group_id
-            for owner, end in self._ends
-            if end.group == name and owner == project_id
-        }
-        try:
-            named = ends.find(self._store, project_id, name, self._viewer)
-        except exceptions.GbpResourceNotFound:
-            if not ids:
-                raise
-        else:
-            own = named.target["id"] if named.target else named.group_id
-            ids.update(filter(None, [own, named.external_policy_id, *named.matches]))
-        if not ids:
-            raise exceptions.HTTPBadRequest(
-                f"{quote(name)} is no group, target or external policy"
-            )
-        return lambda end: (
-            not ids.isdisjoint((end.group_id, end.target_id, *end.external_policy_ids))
-        )
 
     def _end(self, end: Endpoint, owner: str) -> Json:
         may_see = self._viewer.may_see

@@ -28,7 +28,7 @@ class Clerk:
         self._service = service
         self._hauls: collections.deque[Haul] = collections.deque()
         self._tally = Tally()
-        self._began = self._stored_at = time.monotonic()
+        self._began = self._stored_at = self._rested_at = time.monotonic()
         self._is_failing = False
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="flows", daemon=True)
@@ -59,13 +59,15 @@ class Clerk:
 
     def _is_due(self) -> bool:
         now = time.monotonic()
+        if now < self._rested_at:
+            return False
         # So the stored watch is never much shorter than the true one.
         patience = min((now - self._began) / 4, _LONGEST_IDLE_SECONDS)
         tally = self._tally
         return bool(tally.flows or tally.losses) or now - self._stored_at > patience
 
     def _store(self) -> None:
-        self._stored_at = time.monotonic()
+        self._stored_at, busy_since = time.monotonic(), time.thread_time()
         try:
             self._service.record_flows(self._tally, self._retention)
         except exceptions.DatabaseError as error:
@@ -74,3 +76,5 @@ class Clerk:
             self._is_failing = True
         else:
             self._is_failing, self._tally = False, Tally()
+        # However many flows there are, the loop and the writers get most of the time.
+        self._rested_at = time.monotonic() + 2 * (time.thread_time() - busy_since)
