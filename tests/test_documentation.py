@@ -106,18 +106,38 @@ class GuardrailPageTest(base.TestCase):
 
 
 class HostPageTest(base.TestCase):
-    def test_from_nothing_to_two_workloads(self):
-        page = base.ROOT / "docs/linux-host.rst"
-        ini = blocks(page, "ini")[0].replace("/var/lib/gbp-lite", str(self.directory))
-        self.write(ini, "gbp-lite.ini")
-        script = blocks(page, "console")[0].replace("# ", "")
+    def test_the_page_on_flows_shows_real_output(self):
+        page = base.ROOT / "docs/flows.rst"
+        console = "".join(blocks(page, "console"))
+        # A line of a policy file's comments looks like a prompt too.
+        command = re.compile(r"^# ((?:gbp-lite|sed|head) .*)\n", re.M)
+        (start,), commands = blocks(page, "sh"), command.findall(console)
+        script = "\n".join([f"{{ {start} }} > /dev/null", "set -e", *commands])
+        (self.directory / "etc").symlink_to(base.ROOT / "etc")
+        done = self.shell(script, self.directory)
+        shown, printed = (
+            sorted(
+                re.sub(r"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d|\d+ seconds?", "", text).split()
+            )
+            for text in (command.sub("", console), done.stdout)
+        )
+        self.assertEqual(shown, printed)
+
+    def shell(self, script, directory, flags="-c"):
         path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}:/usr/sbin"
         done = subprocess.run(
-            host.sandboxed(["sh", "-ec", script]),
-            cwd=base.ROOT,
+            host.sandboxed(["sh", flags, script]),
+            cwd=directory,
             env=os.environ | {"HOME": str(self.directory), "PATH": path},
             capture_output=True,
             text=True,
         )
         self.assertEqual(0, done.returncode, done.stdout + done.stderr)
-        self.assertIn("1 packets received", done.stdout)
+        return done
+
+    def test_from_nothing_to_two_workloads(self):
+        page = base.ROOT / "docs/linux-host.rst"
+        ini = blocks(page, "ini")[0].replace("/var/lib/gbp-lite", str(self.directory))
+        self.write(ini, "gbp-lite.ini")
+        script = blocks(page, "console")[0].replace("# ", "")
+        self.assertIn("1 packets received", self.shell(script, base.ROOT, "-ec").stdout)

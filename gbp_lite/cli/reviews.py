@@ -115,11 +115,12 @@ def print_diff(page: Page, diff: Diff) -> None:
 def _print_effects(page: Page, diff: Diff, marks: Marks) -> None:
     page.table(changes.VALUE_HEADINGS, changes.value_rows(diff.steps))
     moves = _moves(diff.steps)
-    modes = _modes(diff.steps)
+    modes = _modes(diff.traffic)
     if diff.traffic.blocks:
         _print_traffic(page, diff.traffic, marks, kept=False)
     elif diff.steps and not (moves or modes or diff.is_partial):
-        page.sentence("No traffic opens or closes.")
+        but = ", unless by audit mode" if diff.traffic.after.audited else ""
+        page.sentence(f"No traffic opens or closes{but}.")
     for mode, names in modes.items():
         page.sentence(_MODES[mode], output.some(names, page.most_names))
     if unmarked := marks.rest():
@@ -142,13 +143,12 @@ def _print_effects(page: Page, diff: Diff, marks: Marks) -> None:
         )
 
 
-def _modes(steps: Sequence[Step]) -> dict[str, list[str]]:
+def _modes(traffic: TrafficChanges) -> dict[str, list[str]]:
     """The groups that get another ``enforcement``, by the new one."""
-    modes = collections.defaultdict(list)
-    for step in steps:
-        if step.operation == "update" and "enforcement" in step.attributes:
-            modes[step.new["enforcement"]].append(step.name or step.id)
-    return modes
+    before, after = set(traffic.before.audited), set(traffic.after.audited)
+    remaining = {party.name for party in traffic.after.subjects}
+    modes = {kinds.AUDIT: after - before, kinds.ENFORCE: (before & remaining) - after}
+    return {mode: sorted(names) for mode, names in modes.items() if names}
 
 
 def _moves(steps: Sequence[Step]) -> dict[tuple[str, str], list[str]]:

@@ -44,10 +44,19 @@ class Item(NamedTuple):
 
 
 class Hits:
-    """``policy`` has all the users of the rule sets that are asked about."""
+    """Only traffic counts that the project's own rule sets or parties have a part in.
 
-    def __init__(self, policy: Policy, uses: Mapping[Use, Total]) -> None:
+    :param policy: has all the users of the project's rule sets.
+    """
+
+    def __init__(
+        self, policy: Policy, project_id: str, uses: Mapping[Use, Total]
+    ) -> None:
         self.policy = policy
+        resources = policy.groups | policy.external_policies | policy.rule_sets
+        self._own = {
+            id for id in resources if resources[id]["project_id"] == project_id
+        }
         self.clauses = functools.cache(self._in_force)
         #: By rule set, each item that has been used.
         self.totals: dict[str, dict[Item, Total]] = collections.defaultdict(dict)
@@ -86,6 +95,8 @@ class Hits:
     def _cells(self, way: Way, use: Use) -> Iterator[Item]:
         grant, pair = way.grant, (way.source_id, way.destination_id)
         if grant.rule_set_id is None or self._needs_no_rule(*pair):
+            return
+        if self._own.isdisjoint([grant.rule_set_id, *pair]):
             return
         consumer, provider = reversed(pair) if grant.from_providers else pair
         for clause in self.clauses(grant.rule_set_id):

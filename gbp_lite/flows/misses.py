@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection
 
-from gbp_lite.model.flows import Endpoint, Flow
+from gbp_lite.model.flows import Endpoint, Fate, Flow
 from gbp_lite.model.schema import Filters, Lookup, Resource
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.ends import End
@@ -53,9 +53,13 @@ class Misses:
 
     def nearest(self, flow: Flow) -> str:
         """What comes closest to allowing it."""
-        return self._ask(_end(flow.source), _end(flow.destination), flow.traffic)
+        if miss := self._ask(_end(flow.source), _end(flow.destination), flow.traffic):
+            return miss
+        if flow.fate is Fate.AUDITED:
+            return "the rules allow it now"
+        return "the rules allow it now; they did not then, or an end was not attached"
 
-    def _answer(self, source: End, destination: End, traffic: Traffic) -> str:
+    def _answer(self, source: End, destination: End, traffic: Traffic) -> str | None:
         for id in filter(None, (source.group_id, destination.group_id)):
             if not self._lookup.list("policy_target_group", {"id": [id]}, ["id"]):
                 return "one of its groups has been deleted since"
@@ -70,7 +74,7 @@ class Misses:
             without=self._without,
         )
         if answer.verdict is Verdict.ALLOWED:
-            return "the rules allow it now; they did not then, or an end was detached"
+            return None
         return answer.reasons[-1 if answer.verdict is Verdict.PARTLY else 0]
 
 

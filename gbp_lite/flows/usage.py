@@ -24,7 +24,7 @@ class Usage:
         owners = {group["project_id"] for group in whole.groups.values()}
         self.uses = lines.uses(store.transaction, owners)
         self.policy = viewer.for_why(whole)
-        self.hits = Hits(self.policy, self.uses)
+        self.hits = Hits(self.policy, project_id, self.uses)
         self.parties = matrix.parties_of(self.policy, project_id)
         self._watches: dict[str, list[Total]] = collections.defaultdict(list)
         for watch, total in lines.watches(store.transaction, owners).items():

@@ -1,5 +1,6 @@
 """``hits``, ``unused`` and ``learn``, as one caller asks them about its project."""
 
+import collections
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +14,7 @@ from gbp_lite.flows.hits import Item
 from gbp_lite.flows.usage import Usage
 from gbp_lite.model import durations
 from gbp_lite.model.flows import Fate
-from gbp_lite.model.text import counted, quote
+from gbp_lite.model.text import quote
 from gbp_lite.plugin import arguments, flows, questions
 from gbp_lite.policyfile import export, learn, tighten
 from gbp_lite.policyfile.rewrite import Rewrite
@@ -22,6 +23,9 @@ from gbp_lite.reach.visibility import Viewer
 
 #: Of one rule set. Those that have been used are all listed.
 MOST_IDLE_PAIRS = 100
+
+# With this many unanswered flows, a source looks like a scanner.
+_SCAN = 50
 
 Json = dict[str, Any]
 
@@ -174,18 +178,18 @@ def learned(service: Service, actor: Actor, since: object, tightens: bool) -> Js
 
 def _scanners(store: Store, project_id: str, since: float) -> list[str]:
     """A scan that connects to an open port cannot be told from a client."""
-    counts: dict[str, int] = {}
-    for loss, total in lines.losses(store.transaction, project_id, since).items():
-        if loss.fate is Fate.AUDITED:
-            who = (
-                f"group {quote(loss.source.group)}"
-                if loss.source.group_id
-                else "elsewhere"
-            )
-            counts[who] = counts.get(who, 0) + total.count
+    transaction, attempts = store.transaction, collections.Counter[str]()
+    tried = lines.flows(transaction, project_id, since, [[Fate.AUDITED]])
+    for flow in tried:
+        if flow.project_id == project_id and flow.fate is Fate.AUDITED:
+            attempts[flow.source.group] += not flow.is_answered
+    for loss, total in lines.losses(transaction, project_id, since).items():
+        if loss.project_id == project_id and loss.fate is Fate.AUDITED:
+            attempts[loss.source.group] += total.count
     return [
-        f"From {who} came a flood, such as a scan, of which "
-        f"{counted(count, 'attempt')} could not be listed. Check what has been learned "
+        f"From {f'group {quote(group)}' if group else 'outside'} came about {count:,} "
+        "attempts that nothing answered, as from a scan. Check what has been learned "
         "for that source, since an open port answers a scan too."
-        for who, count in sorted(counts.items())
+        for group, count in sorted(attempts.items())
+        if count >= _SCAN
     ]

@@ -205,7 +205,7 @@ class LearningTest(FlowsTestCase):
         self.wait_for("allowed web-1 web-2 tcp/9")
 
         learned = self.cli("learn", "--tighten").out
-        self.assertIn("From group 'jobs' came a flood", learned)
+        self.assertIn("From group 'jobs' came about", learned)
         self.apply(learned, "--prune")
         self.apply(
             learned.replace("enforcement: audit", "enforcement: enforce"), "--wait"

@@ -150,6 +150,12 @@ class HitsTest(UsageTestCase):
         Recorder(self, "other").saw("allowed", "u", "s", "tcp/80").watched(60).store()
         self.assertNotIn("web'", str(self.unused()))
         self.assertNotIn("secret", str(self.plugin.hits(base.member("test"))))
+        self.apply(
+            "project: third\n"
+            "external_policies: {x: {external_segments: [], consumes: web}}"
+        )
+        (shared,) = self.plugin.hits(base.member("third"))["rule_sets"]
+        self.assertEqual(0, shared["count"])
 
 
 class PlanTest(UsageTestCase):
