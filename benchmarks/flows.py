@@ -1,6 +1,7 @@
 """What recording costs the traffic, what a scan costs everybody, and the questions."""
 
 import collections
+import contextlib
 import itertools
 import json
 import pathlib
@@ -126,13 +127,26 @@ def _questions(host, groups):
             tallies.append(Tally())
         tallies[-1].add(flow, Total(1, now, now))
     retention = Retention(7, 100_000)
+    file, write, locks = pathlib.Path(service.database.path), service.database.write, []
+    size = file.stat().st_size
+
+    @contextlib.contextmanager
+    def timed_write():
+        began = time.perf_counter()
+        with write() as transaction:
+            yield transaction
+        locks.append(time.perf_counter() - began)
+
+    service.database.write = timed_write
     stores = [
         common.timed(lambda tally=tally: host.service.record_flows(tally, retention))
         for tally in tallies
     ]
-    yield "store 2,000", f"{common.ms(stores):.0f} ms"
+    yield "store 2,000", f"{common.ms(stores):.0f} ms, {common.ms(locks):.0f} locked"
+    yield "size", f"{(file.stat().st_size - size) / 1e6:.0f} MB"
     questions = {
         "flows": lambda: host.plugin.flows(ADMIN),
+        "the latest 100": lambda: host.plugin.flows(ADMIN, limit=100),
         "flows of one group": lambda: host.plugin.flows(ADMIN, group="g1"),
         "unused": lambda: host.plugin.unused(ADMIN),
         "learn": lambda: host.plugin.learn(ADMIN),

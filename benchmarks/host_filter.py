@@ -78,7 +78,7 @@ def _inside(directory, shape, groups):
             system.run("nft", "-f", "-", text=f"flush ruleset\n{tables}\n")
             system.batch(["rule flush", *OPENING])
         if kind == "filtered":
-            host.start()
+            host.start(record_flows=False)
             host.stop()
         rates[kind].append(connections_a_second(address))
         speeds[kind].append(gigabits(address))

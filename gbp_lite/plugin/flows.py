@@ -78,10 +78,8 @@ def flows(
         )
         if choice.unknown and not found:
             raise choice.unknown
-        chosen, losses = (
-            _fairly(found, limit),
-            sorted(filter(choice.takes, tally.losses)),
-        )
+        chosen = _fairly(found, limit)
+        losses = sorted(filter(choice.takes, tally.losses))
         page = _Page(store, viewer, [*chosen, *losses])
         misses = Misses(store, viewer, service.chain.unsupported_grants)
         return {
@@ -199,25 +197,18 @@ class _Page:
 
     def _end(self, end: Endpoint, owner: str) -> Json:
         may_see = self._viewer.may_see
-        target, target_id, group, group_id = (
-            end.target,
-            end.target_id,
-            end.group,
-            end.group_id,
-        )
-        if target_id and not may_see({"project_id": end.project_id}):
-            target, target_id = PRIVATE, ""
-        if group_id and not (
-            may_see({"project_id": owner}) or group_id in self._shared
-        ):
-            group, group_id = PRIVATE, ""
+        if end.target_id and not may_see({"project_id": end.project_id}):
+            end = end._replace(target=PRIVATE, target_id="")
+        is_open = may_see({"project_id": owner}) or end.group_id in self._shared
+        if end.group_id and not is_open:
+            end = end._replace(group=PRIVATE, group_id="")
         known = self._outsiders.keys() & end.external_policy_ids
         return {
             "address": end.address or None,
-            "target": target or target_id or None,
-            "target_id": target_id or None,
-            "group": group or group_id or None,
-            "group_id": group_id or None,
+            "target": end.target or end.target_id or None,
+            "target_id": end.target_id or None,
+            "group": end.group or end.group_id or None,
+            "group_id": end.group_id or None,
             "outside": end.is_outside,
             "external_policies": sorted(self._outsiders[id] or id for id in known),
         }
