@@ -144,6 +144,7 @@ class _Agent:
             self._pace.hear()
         if self._position is None:
             self._reporter.begin()
+            self._service.note_recording(is_on=self._service.conf.agent.record_flows)
             self._heartbeat.progress()
         if self._position is None or not self._is_quiet(self._position):
             woken |= self._follow_log()

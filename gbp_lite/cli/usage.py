@@ -33,7 +33,7 @@ def hits_command(args: argparse.Namespace) -> int:
         output.print_json(answer)
     else:
         rows = [
-            [name, part, f"{counts['count']:,}", _ago(counts["last"], answer["now"])]
+            [name, part, *_hits(counts, answer["now"])]
             for rule_set in answer["rule_sets"]
             for name, part, counts in _parts(rule_set)
         ]
@@ -45,6 +45,13 @@ def hits_command(args: argparse.Namespace) -> int:
         output.paragraph(f"Traffic has been recorded for {watched} in all.")
     session.report(answer["warnings"])
     return 0
+
+
+def _hits(counts: Json, now: str) -> tuple[str, str]:
+    if counts["is_complete"]:
+        return f"{counts['count']:,}", _ago(counts["last"], now)
+    last = _ago(counts["last"], now) if counts["last"] else "unknown"
+    return f"{counts['count']:,} or more", last
 
 
 def _parts(rule_set: Json) -> Iterator[tuple[str, str, Json]]:

@@ -102,6 +102,10 @@ class AgentService:
         with self._service.database.write() as transaction:
             leases.sync(transaction, ended, begun)
 
+    def note_recording(self, *, is_on: bool) -> None:
+        """Let readers of flows know whether any are recorded. It takes no lock."""
+        agents.note_recording(self._service.database, is_on=is_on)
+
     def record_flows(self, tally: Tally, retention: Retention) -> None:
         """Add to the totals, and forget the expired. On a server it takes no lock."""
         storing.store(self._service.database, tally, retention)

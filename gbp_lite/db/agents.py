@@ -15,7 +15,7 @@ SILENCE_SECONDS = 12
 #: The position of an agent that has yet to compare its host with the policy.
 STARTING = -1
 
-_HEARTBEAT, _CHECK = "agent-alive", "agent-checked"
+_HEARTBEAT, _CHECK, _BLIND = "agent-alive", "agent-checked", "agent-blind"
 _AGENTS = tables.AGENTS.c
 _LATEST = sa.select(tables.AGENTS)
 _POSITIONS = sa.select(tables.STATE.c.last_change, _AGENTS.position, _AGENTS.asked)
@@ -114,11 +114,24 @@ def checked_at(transaction: Transaction) -> float | None:
     return pulses.read(transaction, _CHECK)
 
 
+def note_recording(database: Database, *, is_on: bool) -> None:
+    """Record whether the agent has been told to record flows."""
+    if is_on:
+        pulses.remove(database, _BLIND)
+    else:
+        _put_now(database, _BLIND)
+
+
+def is_blind(transaction: Transaction) -> bool:
+    """Whether the agent was last started with recording switched off."""
+    return pulses.read(transaction, _BLIND) is not None
+
+
 def retire(database: Database) -> None:
     """Leave the database as one that has never had an agent."""
     with database.write() as transaction:
         transaction.execute(tables.AGENTS.delete())
-    for name in (_HEARTBEAT, _CHECK):
+    for name in (_HEARTBEAT, _CHECK, _BLIND):
         pulses.remove(database, name)
 
 

@@ -4,40 +4,14 @@ import functools
 from collections.abc import Collection
 
 from gbp_lite.model.flows import Endpoint, Fate, Flow
-from gbp_lite.model.schema import Filters, Lookup, Resource
+from gbp_lite.model.remembering import Remembering
+from gbp_lite.model.schema import Lookup
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.ends import End
 from gbp_lite.reach.verdicts import Verdict
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.reach.why import why
 from gbp_lite.topology import Cause
-
-Resources = list[Resource]
-
-
-class _Remembering:
-    """A lookup for one snapshot. Its callers may add to what they get."""
-
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
-        self._known: dict[str, Resources] = {}
-
-    def get(
-        self, kind: str, id: str, fields: Collection[str] | None = None
-    ) -> Resource:
-        (found,) = self.list(kind, {"id": [id]}, fields)
-        return found
-
-    def list(
-        self,
-        kind: str,
-        filters: Filters | None = None,
-        fields: Collection[str] | None = None,
-    ) -> Resources:
-        question = repr((kind, filters, fields))
-        if question not in self._known:
-            self._known[question] = self._lookup.list(kind, filters, fields)
-        return [dict(resource) for resource in self._known[question]]
 
 
 class Misses:
@@ -46,7 +20,7 @@ class Misses:
     def __init__(
         self, lookup: Lookup, viewer: Viewer, without: Collection[Cause]
     ) -> None:
-        self._lookup = _Remembering(lookup)
+        self._lookup = Remembering(lookup)
         self._viewer = viewer
         self._without = {*without, Cause.AUDIT}
         self._ask = functools.cache(self._answer)

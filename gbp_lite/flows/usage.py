@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterable, Iterator
 
 from gbp_lite.db.store import Store
-from gbp_lite.flows import lines
+from gbp_lite.flows import lines, moves
 from gbp_lite.flows.hits import Hits, Item
 from gbp_lite.model import durations
 from gbp_lite.model.flows import Total
@@ -24,7 +24,9 @@ class Usage:
         owners = {group["project_id"] for group in whole.groups.values()}
         self.uses = lines.uses(store.transaction, owners)
         self.policy = viewer.for_why(whole)
-        self.hits = Hits(self.policy, project_id, self.uses)
+        self.hits = Hits(
+            self.policy, project_id, moves.with_moves(store, whole, self.uses)
+        )
         self.parties = matrix.parties_of(self.policy, project_id)
         self._watches: dict[str, list[Total]] = collections.defaultdict(list)
         for watch, total in lines.watches(store.transaction, owners).items():

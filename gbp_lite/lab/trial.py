@@ -3,20 +3,19 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from gbp_lite.agent import system
 from gbp_lite.core.service import Service
 from gbp_lite.lab import probes
 from gbp_lite.lab.probes import Outcome, Probe
 from gbp_lite.lab.world import Host
-from gbp_lite.model.schema import Filters, Lookup, Resource
+from gbp_lite.model.remembering import Remembering
+from gbp_lite.model.schema import Lookup
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.verdicts import Verdict
 from gbp_lite.reach.why import why
 from gbp_lite.topology import Cause, Grant, Topology
-
-Resources = list[Resource]
 
 _OTHER_PORTS = 6
 _ANY_PORT = 80
@@ -187,26 +186,6 @@ def _predicted(
     end = dataclasses.replace(destination.end, address=sent_to)
     allowed = why(lookup, source.end, end, traffic).verdict is Verdict.ALLOWED
     return Result(source, destination, traffic, probe, allowed)
-
-
-class Remembering:
-    """``why`` asks the same things for each port of a pair."""
-
-    def __init__(self, store: Lookup) -> None:
-        self.get = store.get
-        self._store = store
-        self._answers: dict[str, Resources] = {}
-
-    def list(
-        self,
-        kind: str,
-        filters: Filters | None = None,
-        fields: Collection[str] | None = None,
-    ) -> Resources:
-        key = repr((kind, filters, fields))
-        if key not in self._answers:
-            self._answers[key] = self._store.list(kind, filters, fields)
-        return self._answers[key]
 
 
 def _require_listeners(planned: Sequence[Result]) -> None:

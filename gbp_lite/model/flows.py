@@ -107,13 +107,13 @@ class Tally:
 
 def loss_of(flow: Flow, *, hides_use: bool) -> Loss:
     """What is left of a flow for which there is no room."""
-    source = flow.source if flow.source.target_id else nobody(flow.source.is_outside)
+    source = sender(flow.source)
     return Loss(flow.project_id, flow.l3_policy_id, flow.fate, source, hides_use)
 
 
-def nobody(is_outside: bool) -> Endpoint:
-    """Stands for all the addresses, outside or inside, that are no target's."""
-    return Endpoint("", is_outside=is_outside)
+def sender(end: Endpoint) -> Endpoint:
+    """Its target, or else all the addresses on its side that are no target's."""
+    return end._replace(address="", external_policy_ids=())
 
 
 def traffic_of(protocol: int, port: int) -> Traffic:

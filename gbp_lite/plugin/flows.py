@@ -3,8 +3,8 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Protocol
 
 from gbp_lite import exceptions
 from gbp_lite.core.request import Actor
@@ -20,15 +20,25 @@ from gbp_lite.plugin import arguments, questions
 from gbp_lite.reach import ends
 from gbp_lite.reach.visibility import PRIVATE, Viewer
 from gbp_lite.topology import policy as policies
+from gbp_lite.topology.rules import label
 
 DEFAULT_LIMIT = 10_000
+SWITCHED_OFF = "the agent is not recording traffic, as [agent] record_flows is false"
 
 # An idle agent stores its watch once a minute.
 _STALE_SECONDS = 150
 
 Json = dict[str, Any]
-#: Gives a project's flows and losses since some time.
-Source = Callable[[Store, str, float], Tally]
+
+
+class Source(Protocol):
+    """Where flows come from, in place of the database."""
+
+    #: As of the last reading.
+    warnings: list[str]
+
+    def read(self, store: Store, project_id: str, since: float) -> Tally:
+        """A project's flows and losses since then."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,12 +59,19 @@ def blindness(store: Store, project_id: str) -> list[str]:
         return ["only the Linux agent records traffic, and this database has none"]
     if not report.is_alive:
         return [f"{report.absence}, so the latest traffic is missing"]
-    watches = lines.watches(transaction, [project_id]).values()
-    if any(total.last_at > transaction.now - _STALE_SECONDS for total in watches):
-        return []
-    if not store.list("l3_policy", {"project_id": [project_id]}, ["id"]):
-        return []
-    return ["the agent is not recording this traffic yet; see [agent] record_flows"]
+    if agents.is_blind(transaction):
+        return [SWITCHED_OFF]
+    own = policies.find(store, "l3_policy", {"project_id": [project_id]}, ["name"])
+    watched_until = dict.fromkeys(own.keys() & report.errors.keys(), 0.0)
+    for watch, total in lines.watches(transaction, [project_id]).items():
+        if watch.l3_policy_id in own:
+            until = watched_until.get(watch.l3_policy_id, 0)
+            watched_until[watch.l3_policy_id] = max(until, total.last_at)
+    return [
+        f"L3 policy {label(own[id])} is no longer recorded; see `gbp-lite status`"
+        for id, until in watched_until.items()
+        if until < transaction.now - _STALE_SECONDS
+    ]
 
 
 def flows(
@@ -69,7 +86,7 @@ def flows(
         since = arguments.since(query.since, transaction.now)
         choice = _Choice(store, project_id, viewer, query)
         if source:
-            tally = source(store, project_id, since)
+            tally = source.read(store, project_id, since)
         else:
             stored = lines.flows(transaction, project_id, since, choice.mentions)
             tally = Tally(stored, lines.losses(transaction, project_id, since))
@@ -87,7 +104,7 @@ def flows(
             "flows": [page.flow(flow, found[flow], misses) for flow in chosen],
             "omitted": len(found) - len(chosen),
             "lost": [page.loss(loss, tally.losses[loss]) for loss in losses],
-            "warnings": [] if source else blindness(store, project_id),
+            "warnings": source.warnings if source else blindness(store, project_id),
         }
 
     return service.read(read)
@@ -100,12 +117,12 @@ def _ends(record: Flow | Loss) -> tuple[Endpoint, ...]:
 
 
 class _Choice:
-    """``group`` picks what that name means now, and the groups that had it."""
+    """``group`` picks what that name means now, and whatever had it before."""
 
     def __init__(
         self, store: Store, project_id: str, viewer: Viewer, query: Query
     ) -> None:
-        #: The error to raise, unless a group that is gone has had the name.
+        #: The error to raise, unless something that is gone has had the name.
         self.unknown: Exception | None = None
         self._project_id = project_id
         self._name = query.group
@@ -127,13 +144,17 @@ class _Choice:
     def takes(self, record: Flow | Loss) -> bool:
         if record.fate not in self._fates:
             return False
-        is_own = record.project_id == self._project_id
+        owner = record.project_id
         return self._name is None or any(
-            (is_own and end.group_id and end.group == self._name)
-            or self._ids.intersection(
-                (end.group_id, end.target_id, *end.external_policy_ids)
-            )
-            for end in _ends(record)
+            self._is_named(end, owner) for end in _ends(record)
+        )
+
+    def _is_named(self, end: Endpoint, owner: str) -> bool:
+        own_names = {(owner, end.group), (end.project_id, end.target)}
+        if self._name and (self._project_id, self._name) in own_names:
+            return True
+        return not self._ids.isdisjoint(
+            (end.group_id, end.target_id, *end.external_policy_ids)
         )
 
 

@@ -180,10 +180,10 @@ class InternalPlugin(Plugin):
         return questions.matrix(self._service, caller(context), group)
 
     def flow_reader(
-        self, context: RequestContext, log_path: str | None
+        self, context: RequestContext, log_paths: Sequence[str]
     ) -> Callable[[flows.Query], dict[str, Any]]:
-        """``flows``, to ask again and again. With a path it reads that log of OVN's."""
-        source = None if log_path is None else ovn_log.OvnLog(log_path).read
+        """``flows``, to ask again and again. It reads OVN's logs, if given any."""
+        source = ovn_log.OvnLogs(log_paths) if log_paths else None
         actor = caller(context)
         return lambda query: flows.flows(self._service, actor, query, source)
 

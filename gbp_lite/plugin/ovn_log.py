@@ -1,8 +1,8 @@
-"""Turns the denials in a chassis's log into flows, which are not stored."""
+"""Turns the denials in ovn-controller's logs into flows, which are not stored."""
 
 import collections
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gbp_lite import exceptions
 from gbp_lite.db.store import Store
@@ -20,20 +20,21 @@ from gbp_lite.topology.topology import assemble
 _LONGEST_LINE = 4096
 
 
-class OvnLog:
-    """Each reading goes on where the last one ended, also after a rotation."""
+class OvnLogs:
+    """It keeps their totals in memory, within the limit for each source."""
 
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._inode = self._offset = 0
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.warnings: list[str] = []
+        self._logs = list(map(_Log, dict.fromkeys(paths)))
         self._losses = Tally()
         # The longest idle comes first in each.
         self._buckets: dict[str, dict[Flow, Total]] = collections.defaultdict(dict)
 
     def read(self, store: Store, project_id: str, since: float) -> Tally:
-        """All that the log has had for a project since then."""
+        """All that they have had for a project since then."""
         routers: dict[str, _Router] = {}
-        for denial in filter(None, map(denials.parse, self._new_lines())):
+        new_lines = (line for log in self._logs for line in log.new_lines())
+        for denial in filter(None, map(denials.parse, new_lines)):
             if denial.l3_policy_id not in routers:
                 routers[denial.l3_policy_id] = _Router(store, denial.l3_policy_id)
             flow = routers[denial.l3_policy_id].flow(denial)
@@ -44,6 +45,11 @@ class OvnLog:
             )
             if project_id in owners:
                 self._add(flow, Total(1, denial.at, denial.at))
+        self.warnings = [
+            f"{log.path} has no line of ovn-controller's; if it is packed, unpack it"
+            for log in self._logs
+            if not log.is_plausible
+        ]
         found = (entry for flows in self._buckets.values() for entry in flows.items())
         losses = self._losses.losses.items()
         return Tally(
@@ -60,12 +66,25 @@ class OvnLog:
                 flows.loss_of(oldest, hides_use=False), bucket.pop(oldest)
             )
 
-    def _new_lines(self) -> Iterator[str]:
-        if not os.path.isfile(self._path):
+
+class _Log:
+    """Each reading goes on where the last one ended, also after a rotation."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        #: Whether any line so far has the form of ovn-controller's.
+        self.is_plausible = False
+        self._inode = self._offset = 0
+
+    def new_lines(self) -> Iterator[str]:
+        if not os.path.isfile(self.path):
             if self._inode:
                 return
-            raise exceptions.HTTPBadRequest(f"{self._path}: there is no such file")
-        with open(self._path, "rb") as log:
+            problem = (
+                "not a regular file" if os.path.exists(self.path) else "no such file"
+            )
+            raise exceptions.HTTPBadRequest(f"{self.path}: {problem}")
+        with open(self.path, "rb") as log:
             status = os.fstat(log.fileno())
             if status.st_ino != self._inode or status.st_size < self._offset:
                 self._inode, self._offset = status.st_ino, 0
@@ -74,7 +93,9 @@ class OvnLog:
                 if not line.endswith(b"\n") and len(line) < _LONGEST_LINE:
                     return  # It is still being written.
                 self._offset += len(line)
-                yield line.decode(errors="replace").strip()
+                text = line.decode(errors="replace").strip()
+                self.is_plausible = self.is_plausible or denials.is_log_line(text)
+                yield text
 
 
 class _Router:

@@ -5,9 +5,11 @@ from typing import Any
 
 from gbp_lite.core import backends
 from gbp_lite.core.service import Service
+from gbp_lite.db import agents
 from gbp_lite.db.store import Store
 from gbp_lite.model import durations
 from gbp_lite.model.text import quote
+from gbp_lite.plugin import flows
 from gbp_lite.policyfile import audit_mode
 from gbp_lite.topology import Cause
 
@@ -35,6 +37,8 @@ def _warnings(service: Service, store: Store) -> list[str]:
         f"in project {quote(project_id)}, {audit_mode.warning(groups)}"
         for project_id, groups in audited.items()
     ]
+    if audited and agents.is_blind(store.transaction):
+        lines.append(flows.SWITCHED_OFF)
     return lines + [
         f"driver {driver.name!r} has no audit mode, and still denies that traffic"
         for driver in service.chain.drivers

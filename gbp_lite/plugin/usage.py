@@ -41,6 +41,7 @@ def _counts(usage: Usage, item: Item) -> Json:
     return {
         "count": total.count if total else 0,
         "last": total and durations.iso(total.last_at),
+        "is_complete": not usage.hits.is_in_doubt(item, 0),
     }
 
 
@@ -157,9 +158,14 @@ def learned(service: Service, actor: Actor, since: object, tightens: bool) -> Js
                 "none of the project's traffic has been recorded in that time, so "
                 "everything would look unused"
             )
+        if tightens and flows.SWITCHED_OFF in warnings:
+            raise exceptions.Conflict(
+                f"{flows.SWITCHED_OFF}, so what is in use could look unused"
+            )
         exported = export.export(store, service.conf, usage.project_id, actor.viewer)
         rewrite = Rewrite(exported, usage.policy)
         rewrite.notes.append(f"Traffic was recorded for {durations.spelt(watched)}.")
+        rewrite.notes += (f"Warning: {warning}." for warning in warnings)
         if tightens:
             tighten.tighten(rewrite, usage, start)
         learn.learn(rewrite, usage, start)
@@ -184,7 +190,8 @@ def _scanners(store: Store, project_id: str, since: float) -> list[str]:
         if flow.project_id == project_id and flow.fate is Fate.AUDITED:
             attempts[flow.source.group] += not flow.is_answered
     for loss, total in lines.losses(transaction, project_id, since).items():
-        if loss.project_id == project_id and loss.fate is Fate.AUDITED:
+        # What was answered may have been lost too, but fills another bucket.
+        if loss.fate is Fate.AUDITED and attempts[loss.source.group] >= _SCAN:
             attempts[loss.source.group] += total.count
     return [
         f"From {f'group {quote(group)}' if group else 'outside'} came about {count:,} "

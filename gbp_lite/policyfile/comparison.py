@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable
 
 from gbp_lite.db.store import Store
-from gbp_lite.flows import cuts, lines
+from gbp_lite.flows import cuts, lines, moves
 from gbp_lite.model import kinds
 from gbp_lite.model.flows import Total
 from gbp_lite.model.traffic import NAME_SERVICE
@@ -48,6 +48,7 @@ class Comparison:
             owners &= {self._project_id}
         since = store.transaction.now - cuts.LATELY_SECONDS
         uses = lines.uses(store.transaction, owners, since)
+        uses = moves.with_moves(store, before, uses, since)
         return cuts.between(before, after, self._project_id, uses)
 
     def open_beyond(self, other: Policy) -> TrafficChanges:

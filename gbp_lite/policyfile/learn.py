@@ -12,7 +12,7 @@ from gbp_lite.flows.usage import Usage
 from gbp_lite.flows.uses import Use
 from gbp_lite.model import addresses, kinds, traffic
 from gbp_lite.model.flows import Total
-from gbp_lite.model.schema import Resource, timestamp
+from gbp_lite.model.schema import Kind, Resource, timestamp
 from gbp_lite.model.text import counted
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.policyfile import reader
@@ -22,7 +22,7 @@ from gbp_lite.reach import ranges
 
 _MOST_EXAMPLES = 5
 _MOST_UNANSWERED_PAIRS = 100
-_MOST_UNANSWERED_PORTS = 10
+_MOST_PORTS = 10
 _PORT_ZERO = (0, 0)
 
 
@@ -41,6 +41,8 @@ class _Lesson:
         self._answered: dict[Cell, Total] = {}
         self._unanswered: dict[Cell, Total] = {}
         self._vague: set[str] = set()
+        self._enforced: set[str] = set()
+        self._actions: dict[bool, str] = {}
         self._outsiders: dict[object, Resource] = {}
         for use, total in usage.uses.items():
             if use.is_audited and total.last_at >= since and self._is_wanting(use):
@@ -59,7 +61,14 @@ class _Lesson:
     def _sort(self, use: Use, total: Total) -> None:
         sides = use.source, use.destination
         ends = [side.group_id or side.address for side in sides]
-        if not (use.traffic and all(ends)):
+        groups = (self._groups[end] for end in ends if end in self._groups)
+        if not all(map(kinds.is_audited, groups)):
+            # It may have been shut on purpose, and a guardrail may deny it by now.
+            if use.is_needed and use.traffic:
+                self._enforced.add(
+                    f"{' -> '.join(map(self._name, ends))} {use.traffic}"
+                )
+        elif not (use.traffic and all(ends)):
             if use.is_needed:
                 self._vague.add(" -> ".join(map(self._name, ends)))
         elif use.traffic.ports != _PORT_ZERO:
@@ -86,6 +95,11 @@ class _Lesson:
                 "There was no room to record all that was answered, so rules may be "
                 f"missing for {ranges.listed(sorted(self._vague))}."
             )
+        if self._enforced:
+            notes.append(
+                "Left out, as its groups are no longer in audit mode: "
+                f"{ranges.listed(sorted(self._enforced), _MOST_PORTS)}."
+            )
         self._note_unanswered()
 
     def _side_name(self, ends: Collection[str]) -> str:
@@ -104,8 +118,17 @@ class _Lesson:
 
     def _add(self, box: Box) -> None:
         rewrite, (consumers, providers, entries) = self._rewrite, box
-        name = rewrite.add(RULE_SET, self._title(box), self._body(_simplified(entries)))
+        groups = (
+            self._groups[id] for id in self._groups.keys() & (consumers | providers)
+        )
+        is_shared = any(group["shared"] for group in groups)
+        body = self._body(_simplified(entries), is_shared)
+        name = rewrite.add(RULE_SET, self._title(box), body)
         rewrite.comments[name] += self._evidence(box)
+        if is_shared:
+            rewrite.comments[name].append(
+                "A shared group can use only shared rule sets."
+            )
         for side, ends, others in (
             (CONSUMES, consumers, providers),
             (PROVIDES, providers, consumers),
@@ -115,27 +138,35 @@ class _Lesson:
                 parties.append(self._outsider(name, outside, others))
             rewrite.join(parties, side, name)
 
-    def _body(self, entries: Iterable[Traffic]) -> Resource:
+    def _body(self, entries: Iterable[Traffic], is_shared: bool) -> Resource:
+        """``allow`` would mean the entries with its names, which may say otherwise."""
+        entries_of = self._rewrite.entries
+        taken = {*entries_of(kinds.POLICY_RULE), *entries_of(kinds.POLICY_CLASSIFIER)}
+        action = entries_of(kinds.POLICY_ACTION).get(ALLOW)
+        is_in_the_way = is_shared and action is not None and not action.get("shared")
         body = collections.defaultdict(list)
-        spelt_out = map(
-            self._rewrite.entries, (kinds.POLICY_RULE, kinds.POLICY_CLASSIFIER)
-        )
-        taken = set[str]().union(*spelt_out)
         for entry in entries:
-            if str(entry) in taken:
-                body["policy_rules"].append(self._rule(entry))
+            if is_in_the_way or str(entry) in taken:
+                body["policy_rules"].append(self._rule(entry, is_shared))
             else:
                 body["allow"].append(str(entry))
-        return dict(body)
+        return {**_sharing(is_shared), **body}
 
-    def _rule(self, entry: Traffic) -> str:
-        """``allow`` would mean the rule that has this name, which may be disabled."""
-        rewrite = self._rewrite
+    def _rule(self, entry: Traffic, is_shared: bool) -> str:
+        """Spells one out, with a classifier and an action that nothing else uses."""
+
+        def add(kind: Kind, name: str, body: Resource) -> str:
+            return self._rewrite.add(kind, name, _sharing(is_shared) | body)
+
+        if is_shared not in self._actions:
+            self._actions[is_shared] = add(kinds.POLICY_ACTION, "allow-learned", {})
         matches = {key: it for key, it in reader.classifier_of(entry).items() if it}
-        classifier = rewrite.add(kinds.POLICY_CLASSIFIER, str(entry), matches)
-        rewrite.entries(kinds.POLICY_ACTION).setdefault(ALLOW, {})
-        rule = {"policy_classifier": classifier, "policy_actions": [ALLOW]}
-        return rewrite.add(kinds.POLICY_RULE, str(entry), rule)
+        name = f"learned-{entry}"
+        rule = {
+            "policy_classifier": add(kinds.POLICY_CLASSIFIER, name, matches),
+            "policy_actions": [self._actions[is_shared]],
+        }
+        return add(kinds.POLICY_RULE, name, rule)
 
     def _outsider(
         self, rule_set: str, outside: frozenset[str], group_ids: Iterable[str]
@@ -201,6 +232,10 @@ class _Lesson:
             notes.append(f"  and {counted(more, 'more pair')}")
 
 
+def _sharing(is_shared: bool) -> Resource:
+    return {"shared": True} if is_shared else {}
+
+
 def _simplified(entries: Iterable[str]) -> list[Traffic]:
     return traffic.simplify(map(Traffic.parse, entries))
 
@@ -208,6 +243,6 @@ def _simplified(entries: Iterable[str]) -> list[Traffic]:
 def _ports(totals: Mapping[str, Total]) -> str:
     busiest = sorted(totals, key=lambda entry: (-totals[entry].count, entry))
     counts = [f"{entry} ({totals[entry].count:,})" for entry in busiest]
-    if len(counts) <= _MOST_UNANSWERED_PORTS:
+    if len(counts) <= _MOST_PORTS:
         return ", ".join(counts)
     return f"{ranges.listed(counts, 3)}, which looks like a scan"

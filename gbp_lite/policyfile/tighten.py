@@ -5,7 +5,7 @@ import itertools
 from gbp_lite.flows import cover
 from gbp_lite.flows.hits import Item
 from gbp_lite.flows.usage import Usage
-from gbp_lite.model import kinds
+from gbp_lite.model import durations, kinds
 from gbp_lite.model.schema import Resource
 from gbp_lite.policyfile.rewrite import CONSUMES, PROVIDES, RULE_SET, Rewrite
 from gbp_lite.reach import ranges
@@ -25,7 +25,9 @@ def tighten(rewrite: Rewrite, usage: Usage, since: float) -> None:
         if not _is_self_contained(usage, id):
             found = iter(_drop_users(rewrite, usage, id, since))
         unused = list(itertools.islice(found, _MOST_NOTES + 1))
-        notes += (f"  {usage.describe(item)}" for item in unused[:_MOST_NOTES])
+        for item in unused[:_MOST_NOTES]:
+            watched = durations.spelt(usage.watched_as_it_is(item, since))
+            notes.append(f"  {usage.describe(item)}, watched for {watched}")
         if unused[_MOST_NOTES:]:
             notes.append(f"  and more of {usage.describe(Item(id))}")
         if unused and _is_self_contained(usage, id):

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 from collections.abc import Collection, Iterator
 
-from gbp_lite.model import addresses, traffic
+from gbp_lite.model import addresses, kinds, traffic
 from gbp_lite.reach import blocks, ranges
 from gbp_lite.reach.blocks import Block
 from gbp_lite.reach.matrix import Access, Matrix, together
@@ -39,7 +39,8 @@ def lint(policy: Policy, project_id: str) -> Iterator[Note]:
         is_quarantine = not (
             group["intra_ptg_allow"] or group[PROVIDED] or group[CONSUMED]
         )
-        if matrix.parties[id] not in joined and not is_quarantine:
+        is_reached = matrix.parties[id] in joined or kinds.is_audited(group)
+        if not (is_reached or is_quarantine):
             yield Note(
                 id,
                 f"group {label(group)} is isolated: nothing reaches it, and it "

@@ -127,6 +127,8 @@ class RecordingTest(FlowsTestCase):
         system.batch(["link set lo up"])
         self.start_agent(record_flows=False, metrics_port=9697)
         self.assertPasses("a1", "b1", 85)
+        self.assertIn("record_flows is false", self.cli("unused").err)
+        self.assertIn("could look unused", self.cli("learn", "--tighten", status=1).err)
         self.assertNotIn("counter", host.nft(self.router, "list", "ruleset"))
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open("http://127.0.0.1:9697/metrics", timeout=30) as answer:

@@ -134,6 +134,7 @@ class ListingTest(Listing, base.PluginTestCase):
         self.cli("delete", "target", "web-1")
         self.cli("delete", "group", "web")
         (flow,) = self.flows(group="web")["flows"]
+        self.assertEqual([flow], self.flows(group="web-1")["flows"])
         self.assertEqual("web-1", flow["from"]["target"])
         self.assertIn("deleted", flow["reason"])
 

@@ -111,6 +111,7 @@ class HitsTest(UsageTestCase):
             [item for item in self.unused() if "sql" not in item or "jobs" in item],
         )
         self.assertIn("may have used rule set 'sql'", self.cli("unused").err)
+        self.assertRegex(self.cli("hits").out, "jobs -> db +0 or more +unknown")
         before = self.matrix()["jobs db"]
         self.assertIn("Kept, as not all", self.learn("--tighten"))
         self.assertEqual(before, self.matrix()["jobs db"])
@@ -195,6 +196,55 @@ class PlanTest(UsageTestCase):
 
 
 class LearnTest(UsageTestCase):
+    def setUp(self):
+        super().setUp()
+        self.apply(FILE.replace("targets:", "enforcement: audit, targets:"))
+
+    def test_it_learns_nothing_for_groups_that_are_enforced_again(self):
+        self.recorder.saw("answered", "web-1", "api-1", "tcp/22").store()
+        self.cli("set", "group", "api", "enforcement=enforce")
+        self.create("guardrail", deny="any", **{"from": "web", "to": "api"})
+        self.assertIn("no longer in audit mode: web -> api tcp/22", self.learn())
+        self.assertNotIn("web api", self.matrix())
+
+    def test_a_shared_group_gets_shared_rule_sets(self):
+        self.apply(
+            "project: test\npolicy_rule_sets: {mine: {allow: tcp/22}}\nl3_policies:\n"
+            "  l3: {shared: true, external_segments: [], ip_pool: 172.16.0.0/16}\n"
+            "l2_policies: {l2: {shared: true, l3_policy: l3}}\n"
+            "policy_target_groups:\n"
+            "  hall: {shared: true, l2_policy: l2, enforcement: audit, "
+            "targets: porter}\n"
+            "  safe: {l2_policy: l2, enforcement: audit, targets: gold}\n"
+        )
+        recorder = Recorder(self, l3_policy="l3")
+        for ends, traffic in (("gold porter", "tcp/22"), ("porter gold", "tcp/22")):
+            recorder.saw("answered", *ends.split(), traffic).store()
+            self.learn()
+        self.assertEqual(
+            ["tcp/22"] * 2, [self.matrix()[it] for it in ("safe hall", "hall safe")]
+        )
+
+    def test_a_moved_target_keeps_what_it_was_using(self):
+        self.recorder.saw("allowed", "web-1", "db-1", "tcp/5432", 3).watched(60).store()
+        self.cli("set", "target", "web-1", "policy_target_group=jobs")
+        self.assertNotIn("jobs as consumer of rule set 'sql'", self.unused())
+        self.assertEqual(3, self.plugin.hits(self.admin)["rule_sets"][2]["count"])
+        self.learn("--tighten")
+        self.assertTrue(
+            self.plugin.why(self.admin, "web-1", "db", "tcp/5432")["allowed"]
+        )
+        self.assertEqual({"jobs db", "web db"}, self.matrix().keys())
+
+    def test_answered_flows_without_room_are_no_scan(self):
+        for number in range(700):
+            server = f"198.51.{number // 200}.{number % 200}"
+            self.recorder.saw("answered", "web-1", server, "tcp/443")
+        self.recorder.saw("audited", "web-1", "db-1", "udp/1").store()
+        notes = " ".join(self.plugin.learn(self.admin)["notes"])
+        self.assertIn("no room to record all that was answered", notes)
+        self.assertNotIn("scan", notes)
+
     def test_it_opens_what_was_answered_and_nothing_else(self):
         before = self.matrix()
         for server in ("api-1", "db-1", "web-1"):
@@ -230,7 +280,7 @@ class LearnTest(UsageTestCase):
     def test_the_outside_is_opened_for_just_the_addresses_that_were_seen(self):
         self.recorder.saw("answered", "192.0.2.7", "web-1", "tcp/443")
         self.recorder.saw("answered", "db-1", "198.51.100.9", "udp/123").store()
-        self.learn()
+        self.apply(self.learn().replace("enforcement: audit", "enforcement: enforce"))
         for question, is_allowed in (
             (("192.0.2.7", "web", "tcp/443"), True),
             (("192.0.2.8", "web", "tcp/443"), False),
@@ -250,7 +300,7 @@ class LearnTest(UsageTestCase):
             | {"office api": "tcp/22", "db jobs": "icmp"},
             self.matrix(),
         )
-        self.assertIn("#   rule set 'old'\n", text)
+        self.assertIn("#   rule set 'old', watched for ", text)
         self.assertEqual([], self.unused(since=None))
 
     def test_tighten_also_takes_away_what_was_made_by_hand(self):

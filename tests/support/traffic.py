@@ -4,7 +4,7 @@ import time
 
 from gbp_lite import Topology, Traffic
 from gbp_lite.core.agent_service import AgentService, Retention
-from gbp_lite.model.flows import Fate, Flow, Loss, Tally, Total, Watch
+from gbp_lite.model.flows import Fate, Flow, Loss, Tally, Total, Watch, sender
 from gbp_lite.topology.directory import Directory
 
 DAY = 86400
@@ -44,7 +44,9 @@ class Recorder:
 
     def lost(self, fate, source, count):
         is_allowed = fate == "allowed"
-        loss = Loss(*self._where, Fate(fate), self._end(source), hides_use=is_allowed)
+        loss = Loss(
+            *self._where, Fate(fate), sender(self._end(source)), hides_use=is_allowed
+        )
         self._tally.lose(loss, Total(count, time.time(), time.time()))
         return self
 

@@ -70,9 +70,7 @@ class Haul(NamedTuple):
                 loss = flows.loss_of(flow, hides_use=each.note in _OF_USE)
                 tally.lose(loss, self._total(each))
         for each in self.reading.losses():
-            source = end(each.client)
-            if not source.target_id:
-                source = flows.nobody(source.is_outside)
+            source = flows.sender(end(each.client))
             fate, hides_use = _FATES[each.note], each.note in _OF_USE
             loss = Loss(topology.project_id, topology.id, fate, source, hides_use)
             tally.lose(loss, self._total(each))

@@ -3,6 +3,7 @@
 import argparse
 
 from gbp_lite.cli.parser.commands import Commands, count
+from gbp_lite.model import durations
 
 
 def declare(commands: Commands) -> None:
@@ -64,16 +65,27 @@ def _flows(commands: Commands) -> None:
     )
     flows.add_argument(
         "--ovn-log",
+        action="append",
+        default=[],
         metavar="FILE",
-        help="instead, read the denials in the log of this chassis's ovn-controller",
+        help="instead, read the denials in this log of ovn-controller; may be repeated",
     )
 
 
 def _since(parser: argparse.ArgumentParser, default: str | None) -> None:
     parser.add_argument(
         "--since",
+        type=_when,
         default=default,
         metavar="WHEN",
         help="such as 15m, 12h, 30d or 2030-01-31T12:00:00Z "
         f"(default: {default or 'all that is kept'})",
     )
+
+
+def _when(text: str) -> str:
+    try:
+        durations.moment(text, 0)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text

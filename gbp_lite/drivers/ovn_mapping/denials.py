@@ -11,6 +11,7 @@ _LINE = re.compile(
     r"verdict=drop, severity=\w+, direction=(?P<direction>from|to)-lport: "
     r"(?P<protocol>\w+),(?P<fields>.*)"
 )
+_ANY_LINE = re.compile(r"[0-9-]{10}T\S{8,30}?\|\d+\|")
 _PROTOCOLS = {"icmp": 1, "tcp": 6, "udp": 17, "sctp": 132}
 _ICMPV6, _ECHO_REQUESTS = 58, {1: "8", 58: "128"}
 
@@ -33,6 +34,11 @@ class Denial(NamedTuple):
 def acl_name(l3_policy_id: str) -> str:
     """Addresses mean nothing without their L3 policy, so each line has its id."""
     return f"gbp:{l3_policy_id}"
+
+
+def is_log_line(line: str) -> bool:
+    """Whether it begins as every line in OVN's log files does."""
+    return bool(_ANY_LINE.match(line))
 
 
 def parse(line: str) -> Denial | None:

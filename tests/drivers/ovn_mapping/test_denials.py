@@ -69,7 +69,12 @@ class LogTest(base.PluginTestCase):
             },
             brief(self.cli("flows", "--ovn-log", log, "-f", "json").json["flows"]),
         )
-        self.assertIn("no such file", self.cli("flows", "--ovn-log", "/", status=1).err)
+        self.assertIn(
+            "not a regular", self.cli("flows", "--ovn-log", "/", status=1).err
+        )
+        both = self.cli("flows", "--ovn-log", log, "--ovn-log", self.write("a: b\n"))
+        self.assertIn("tcp/4", both.out)
+        self.assertEqual(1, both.err.count("no line of ovn-controller's"))
 
 
 class OptionTest(case.OvnTestCase):

@@ -4,8 +4,8 @@ import functools
 import re
 from typing import NamedTuple
 
-from gbp_lite.lab import trial
 from gbp_lite.model import addresses
+from gbp_lite.model.remembering import Remembering
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import ends
 from gbp_lite.reach.verdicts import Verdict
@@ -56,7 +56,7 @@ class Prediction:
     """What ``why`` says at one revision, which is that of ``store``."""
 
     def __init__(self, store, hosts, is_ovn):
-        self._lookup = trial.Remembering(store)
+        self._lookup = Remembering(store)
         self._is_ovn = is_ovn
         self.fate = functools.cache(self._fate)
         self._ports = {
