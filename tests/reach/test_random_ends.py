@@ -118,13 +118,17 @@ def verdict(naive, group_of, ends, packet):
         for pair in naive.pairs(*named)
         for one in ([packet] if packet else policies.PACKETS)
     }
+    # An external policy is truly cut off from a group for which it has no address.
+    for near, far in itertools.permutations(named):
+        if far in naive.externals:
+            passes.update(
+                False for it in naive.picked(near) if not naive.pairs(it, far)
+            )
     if len(passes) > 1:
         return "partly allowed"
     if passes:
         return "allowed" if True in passes else "denied"
-    # An external policy without addresses is truly cut off.
-    is_cut_off = any(map(naive.picked, named)) and naive.externals.keys() & named
-    return "denied" if is_cut_off else None
+    return None
 
 
 class SortingTest(base.TestCase):
