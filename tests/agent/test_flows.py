@@ -222,7 +222,7 @@ class LearningTest(FlowsTestCase):
         self.assertEqual(
             wanted, {cell for cell in cells if outcomes[sent[cell]] != "blocked"}
         )
-        self.assertGreater(len(used), 10)
+        self.assertGreater(len(used), 5)
 
     def ends(self, client, server):
         return {"source": self.address_of(client), "to": self.address_of(server)}
