@@ -5,6 +5,7 @@ import socket
 import subprocess
 import threading
 
+import fixtures
 import sqlalchemy as sa
 
 from gbp_lite import exceptions
@@ -174,6 +175,8 @@ class DhcpTest(host.HostTestCase):
         )
 
     def test_a_clients_release_ends_the_lease_and_renewals_write_nothing(self):
+        # The agent would write for how long it has been recording.
+        self.useFixture(fixtures.EnvironmentVariable("OS_AGENT__RECORD_FLOWS", "false"))
         self.use_bridge()
         client = self.client("a1")
         self.settle()

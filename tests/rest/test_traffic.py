@@ -24,6 +24,7 @@ def samples(text):
 class TrafficTest(test_policy.PolicyTestCase):
     def setUp(self):
         super().setUp()
+        self.cli("set", "group", "api", "enforcement=audit")
         recorder = (
             Recorder(self).watched(60).saw("denied", "api-1", "192.0.2.1", "icmp", 3)
         )
