@@ -6,7 +6,7 @@ import socket
 
 from gbp_lite.agent import system
 from gbp_lite.agent.kernel.mirror import Mirror
-from tests.support import host
+from tests.support import host, programs
 
 MAC = "02:00:00:00:01:01"
 COMMANDS = (
@@ -62,11 +62,20 @@ class MirrorTest(host.SandboxTestCase):
                 system.run(*command.split())
             with contextlib.closing(Mirror()) as fresh:
                 fresh.catch_up()
-            follower.catch_up()
-            self.assertEqual(fresh.state, follower.state, command)
+            self.assertCatchesUp(follower, fresh.state, command)
             if step % 50 == 0:
-                flooded.catch_up()
-                self.assertEqual(fresh.state, flooded.state)
+                self.assertCatchesUp(flooded, fresh.state, command)
+
+    def assertCatchesUp(self, mirror, state, command):
+        """The kernel announces an IPv6 address a moment after a dump has it."""
+
+        def agrees():
+            mirror.catch_up()
+            return mirror.state == state
+
+        with contextlib.suppress(AssertionError):
+            programs.eventually(agrees, seconds=5)
+        self.assertEqual(state, mirror.state, command)
 
     def test_a_mac_that_moves_leaves_its_port_without_a_word(self):
         follower = self.mirror()
