@@ -25,14 +25,15 @@ from gbp_lite.cli.main import main
 from gbp_lite.drivers.ovn_mapping import render
 from gbp_lite.topology import grants
 
-def misled(owner, topology, real=render.Filters):
+def misled(owner, topology, real=render.Filters, **options):
     opened = [dataclasses.replace(g, intra_ptg_allow=True) for g in topology.groups]
     wider = [
         dataclasses.replace(part, cidrs=(*part.cidrs, "192.0.2.32/32"))
         for part in topology.outside
     ]
     more = (*topology.grants, *grants._by_membership(opened))
-    return real(owner, dataclasses.replace(topology, outside=wider, grants=more))
+    wrong = dataclasses.replace(topology, outside=wider, grants=more)
+    return real(owner, wrong, **options)
 
 render.Filters = misled
 sys.exit(main())
