@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gbp_lite.flows.uses import Side, Use
 from gbp_lite.model import addresses, traffic
-from gbp_lite.reach import names
+from gbp_lite.reach import names, verdicts
 from gbp_lite.topology import Cause, Grant, Topology
 from gbp_lite.topology.directory import Directory
 
@@ -32,14 +32,7 @@ class Permits:
         self._outsiders = {external.id for external in topology.external_policies}
         self._everyone = self._outsiders | {group.id for group in topology.groups}
         self._grants = topology.grants
-        # For each party, the positions of the grants that have it on that side.
-        self._from: dict[str, set[int]] = collections.defaultdict(set)
-        self._to: dict[str, set[int]] = collections.defaultdict(set)
-        for position, grant in enumerate(self._grants):
-            for id in grant.sources:
-                self._from[id].add(position)
-            for id in grant.destinations:
-                self._to[id].add(position)
+        self._from, self._to = verdicts.positions_by_party(self._grants)
         self._named = collections.defaultdict(list)
         for named in topology.domain_grants:
             way = names.as_grant(named), list(map(addresses.span, named.cidrs))

@@ -102,9 +102,9 @@ class Usage:
                 involved += [clause.rule["id"], clause.classifier["id"]]
         since = max(since, *(self._changed_at.get(id, 0) for id in involved))
         ids = self._l3_policy_ids(self._parties(item))
-        return min(
-            (self._watched(id, since) for id in ids), default=self.watched(since)
-        )
+        if not ids:
+            return self.watched(since)
+        return min(self._watched(id, since) for id in ids)
 
     def is_watched(self, item: Item, since: float) -> bool:
         """Whether the traffic of all its groups has been recorded at all since then."""

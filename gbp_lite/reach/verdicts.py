@@ -101,6 +101,19 @@ def bearing_on(grants: Iterable[Grant], asked: Traffic) -> list[Grant]:
     ]
 
 
+def positions_by_party(
+    grants: Sequence[Grant],
+) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
+    """For any party, the grants that have it as a source, and as a destination."""
+    sources, destinations = collections.defaultdict(set), collections.defaultdict(set)
+    for position, grant in enumerate(grants):
+        for id in grant.sources:
+            sources[id].add(position)
+        for id in grant.destinations:
+            destinations[id].add(position)
+    return sources, destinations
+
+
 class Judge:
     """Holds the grants that allow any of ``asked``."""
 
@@ -110,14 +123,7 @@ class Judge:
         self._asked = asked
         self.reasons = reasons
         self._grants = bearing_on(grants, asked)
-        # For each party, the positions of the grants that have it on that side.
-        self._from: dict[str, set[int]] = collections.defaultdict(set)
-        self._to: dict[str, set[int]] = collections.defaultdict(set)
-        for position, grant in enumerate(self._grants):
-            for id in grant.sources:
-                self._from[id].add(position)
-            for id in grant.destinations:
-                self._to[id].add(position)
+        self._from, self._to = positions_by_party(self._grants)
 
     def is_asked(self, protocol: str, port: int) -> bool:
         """Whether the question takes this port in."""
