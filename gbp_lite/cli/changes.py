@@ -1,13 +1,10 @@
 """Puts changes into the rows and words that apply, plan, diff and history share."""
 
 import collections
-import json
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from gbp_lite.cli import display, output
-from gbp_lite.model import kinds
-from gbp_lite.model.text import counted
+from gbp_lite.model import kinds, wording
+from gbp_lite.model.text import counted, some
 from gbp_lite.plugin import Outcome, Step
 
 PAST = {"create": "created", "update": "updated", "delete": "deleted"}
@@ -15,12 +12,8 @@ FUTURE = {operation: f"to {operation}" for operation in PAST}
 DIFFERENT = {"create": "added", "update": "changed", "delete": "removed"}
 STEP_HEADINGS = ("change", "kind", "origin", "names")
 VALUE_HEADINGS = ("kind", "names", "attribute", "old", "new")
-NOTHING = "(none)"
-_EVERY_ADDRESS = "(all)"
 
 MOST_NAMES = 12
-_MOST_ITEMS = 30
-_MOST_UNCHANGED = 4
 
 Words = Mapping[str, str]
 
@@ -51,7 +44,7 @@ def step_rows(steps: Sequence[Step], words: Words, most: int | None) -> list[lis
     """
     grouped = collections.defaultdict(list)
     for step in steps:
-        altered = ", ".join(map(display.heading, step.attributes))
+        altered = ", ".join(map(wording.heading, step.attributes))
         key = (
             list(words).index(step.operation),
             step.implicit,
@@ -62,9 +55,7 @@ def step_rows(steps: Sequence[Step], words: Words, most: int | None) -> list[lis
         grouped[key].append(_name(step) + (f" ({altered})" if altered else ""))
     rows = []
     for (_, implicit, _, operation, kind), names in sorted(grouped.items()):
-        shown = output.some(
-            names, MOST_NAMES if operation == "create" or implicit else most
-        )
+        shown = some(names, MOST_NAMES if operation == "create" or implicit else most)
         origin = "implicit" if implicit else "file"
         rows.append([words[operation], kinds.KINDS[kind].label, origin, shown])
     return rows
@@ -76,13 +67,13 @@ def value_rows(steps: Sequence[Step]) -> list[list[str]]:
     for step in sorted(steps, key=lambda step: kinds.RANK[step.kind]):
         if step.operation == "update" and not step.implicit:
             for name in step.new:
-                values = old_and_new(name, step.old[name], step.new[name])
+                values = wording.old_and_new(name, step.old[name], step.new[name])
                 alike[step.kind, name, values].append(_name(step))
     return [
         [
             kinds.KINDS[kind].label,
-            output.some(names, MOST_NAMES),
-            display.heading(attribute),
+            some(names, MOST_NAMES),
+            wording.heading(attribute),
             *values,
         ]
         for (kind, attribute, values), names in alike.items()
@@ -91,29 +82,3 @@ def value_rows(steps: Sequence[Step]) -> list[list[str]]:
 
 def _name(step: Step) -> str:
     return step.name or step.id
-
-
-def old_and_new(attribute: str, old: Any, new: Any) -> tuple[str, str]:
-    """Both as text. What two long lists have in common is only counted."""
-    old, new = display.flat(attribute, old), display.flat(attribute, new)
-    if attribute == "cidrs":
-        old, new = old or _EVERY_ADDRESS, new or _EVERY_ADDRESS
-    if not (isinstance(old, list) and isinstance(new, list)):
-        return brief(old), brief(new)
-    common = set(map(json.dumps, old)).intersection(map(json.dumps, new))
-    if len(common) <= _MOST_UNCHANGED:
-        return brief(old), brief(new)
-
-    def apart(items: list[Any]) -> str:
-        rest = [item for item in items if json.dumps(item) not in common]
-        unchanged = f"({len(common):,} unchanged)"
-        return f"{brief(rest)} {unchanged}" if rest else unchanged
-
-    return apart(old), apart(new)
-
-
-def brief(value: Any) -> str:
-    """A value as text, of bounded length and never blank."""
-    if isinstance(value, list):
-        value = output.some([display.text(item) for item in value], _MOST_ITEMS)
-    return display.text(value) or NOTHING

@@ -1,13 +1,12 @@
 """Shows resources to people: names for ids, and addresses where they help."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from gbp_lite import Plugin, RequestContext
-from gbp_lite.cli import output
-from gbp_lite.model import references
+from gbp_lite.model import references, wording
 from gbp_lite.model.extensions import is_extension
 from gbp_lite.model.schema import AttributeMap, Kind, Resource
+from gbp_lite.model.text import some
 
 _CONTRACTS = ("provided_policy_rule_sets", "consumed_policy_rule_sets")
 _COLUMNS = {
@@ -43,26 +42,7 @@ _OCCASIONAL = (
 )
 # More would leave no room for the rest of a row.
 _MOST_EXTENSIONS = 3
-_HEADINGS = {
-    "provided_policy_rule_sets": "provides",
-    "consumed_policy_rule_sets": "consumes",
-    "policy_target_group_id": "group",
-    "policy_target_groups": "groups",
-    "port_address_translation": "source NAT",
-    "floating_ip_address": "floating",
-    "fixed_ip_address": "fixed",
-    "floating_network_id": "network",
-}
 _MOST_NAMES = 50
-
-
-def heading(attribute: str) -> str:
-    """An attribute as tables name it, such as ``group`` or ``ip pool``."""
-    if attribute in _HEADINGS:
-        return _HEADINGS[attribute]
-    if is_extension(attribute):
-        return attribute
-    return attribute.removesuffix("_id").removeprefix("policy_").replace("_", " ")
 
 
 def columns(kind: Kind, declared: AttributeMap, rows: Sequence[Resource]) -> list[str]:
@@ -122,7 +102,7 @@ class Display:
 
     def cell(self, kind: Kind, resource: Resource, attribute: str) -> str:
         """One attribute as text, with names in place of ids."""
-        value = flat(attribute, resource[attribute])
+        value = wording.flat(attribute, resource[attribute])
         if attribute == "name":
             return str(value or resource["id"])
         reference = kind.references.get(attribute)
@@ -140,8 +120,8 @@ class Display:
         elif attribute == "external_gateway_info" and value:
             value = self._gateway(value)
         elif attribute in ("cidrs", "except", "domains"):
-            value = output.some(value, _MOST_NAMES)
-        return text(value) or "-"
+            value = some(value, _MOST_NAMES)
+        return wording.text(value) or "-"
 
     def _named(self, kind: str, value: str | list[str] | None) -> list[str]:
         ids = [value] if isinstance(value, str) else value or []
@@ -163,38 +143,3 @@ def _state(target: Resource, port: Resource) -> list[str]:
     if port and not port["admin_state_up"]:
         words.append("disabled")
     return words
-
-
-def flat(attribute: str, value: Any) -> Any:
-    """An extension's mappings as lists of ``key: value``, which ``text`` can show."""
-    if not is_extension(attribute):
-        return value
-    if isinstance(value, dict):
-        return [f"{key}: {text(flat(attribute, item))}" for key, item in value.items()]
-    if isinstance(value, list):
-        return [flat(attribute, item) for item in value]
-    return value
-
-
-def text(value: Any) -> str:
-    """A value as tables show it, once it has names in place of ids."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, list):
-        return ", ".join(map(text, value))
-    if not isinstance(value, dict):
-        return "" if value is None else str(value)
-    if all(isinstance(given, list) for given in value.values()):
-        return text([" ".join([segment, *given]) for segment, given in value.items()])
-    if "external_fixed_ips" in value:
-        nat = " (source NAT)" if value["enable_snat"] else ""
-        return f"{value['network_id']} {text(value['external_fixed_ips'])}{nat}"
-    if "ip_address" in value:
-        return str(value["ip_address"] or value["subnet_id"])
-    if "nexthop" in value:
-        joiner = " via "
-    elif "start" in value:
-        joiner = "-"
-    else:
-        joiner = "/"
-    return joiner.join(filter(None, value.values()))

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from gbp_lite.cli import output, session
+from gbp_lite.model.text import some
 
 _MOST_LOSSES = 12
 
@@ -22,8 +23,7 @@ def export_command(args: argparse.Namespace) -> int:
         document, losses = plugin.export_with_losses(context, args.revision)
     if losses:
         session.warn(
-            "left out, as a file cannot restore them: "
-            + output.some(losses, _MOST_LOSSES)
+            "left out, as a file cannot restore them: " + some(losses, _MOST_LOSSES)
         )
     if args.format == "json":
         output.print_json(document)

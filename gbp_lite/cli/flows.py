@@ -10,7 +10,7 @@ from typing import Any
 
 from gbp_lite.cli import output, session
 from gbp_lite.model import durations
-from gbp_lite.model.text import counted, printable
+from gbp_lite.model.text import counted, printable, some
 from gbp_lite.plugin import FlowQuery
 
 _FOLLOW_SECONDS = 1
@@ -46,7 +46,7 @@ def flows_command(args: argparse.Namespace) -> int:
 def _end(end: Json) -> str:
     if end["target"]:
         return f"{end['target']} ({end['group']})"
-    known = output.some(end["external_policies"], 2)
+    known = some(end["external_policies"], 2)
     if not end["address"]:
         return "the outside" if end["outside"] else "former targets"
     return (
@@ -117,7 +117,7 @@ def _reasons(flows: list[Json]) -> Iterator[str]:
             )
             alike[source, to, flow["reason"]][flow["traffic"]] = None
     for (source, to, reason), traffic in alike.items():
-        yield f"{source} -> {to} {output.some(list(traffic), 5)}: {reason}"
+        yield f"{source} -> {to} {some(list(traffic), 5)}: {reason}"
 
 
 def _loss(loss: Json) -> str:

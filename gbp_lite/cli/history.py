@@ -5,8 +5,8 @@ import datetime
 from collections.abc import Iterator
 from typing import Any
 
-from gbp_lite.cli import changes, display, output, session
-from gbp_lite.model import kinds
+from gbp_lite.cli import output, session
+from gbp_lite.model import kinds, wording
 
 
 def history_command(args: argparse.Namespace) -> int:
@@ -36,10 +36,10 @@ def _rows(change: dict[str, Any]) -> Iterator[list[object]]:
     time = datetime.datetime.fromisoformat(change["time"])
     what = f"{change['operation']} {kinds.KINDS[change['kind']].describe(change)}"
     if change["attributes"]:
-        what += f": {', '.join(map(display.heading, change['attributes']))}"
+        what += f": {', '.join(map(wording.heading, change['attributes']))}"
     yield [change["revision"], f"{time:%Y-%m-%d %H:%M:%S}", change["user"] or "-", what]
     for name in change["attributes"]:
         if name in change["new"]:
             values = change["old"][name], change["new"][name]
-            old, new = changes.old_and_new(name, *values)
-            yield ["", "", "", f"{display.heading(name)}: {old} -> {new}"]
+            old, new = wording.old_and_new(name, *values)
+            yield ["", "", "", f"{wording.heading(name)}: {old} -> {new}"]

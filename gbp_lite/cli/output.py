@@ -93,10 +93,3 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
     ) as bar:
         task = bar.add_task(description, total=total)
         yield lambda: bar.advance(task)
-
-
-def some(names: Sequence[str], most: int | None) -> str:
-    """Joins the first ``most`` names and counts the rest: ``a, b and 3 more``."""
-    shown = names[:most]
-    more = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from gbp_lite import exceptions
 from gbp_lite.cli import graph, output, session
-from gbp_lite.model.text import printable
+from gbp_lite.model.text import printable, some
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.plugin import Access, Matrix
 
@@ -73,7 +73,7 @@ def matrix_command(args: argparse.Namespace) -> int:
     if matrix.audited:
         output.paragraph(
             "More than this passes, as these groups are in audit mode: "
-            f"{output.some(sorted(matrix.audited), 5)}."
+            f"{some(sorted(matrix.audited), 5)}."
         )
     if has_partly:
         output.paragraph(

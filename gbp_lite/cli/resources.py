@@ -3,7 +3,7 @@
 import argparse
 
 from gbp_lite.cli import display, output, session
-from gbp_lite.model import kinds
+from gbp_lite.model import kinds, wording
 from gbp_lite.model.extensions import is_extension
 from gbp_lite.model.schema import Kind
 from gbp_lite.plugin import InternalPlugin
@@ -25,7 +25,7 @@ def list_command(args: argparse.Namespace) -> int:
             shown.add_addresses(rows)
         columns = display.columns(kind, plugin.extensions.of(kind), rows)
         cells = [[shown.cell(kind, row, name) for name in columns] for row in rows]
-    output.table([display.heading(name) for name in columns], cells)
+    output.table([wording.heading(name) for name in columns], cells)
     return 0
 
 

@@ -4,10 +4,10 @@ import collections
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from gbp_lite.cli import changes, display, output
+from gbp_lite.cli import changes, output
 from gbp_lite.cli.marks import Marks
-from gbp_lite.model import kinds
-from gbp_lite.model.text import printable
+from gbp_lite.model import kinds, wording
+from gbp_lite.model.text import printable, some
 from gbp_lite.plugin import Diff, Mistake, Plan, Step, TrafficChanges
 
 _GROUP = "policy_target_group_id"
@@ -122,7 +122,7 @@ def _print_effects(page: Page, diff: Diff, marks: Marks) -> None:
         but = ", unless by audit mode" if diff.traffic.after.audited else ""
         page.sentence(f"No traffic opens or closes{but}.")
     for mode, names in modes.items():
-        page.sentence(_MODES[mode], output.some(names, page.most_names))
+        page.sentence(_MODES[mode], some(names, page.most_names))
     if unmarked := marks.rest():
         page.sentence("This traffic closes too, and has been seen lately:")
         lines = (Line(False, *line) for line in unmarked[:_MOST_UNMARKED])
@@ -137,9 +137,9 @@ def _print_effects(page: Page, diff: Diff, marks: Marks) -> None:
     for (old, new), names in moves.items():
         page.sentence(
             "Moving from group {} to {}, and so getting that group's traffic: {}.",
-            changes.brief(old),
-            changes.brief(new),
-            output.some(names, page.most_names),
+            wording.brief(old),
+            wording.brief(new),
+            some(names, page.most_names),
         )
 
 
@@ -168,12 +168,12 @@ def _print_drift(page: Page, plan: Plan) -> None:
         [
             "not pruned" if prunable else "made by hand",
             kinds.KINDS[kind].label,
-            output.some(names, page.most_names),
+            some(names, page.most_names),
         ]
         for (prunable, kind), names in grouped.items()
     ]
     for setting in plan.set_by_hand:
-        value = f"{display.heading(setting.attribute)}: {changes.brief(setting.value)}"
+        value = f"{wording.heading(setting.attribute)}: {wording.brief(setting.value)}"
         name = f"{setting.name or setting.id} ({value})"
         rows.append(["set by hand", kinds.KINDS[setting.kind].label, name])
     rows.sort(key=lambda row: row[0])

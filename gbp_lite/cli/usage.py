@@ -8,7 +8,7 @@ from typing import Any
 
 from gbp_lite.cli import export, output, session
 from gbp_lite.model import durations, kinds
-from gbp_lite.model.text import printable
+from gbp_lite.model.text import printable, some
 
 _RULE_SETS = kinds.POLICY_RULE_SET.plural
 _COMMENT_WIDTH = 86
@@ -40,7 +40,7 @@ def hits_command(args: argparse.Namespace) -> int:
         output.table(["rule set", "part", "connections", "last used"], rows)
         print()
         if cut := [it["name"] for it in answer["rule_sets"] if it["has_more_pairs"]]:
-            output.paragraph(f"More pairs were never used of {output.some(cut, 5)}.")
+            output.paragraph(f"More pairs were never used of {some(cut, 5)}.")
         watched = durations.spelt(answer["watched_seconds"])
         output.paragraph(f"Traffic has been recorded for {watched} in all.")
     session.report(answer["warnings"])

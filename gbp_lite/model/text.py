@@ -1,7 +1,7 @@
 """Wording that messages share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _LONGEST_QUOTE = 140
 _MOST_CANDIDATES = 2000
@@ -34,3 +34,10 @@ def suggest(word: object, known: Iterable[str]) -> str:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """Such as "1 group" or "1,000 groups"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[str], most: int | None) -> str:
+    """Joins the first ``most`` names and counts the rest: ``a, b and 3 more``."""
+    shown = names[:most]
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
+from gbp_lite.model.text import some
 
 MOST_SHOWN = 5
 
@@ -23,8 +24,7 @@ def spelt(spans: Iterable[Span]) -> str:
 
 def listed(texts: Sequence[str], most: int = MOST_SHOWN) -> str:
     """The first few names or CIDRs, and a count of the rest."""
-    text, more = ", ".join(texts[:most]), len(texts) - most
-    return f"{text} and {more:,} more" if more > 0 else text
+    return some(texts, most)
 
 
 def _one_family(spans: list[Span]) -> str:
