@@ -13,6 +13,8 @@ from gbp_lite import exceptions
 from gbp_lite.cli import parser
 from gbp_lite.model.text import printable
 
+_EXTRAS = {"api": "rest", "ui": "web"}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status. Bad usage, --help and --version raise SystemExit."""
@@ -38,10 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(_explain(error, args.function), file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
-        if args.module != "api":
+        if not (extra := _EXTRAS.get(args.module)):
             raise
         print(
-            f"gbp-lite: {error}; install the extra with pip install '.[rest]'",
+            f"gbp-lite: {error}; install the extra with pip install '.[{extra}]'",
             file=sys.stderr,
         )
         return 1

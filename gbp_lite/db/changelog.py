@@ -204,10 +204,14 @@ def count(transaction: Transaction, after: int, project_id: str) -> int:
 
 
 def history(
-    transaction: Transaction, filters: Mapping[str, Sequence[str]], limit: int | None
+    transaction: Transaction,
+    filters: Mapping[str, Sequence[str]],
+    limit: int | None,
+    offset: int = 0,
 ) -> list[Any]:
-    """The latest matching rows, oldest first."""
-    select = sa.select(tables.CHANGES).order_by(_CHANGES.id.desc()).limit(limit)
+    """The latest matching rows but for the last ``offset``, oldest first."""
+    select = sa.select(tables.CHANGES).order_by(_CHANGES.id.desc())
+    select = select.limit(limit).offset(offset or None)
     for column, wanted in filters.items():
         select = select.where(_CHANGES[column].in_(wanted))
     return transaction.rows(select)[::-1]

@@ -213,6 +213,17 @@ class Store:
         )
         return int(self.transaction.scalar(listing.matching(select, filters)))
 
+    def ids_named_like(self, kind: Kind, project_id: str, text: str, most: int) -> Ids:
+        """Of those with a text in their names in any case, the shortest names first."""
+        columns = tables.RESOURCES[kind.name].c
+        select = sa.select(columns.id).where(
+            columns.project_id == project_id,
+            columns.name != "",
+            columns.name.icontains(text, autoescape=True),
+        )
+        select = select.order_by(sa.func.length(columns.name), columns.name)
+        return [id for (id,) in self.transaction.rows(select.limit(most))]
+
     def last_change(self, kind: Kind, id: str) -> int:
         """The id of a stored resource's latest change."""
         table = tables.RESOURCES[kind.name]

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -16,6 +16,13 @@ from gbp_lite.model.flows import Total
 _IDS_AT_ONCE = 500
 # With more, the search would take longer than parsing every subject.
 _MOST_MENTIONS = 20
+
+#: Lots of JSON values. A line whose subject has none of a lot may be left out.
+Mentions = Iterable[Collection[object]]
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 class Line(NamedTuple):
@@ -32,7 +39,7 @@ class Line(NamedTuple):
     @classmethod
     def of(cls, project_id: str, bucket: str, subject: Mapping[str, Any]) -> "Line":
         """With the subject spelt out."""
-        return cls(project_id, bucket, json.dumps(subject, separators=(",", ":")))
+        return cls(project_id, bucket, _as_json(subject))
 
     @property
     def id(self) -> str:
@@ -60,6 +67,19 @@ def _in_parts(ids: Iterable[str]) -> Iterator[list[str]]:
         yield listed[start : start + _IDS_AT_ONCE]
 
 
+def _by_parts(
+    transaction: Transaction,
+    query: sa.Select[Any],
+    column: sa.ColumnElement[str],
+    values: Iterable[str],
+) -> list[Stored]:
+    return [
+        _stored(row)
+        for part in _in_parts(values)
+        for row in transaction.rows(query.where(column.in_(part)))
+    ]
+
+
 @dataclasses.dataclass(frozen=True)
 class Totals:
     """One of those tables."""
@@ -75,24 +95,56 @@ class Totals:
         transaction: Transaction,
         project_ids: Collection[str],
         since: float = 0,
-        mentions: Iterable[Collection[str]] = (),
+        mentions: Mentions = (),
     ) -> list[Stored]:
-        """The lines of some projects that have had any traffic since then.
+        """The lines of some projects that have had any traffic since then."""
+        query = sa.select(self.table).where(*self._conditions(since, mentions))
+        return _by_parts(transaction, query, self.table.c.project_id, project_ids)
 
-        :param mentions: lots of texts. A subject with none of a lot may be left out.
-        """
+    def read_fairly(
+        self,
+        transaction: Transaction,
+        project_id: str,
+        since: float,
+        mentions: Mentions,
+        most: int,
+    ) -> list[Stored]:
+        """The same for one project, but only the latest of each bucket in turn."""
         columns = self.table.c
+        latest = columns.last_at.desc()
+        number = sa.func.row_number().over(partition_by=columns.bucket, order_by=latest)
+        turn = number.label("turn")
+        chosen = (
+            sa.select(columns.id, turn)
+            .where(columns.project_id == project_id, *self._conditions(since, mentions))
+            .order_by(turn, latest)
+            .limit(most)
+            .subquery()
+        )
+        query = sa.select(self.table).join(chosen, chosen.c.id == columns.id)
+        return list(map(_stored, transaction.rows(query)))
+
+    def read_buckets(
+        self, transaction: Transaction, wanted: Callable[[str], bool], since: float
+    ) -> list[Stored]:
+        """The lines since then in the buckets that are wanted, of any project."""
+        columns = self.table.c
+        found = transaction.rows(sa.select(columns.bucket).distinct())
+        buckets = [bucket for (bucket,) in found if wanted(bucket)]
         query = sa.select(self.table).where(columns.last_at >= since)
-        for texts in mentions:
-            if 0 < len(texts) <= _MOST_MENTIONS:
-                spelt = (json.dumps(text) for text in texts)
-                has = (columns.subject.contains(it, autoescape=True) for it in spelt)
-                query = query.where(sa.or_(*has))
-        return [
-            _stored(row)
-            for ids in _in_parts(project_ids)
-            for row in transaction.rows(query.where(columns.project_id.in_(ids)))
-        ]
+        return _by_parts(transaction, query, columns.bucket, buckets)
+
+    def _conditions(
+        self, since: float, mentions: Mentions
+    ) -> Iterator[sa.ColumnElement[bool]]:
+        columns = self.table.c
+        yield columns.last_at >= since
+        for lot in mentions:
+            if 0 < len(lot) <= _MOST_MENTIONS:
+                texts = map(_as_json, lot)
+                yield sa.or_(
+                    *(columns.subject.contains(text, autoescape=True) for text in texts)
+                )
 
     def missing(self, transaction: Transaction, lines: Iterable[Line]) -> set[Line]:
         """Those of the lines that are not stored."""

@@ -21,6 +21,13 @@ def _spelt(value: Any) -> Any:
     return value
 
 
+def mention_of(traffic: Traffic) -> list[object]:
+    """What the subject of each flow with any of this traffic has, if anything."""
+    if traffic.ports and traffic.ports[0] == traffic.ports[1]:
+        return [_spelt(traffic)]
+    return [traffic.protocol] if traffic.protocol else []
+
+
 def _subject(record: Flow | Loss | Use | Watch) -> _Subject:
     return {name: _spelt(value) for name, value in record._asdict().items()}
 
@@ -92,10 +99,14 @@ def flows(
     transaction: Transaction,
     project_id: str,
     since: float,
-    mentions: Iterable[Collection[str]] = (),
+    mentions: totals.Mentions = (),
+    most: int | None = None,
 ) -> dict[Flow, Total]:
-    """Those that a project may see. See ``Totals.read`` for ``mentions``."""
-    found = totals.FLOWS.read(transaction, [project_id], since, mentions)
+    """Those that a project may see, or the ``most`` that are each source's latest."""
+    if most:
+        found = totals.FLOWS.read_fairly(transaction, project_id, since, mentions, most)
+    else:
+        found = totals.FLOWS.read(transaction, [project_id], since, mentions)
     return {flow(line.subject): line.total for line in found}
 
 
@@ -111,7 +122,30 @@ def uses(
     transaction: Transaction, project_ids: Collection[str], since: float = 0
 ) -> dict[Use, Total]:
     """Those in the L3 policies of some projects."""
-    found = totals.USES.read(transaction, project_ids, since)
+    return _as_uses(totals.USES.read(transaction, project_ids, since))
+
+
+def uses_around(
+    transaction: Transaction,
+    group_ids: Collection[str],
+    peer_ids: Collection[str],
+    since: float,
+) -> dict[Use, Total]:
+    """Those of some groups, and those with an end that is no group.
+
+    :param peer_ids: the groups, including those, of which the latter are wanted.
+    """
+
+    def is_wanted(bucket: str) -> bool:
+        near, far = Use.groups_of(bucket)
+        if far:
+            return near in group_ids or far in group_ids
+        return near in peer_ids or not near
+
+    return _as_uses(totals.USES.read_buckets(transaction, is_wanted, since))
+
+
+def _as_uses(found: Iterable[totals.Stored]) -> dict[Use, Total]:
     return {Use(**_parsed(line.subject, Side)): line.total for line in found}
 
 

@@ -14,6 +14,11 @@ from gbp_lite.topology import policy as policies
 from gbp_lite.topology.rules import label
 
 
+def seconds_since(watch: Total, since: float) -> float:
+    """How much of a watch was after that time."""
+    return max(watch.last_at - max(watch.first_at, since), 0)
+
+
 class Usage:
     """All of its reading is done once it has been made."""
 
@@ -85,8 +90,7 @@ class Usage:
         return {groups[id]["l3_policy_id"] for id in party_ids if id in groups}
 
     def _watched(self, l3_policy_id: str, since: float) -> float:
-        watches = self._watches[l3_policy_id]
-        return sum(max(it.last_at - max(it.first_at, since), 0) for it in watches)
+        return sum(seconds_since(it, since) for it in self._watches[l3_policy_id])
 
     def watched(self, since: float) -> float:
         """For how many seconds since then any of the project's traffic was recorded."""

@@ -75,6 +75,12 @@ class Use(NamedTuple):
         kind = "vague" if self.traffic is None else "address" if far.address else "port"
         return of_group, f"{of_group}{far.group_id} {kind}"
 
+    @staticmethod
+    def groups_of(bucket: str) -> tuple[str, str]:
+        """The ids in a pair's bucket. That of an end which is no group is empty."""
+        near, _, _, far, _ = bucket.split(" ")
+        return near, far
+
     def coarser(self) -> "Use":
         """Without its outside address if it has one, and else without its traffic."""
         if self.source.address or self.destination.address:

@@ -13,9 +13,10 @@ from gbp_lite.db import agents
 from gbp_lite.db.store import Store
 from gbp_lite.flows import lines
 from gbp_lite.flows.misses import Misses
-from gbp_lite.model import durations
+from gbp_lite.model import durations, values
 from gbp_lite.model.flows import Endpoint, Fate, Flow, Loss, Tally, Total
 from gbp_lite.model.text import quote
+from gbp_lite.model.traffic import Traffic, overlap
 from gbp_lite.plugin import arguments, questions
 from gbp_lite.reach import ends
 from gbp_lite.reach.visibility import PRIVATE, Viewer
@@ -27,6 +28,7 @@ SWITCHED_OFF = "the agent is not recording traffic, as [agent] record_flows is f
 
 # An idle agent stores its watch once a minute.
 _STALE_SECONDS = 150
+_VERDICT = values.Choice(*map(str, Fate))
 
 Json = dict[str, Any]
 
@@ -43,12 +45,19 @@ class Source(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class Query:
-    """The arguments of ``Plugin.flows``, as they were given."""
+    """The arguments of ``Plugin.flows`` as they were given, and the console's."""
 
     denied: object = False
     group: str | None = None
     since: object = None
     limit: object = DEFAULT_LIMIT
+    #: Like ``group``, but for one end.
+    source: str | None = None
+    destination: str | None = None
+    verdict: str | None = None
+    traffic: str | None = None
+    #: Read only so many flows. The answer then says whether it ``is_cut``.
+    most_read: int | None = None
 
 
 def blindness(store: Store, project_id: str) -> list[str]:
@@ -88,7 +97,9 @@ def flows(
         if source:
             tally = source.read(store, project_id, since)
         else:
-            stored = lines.flows(transaction, project_id, since, choice.mentions)
+            stored = lines.flows(
+                transaction, project_id, since, choice.mentions, query.most_read
+            )
             tally = Tally(stored, lines.losses(transaction, project_id, since))
         found = _merged(
             {flow: total for flow, total in tally.flows.items() if choice.takes(flow)}
@@ -99,13 +110,16 @@ def flows(
         losses = sorted(filter(choice.takes, tally.losses))
         page = _Page(store, viewer, [*chosen, *losses])
         misses = Misses(store, viewer, service.chain.unsupported_grants)
-        return {
+        answer: Json = {
             "now": durations.iso(transaction.now),
             "flows": [page.flow(flow, found[flow], misses) for flow in chosen],
             "omitted": len(found) - len(chosen),
             "lost": [page.loss(loss, tally.losses[loss]) for loss in losses],
             "warnings": source.warnings if source else blindness(store, project_id),
         }
+        if query.most_read:
+            answer["is_cut"] = len(tally.flows) == query.most_read
+        return answer
 
     return service.read(read)
 
@@ -116,45 +130,71 @@ def _ends(record: Flow | Loss) -> tuple[Endpoint, ...]:
     return record.source, record.destination
 
 
-class _Choice:
-    """``group`` picks what that name means now, and whatever had it before."""
+class _Name:
+    """Picks what a name means now, and whatever had it before."""
 
     def __init__(
-        self, store: Store, project_id: str, viewer: Viewer, query: Query
+        self, store: Store, project_id: str, viewer: Viewer, text: str
     ) -> None:
         #: The error to raise, unless something that is gone has had the name.
         self.unknown: Exception | None = None
         self._project_id = project_id
-        self._name = query.group
+        self._text = text
         self._ids: set[str] = set()
+        try:
+            self._ids = _ids_of(ends.find(store, project_id, text, viewer))
+        except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
+            self.unknown = error
+        self.mentions = [text, *self._ids]
+
+    def picks(self, end: Endpoint, owner: str) -> bool:
+        own_names = {(owner, end.group), (end.project_id, end.target)}
+        if self._text and (self._project_id, self._text) in own_names:
+            return True
+        return not self._ids.isdisjoint(
+            (end.group_id, end.target_id, *end.external_policy_ids)
+        )
+
+
+class _Choice:
+    """The filters of a query."""
+
+    def __init__(
+        self, store: Store, project_id: str, viewer: Viewer, query: Query
+    ) -> None:
         self._fates = set(Fate)
         if arguments.flag("denied", query.denied):
             self._fates.remove(Fate.ALLOWED)
-        #: Texts of which a stored flow must have one in each lot.
-        self.mentions: list[Collection[str]] = [self._fates]
-        if self._name is None:
-            return
-        questions.require_text(group=self._name)
-        try:
-            self._ids = _ids_of(ends.find(store, project_id, self._name, viewer))
-        except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
-            self.unknown = error
-        self.mentions.append([self._name, *self._ids])
+        if query.verdict:
+            self._fates &= {arguments.parse("verdict", _VERDICT, query.verdict)}
+        self._traffic = Traffic.parse(query.traffic or "any")
+        if query.group is not None:
+            questions.require_text(group=query.group)
+        self._names = [
+            (_Name(store, project_id, viewer, text), among)
+            for text, among in (
+                (query.group, slice(None)),
+                (query.source, slice(1)),
+                (query.destination, slice(1, None)),
+            )
+            if text is not None
+        ]
+        errors = (name.unknown for name, _ in self._names)
+        self.unknown = next(filter(None, errors), None)
+        self.mentions: list[Collection[object]] = [
+            self._fates,
+            lines.mention_of(self._traffic),
+            *(name.mentions for name, _ in self._names),
+        ]
 
     def takes(self, record: Flow | Loss) -> bool:
         if record.fate not in self._fates:
             return False
-        owner = record.project_id
-        return self._name is None or any(
-            self._is_named(end, owner) for end in _ends(record)
-        )
-
-    def _is_named(self, end: Endpoint, owner: str) -> bool:
-        own_names = {(owner, end.group), (end.project_id, end.target)}
-        if self._name and (self._project_id, self._name) in own_names:
-            return True
-        return not self._ids.isdisjoint(
-            (end.group_id, end.target_id, *end.external_policy_ids)
+        if isinstance(record, Flow) and not overlap(record.traffic, self._traffic):
+            return False
+        return all(
+            any(name.picks(end, record.project_id) for end in _ends(record)[among])
+            for name, among in self._names
         )
 
 

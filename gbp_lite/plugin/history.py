@@ -29,14 +29,16 @@ def history(
     limit: int | None,
     *,
     with_names: bool = False,
+    offset: int = 0,
 ) -> list[dict[str, Any]]:
     """The latest changes in the caller's project, oldest first.
 
     :param with_names: in place of the ids in the old and new values.
+    :param offset: how many of the very latest to leave out.
     """
     limit = arguments.limit(limit)
     filters = _filters(store, actor, kind, name)
-    rows = changelog.history(store.transaction, filters, limit)
+    rows = changelog.history(store.transaction, filters, limit, offset)
     changes = changelog.changes_in(store.transaction, rows)
     logged = [_step(change, store.extensions) for change in changes]
     show = steps.with_names if with_names else steps.redacted

@@ -1,4 +1,4 @@
-"""What the command and the REST API need beyond the public ``Plugin``."""
+"""What the command, the API and the console need beyond the public ``Plugin``."""
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +19,7 @@ from gbp_lite.model import kinds
 from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Kind, Resource
 from gbp_lite.plugin import exports, files, flows, history, leases, ovn_log, questions
+from gbp_lite.plugin.inspector import Inspector
 from gbp_lite.plugin.public import Plugin, caller
 from gbp_lite.policyfile import assignments, check, diff, json_schema, run
 from gbp_lite.policyfile.document import VERSION, Document
@@ -86,6 +87,10 @@ class InternalPlugin(Plugin):
     def project(self, wanted: str | None) -> str:
         """That project if it exists, or with None the only one."""
         return self._service.read(lambda store: names.project(store, wanted))
+
+    def projects(self) -> Lines:
+        """Those that own anything."""
+        return self._service.read(lambda store: store.projects())
 
     def project_at(self, wanted: str | None, revision: int) -> str:
         """The same, but it may be one that has been emptied since that revision."""
@@ -179,6 +184,10 @@ class InternalPlugin(Plugin):
         """``matrix``, in blocks that can be summarised or streamed."""
         return questions.matrix(self._service, caller(context), group)
 
+    def inspector(self, context: RequestContext) -> Inspector:
+        """Answers the console's questions about the caller's project."""
+        return Inspector(self._service, caller(context))
+
     def flow_reader(
         self, context: RequestContext, log_paths: Sequence[str]
     ) -> Callable[[flows.Query], dict[str, Any]]:
@@ -223,9 +232,14 @@ class InternalPlugin(Plugin):
         """The JSON Schema of policy files, with the attributes that drivers add."""
         return json_schema.json_schema(chain.configured_extensions(conf))
 
-    def check(self, context: RequestContext, document: Document) -> check.Report:
-        """Judge a document by itself. Use a plugin on a throwaway database."""
-        return check.check(self._service, caller(context), document)
+    def check(
+        self, context: RequestContext, document: Document, *, keep: bool = False
+    ) -> check.Report:
+        """Judge a document by itself. Use a plugin on a throwaway database.
+
+        :param keep: store what could be judged, but deliver it to no driver.
+        """
+        return check.check(self._service, caller(context), document, keep=keep)
 
     def diff(self, context: RequestContext, old: Document, new: Document) -> Diff:
         """Compare two documents. Use a plugin on a throwaway database."""

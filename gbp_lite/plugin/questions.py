@@ -7,6 +7,7 @@ from gbp_lite.core import backends
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.db.store import Store
+from gbp_lite.model.schema import Lookup
 from gbp_lite.model.text import quote
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import ends
@@ -39,16 +40,23 @@ def why(
     source: str,
     destination: str,
     traffic: str | Traffic,
+    through: Lookup | None = None,
 ) -> dict[str, Any]:
-    """Whether the traffic passes on the backends that are in the chain."""
+    """Whether the traffic passes on the backends that are in the chain.
+
+    :param through: reads the policy, in place of the store.
+    """
     require_text(source=source, destination=destination)
     project_id, viewer = project_of(actor), Viewer(actor.viewer)
     asked = Traffic.parse(str(traffic))
 
     def ask(store: Store) -> dict[str, Any]:
-        both = ends.both(store, project_id, source, destination, viewer)
+        lookup = through or store
+        both = ends.both(lookup, project_id, source, destination, viewer)
         without = service.chain.unsupported_grants
-        answer = whys.why(store, *both, asked, viewer=viewer, without=without).as_json()
+        answer = whys.why(
+            lookup, *both, asked, viewer=viewer, without=without
+        ).as_json()
         if doubts := backends.doubts(store.transaction, service.delivery.drivers):
             answer["warnings"] = [
                 f"{doubt}, so this answer may not be enforced" for doubt in doubts

@@ -16,7 +16,7 @@ def groups(lookup: Lookup, project_id: str | None) -> list[Resource]:
     filters = {"enforcement": [kinds.AUDIT]}
     if project_id:
         filters["project_id"] = [project_id]
-    found = lookup.list(_GROUP, filters, ["id", "name", "project_id"])
+    found = lookup.list(_GROUP, filters, ["id", "name", "project_id", "shared"])
     return sorted(found, key=lambda group: (group["project_id"], group["name"]))
 
 

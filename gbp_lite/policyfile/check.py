@@ -28,15 +28,22 @@ class Report:
     notes: list[Mistake] = dataclasses.field(default_factory=list)
     #: Those of the warnings that leave part of the file unjudged or without effect.
     doubts: list[Mistake] = dataclasses.field(default_factory=list)
+    #: Whether its errors, if any, are only expectations that fail.
+    is_storable: bool = False
 
 
-def check(scratch: Service, actor: Actor, document: Document) -> Report:
-    """Applies what needs nothing stored, tests and lints that, and rolls it back."""
+def check(
+    scratch: Service, actor: Actor, document: Document, *, keep: bool = False
+) -> Report:
+    """Applies what needs nothing stored, tests and lints that, and rolls it back.
+
+    :param keep: commit it instead, even if an expectation fails.
+    """
     actor = dataclasses.replace(actor, project_id=document.project)
     part = self_contained(document, scratch.conf)
     report = Report(doubts=list(part.doubts))
     try:
-        with scratch.writing(dry_run=True) as work:
+        with scratch.writing(dry_run=not keep) as work:
             application = Application(
                 work, scratch.conf, actor, part.document, prune=False
             )
@@ -48,6 +55,7 @@ def check(scratch: Service, actor: Actor, document: Document) -> Report:
             judge = _Judge(work.store, document, part, application.ids, report)
             judge.test_expectations()
             judge.lint()
+        report.is_storable = True
     except Mistakes as error:
         report.errors += error.mistakes
     except exceptions.GuardrailViolation as error:

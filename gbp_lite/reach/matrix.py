@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import functools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from gbp_lite.model import addresses, kinds, traffic
@@ -33,8 +33,18 @@ class Matrix:
     audited: Collection[str] = ()
 
     @classmethod
-    def of(cls, policy: Policy, project_id: str, *, everyone: bool = False) -> "Matrix":
-        """The pairs with an end in the project, or all that ``policy`` holds."""
+    def of(
+        cls,
+        policy: Policy,
+        project_id: str,
+        *,
+        everyone: bool = False,
+        topologies: Mapping[str, Topology] | None = None,
+    ) -> "Matrix":
+        """The pairs with an end in the project, or all that ``policy`` holds.
+
+        :param topologies: those of ``policy``, if they have been assembled already.
+        """
         parties = parties_of(policy, project_id)
         own = {
             id
@@ -44,7 +54,7 @@ class Matrix:
         builder = _Builder(parties, own, own & policy.external_policies.keys())
         found = [
             block
-            for topology in assemble(policy).values()
+            for topology in (topologies or assemble(policy)).values()
             for block in builder.blocks_of(topology)
         ]
         opened = functools.cache(functools.partial(rules.opened, policy))
@@ -81,6 +91,18 @@ class Matrix:
             found += blocks.block(sources & chosen, destinations, block.fact)
             found += blocks.block(sources - chosen, destinations & chosen, block.fact)
         return Matrix(found, self.parties, chosen, self.audited)
+
+    def restricted(self, sources: Set[Party], destinations: Set[Party]) -> "Matrix":
+        """Only the pairs from one of these sources to one of these destinations."""
+        found = blocks.within(
+            (group, self.closed[group])
+            for group in self.closed.keys() & sources & destinations
+        )
+        for block in self.between():
+            if openers := [party for party in block.sources if party in sources]:
+                answerers = (it for it in block.destinations if it in destinations)
+                found += blocks.block(openers, answerers, block.fact)
+        return dataclasses.replace(self, blocks=found)
 
     def between(self) -> list[Block[Access]]:
         """The blocks that are about pairs of different parties."""

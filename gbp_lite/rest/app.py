@@ -17,10 +17,12 @@ from oslo_log import log
 from gbp_lite import RequestContext, exceptions
 from gbp_lite.model.text import printable
 from gbp_lite.plugin import InternalPlugin
-from gbp_lite.rest import authorisation, identity, options, routes
+from gbp_lite.rest import authorisation, console, identity, options, routes
 from gbp_lite.rest.call import Api, Call
 from gbp_lite.rest.health import Health
 from gbp_lite.rest.route import Route
+from gbp_lite.web import app as web
+from gbp_lite.web.sources import Stored
 
 LOG = log.getLogger(__name__)
 
@@ -42,7 +44,11 @@ class Application:
             api = Api(
                 plugin, identity.strategy(conf), authoriser, health, plugin.metrics()
             )
-            self._wsgi: WSGIApplication = _falcon_app(api)
+            middleware = [_Times(api), _RequestIds()]
+            self._api: WSGIApplication = _falcon_app(api, middleware)
+            self._console: WSGIApplication = web.application(
+                Stored(plugin), console.ApiDoor(api), console.ROOT, middleware
+            )
             self._cleanup = stack.pop_all()
         self._closed = threading.Event()
         threading.Thread(target=self._deliver, args=[plugin], daemon=True).start()
@@ -55,8 +61,9 @@ class Application:
     def __call__(
         self, environ: WSGIEnvironment, start_response: StartResponse
     ) -> Iterable[bytes]:
-        """Answers one request. Errors become JSON bodies in Neutron's form."""
-        return self._wsgi(environ, start_response)
+        """Answers one request. The API's errors are JSON bodies in Neutron's form."""
+        is_for_console = f"{environ['PATH_INFO']}/".startswith(f"{console.ROOT}/")
+        return (self._console if is_for_console else self._api)(environ, start_response)
 
     def close(self) -> None:
         """Tells the delivery thread to stop, and closes the plugin."""
@@ -173,9 +180,8 @@ def _no_such_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None
     )
 
 
-def _falcon_app(api: Api) -> WSGIApplication:
-    app = falcon.App(middleware=[_Times(api)])
-    app.add_middleware(_RequestIds())
+def _falcon_app(api: Api, middleware: list[Any]) -> WSGIApplication:
+    app = falcon.App(middleware=middleware)
     app.add_sink(_no_such_route)
     app.req_options.strip_url_path_trailing_slash = True
     for kind in (Exception, falcon.HTTPError):

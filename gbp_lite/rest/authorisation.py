@@ -31,7 +31,7 @@ def _defaults() -> Iterator[tuple[str, str, str]]:
         "rule:member or role:reader",
         "Sees its own project, and what is shared.",
     )
-    for question in ("why", "matrix", "flows", "hits", "unused", "learn"):
+    for question in ("why", "matrix", "flows", "hits", "unused", "learn", "history"):
         yield f"get_{question}", "rule:reader", f"Ask `{question}`."
     yield "get_status", f"rule:{IS_ADMIN}", "See how each backend stands."
     for kind in kinds.KINDS.values():

@@ -14,6 +14,7 @@ OF_TRAFFIC = {
     "unused": ("since",),
     "learn": ("since", "tighten"),
 }
+OF_HISTORY = ("kind", "name", "limit")
 
 
 def _parameters(
@@ -48,6 +49,30 @@ def of_traffic(question: str, call: Call) -> dict[str, Any]:
     call.authorise(f"get_{question}")
     context, values = _parameters(call, optional=OF_TRAFFIC[question])
     return {question: getattr(call.api.plugin, question)(context, **values)}
+
+
+def history(call: Call) -> dict[str, Any]:
+    """List the latest changes, but for those to what the caller may not list."""
+    call.authorise("get_history")
+    context, values = _parameters(call, optional=OF_HISTORY)
+    most = call.api.plugin.conf.api.max_page_size
+    limit = values.get("limit", "50")
+    if not (
+        limit.isascii()
+        and limit.isdigit()
+        and len(limit) < 9
+        and 0 < int(limit) <= most
+    ):
+        raise exceptions.HTTPBadRequest(f"limit: expected a number from 1 to {most:,}")
+    logged = call.api.plugin.history(
+        context, kind=values.get("kind"), name=values.get("name"), limit=int(limit)
+    )
+
+    def is_allowed(change: dict[str, Any]) -> bool:
+        known = {"project_id": change["project_id"], **change["old"], **change["new"]}
+        return call.api.authoriser.allows(f"get_{change['kind']}", call.identity, known)
+
+    return {"history": list(filter(is_allowed, logged))}
 
 
 def tabulate(call: Call) -> Iterator[str]:

@@ -136,6 +136,13 @@ _GENERAL = [
             ("learn", "Give a policy that also allows what audit mode saw"),
         )
     ),
+    Route(
+        "GET",
+        f"{_POLICY}/history",
+        questions.history,
+        "List the latest changes, with old and new values",
+        openapi.question(optional=questions.OF_HISTORY),
+    ),
     Route("GET", f"{_POLICY}/status", questions.status, "Show how each backend stands"),
 ]
 

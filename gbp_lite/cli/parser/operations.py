@@ -1,14 +1,15 @@
-"""The commands that run the service, a host and the REST API."""
+"""The commands that run the service, a host, the REST API and the console."""
 
 from gbp_lite.cli.parser import host
 from gbp_lite.cli.parser.commands import Commands, count
 
 
 def declare(commands: Commands) -> None:
-    """Add those for drivers and the database, for the host, and for the API."""
+    """Add those for drivers and the database, the host, the API and the console."""
     _operation_commands(commands)
     host.declare(commands)
     _api_commands(commands)
+    _console_command(commands)
 
 
 def _operation_commands(commands: Commands) -> None:
@@ -71,6 +72,26 @@ def _operation_commands(commands: Commands) -> None:
     database.add(
         "upgrade", "operations", "create the schema, or bring it up to date", formats=()
     )
+
+
+def _console_command(commands: Commands) -> None:
+    ui = commands.add(
+        "ui",
+        "ui",
+        "see the policy, its traffic and its health in a browser",
+        formats=(),
+    )
+    ui.add_argument(
+        "files",
+        metavar="FILE",
+        nargs="*",
+        help="show these policy files or directories, and not the database",
+    )
+    ui.add_argument("--project", help="the one to begin with, or to read the files as")
+    ui.add_argument(
+        "--port", type=count, default=0, metavar="N", help="default: any that is free"
+    )
+    ui.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
 def _api_commands(commands: Commands) -> None:

@@ -1,0 +1,1 @@
+"""The web console, for reading and asking. It calls only the plugin."""

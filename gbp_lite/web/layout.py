@@ -1,0 +1,166 @@
+"""Has Graphviz place boxes and arrows. It is given only sizes, and never any text."""
+
+import itertools
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import pygraphviz
+
+#: A wider graph is laid out downwards instead, if that makes it narrower.
+WIDEST = 1500
+
+_MARGIN = 20
+_POINTS_AN_INCH = 72
+# Graphviz keeps its state in globals.
+_LOCK = threading.Lock()
+_LONE_IN_A_ROW = 4
+_SETTINGS = (
+    "nodesep=0.22",
+    "ranksep=0.36",
+    # These two bound the time that a dense graph takes.
+    "nslimit=4",
+    "mclimit=0.5",
+    'node [shape=box, fixedsize=true, label=""]',
+)
+
+
+class Size(NamedTuple):
+    """In pixels."""
+
+    width: int
+    height: int
+
+
+class Point(NamedTuple):
+    """From the top left."""
+
+    x: int
+    y: int
+
+
+class Edge(NamedTuple):
+    """Joins two boxes, by their positions in the list."""
+
+    source: int
+    destination: int
+    label: Size
+
+
+class Route(NamedTuple):
+    """Where an arrow goes. The path stops short, to leave room for its head."""
+
+    path: str
+    label: Point
+
+
+class Layout(NamedTuple):
+    """The centre of each box and the route of each edge, in the order given."""
+
+    size: Size
+    centres: list[Point]
+    routes: list[Route]
+
+
+def width_of(text: str) -> float:
+    """Roughly, in lower-case letters. Fonts differ, so it errs on the wide side."""
+    return sum(map(_width_of_character, text))
+
+
+def _width_of_character(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF" or character in "MW@%":
+        return 1.8
+    return 1.35 if character.isupper() or character in "mw" else 1
+
+
+def arrange(boxes: Sequence[Size], edges: Sequence[Edge]) -> Layout:
+    """From left to right, unless that is too wide for a window."""
+    with _LOCK:
+        backwards = _against_the_flow(boxes, edges)
+        across = _arrange(boxes, edges, backwards, is_across=True)
+        if across.size.width <= WIDEST:
+            return across
+        down = _arrange(boxes, edges, backwards, is_across=False)
+        return min(across, down, key=lambda layout: layout.size.width)
+
+
+def _laid_out(
+    sizes: Sequence[Size], statements: Iterable[str], direction: str
+) -> pygraphviz.AGraph:
+    """Each node is named by its position in ``sizes``."""
+    nodes = (
+        f"{at} [width={width / _POINTS_AN_INCH}, height={height / _POINTS_AN_INCH}]"
+        for at, (width, height) in enumerate(sizes)
+    )
+    lines = [f"rankdir={direction}", *_SETTINGS, *nodes, *statements]
+    graph = pygraphviz.AGraph(string=f"digraph {{ {'; '.join(lines)} }}")
+    graph.layout("dot")
+    return graph
+
+
+def _against_the_flow(boxes: Sequence[Size], edges: Sequence[Edge]) -> set[Edge]:
+    """The edges that Graphviz turns around, to be rid of cycles."""
+    pairs = dict.fromkeys(f"{edge.source} -> {edge.destination}" for edge in edges)
+    graph = _laid_out(boxes, ["splines=false", "mclimit=0.01", *pairs], "LR")
+    ranks = [_numbers(graph.get_node(at).attr["pos"])[0] for at in range(len(boxes))]
+    return {edge for edge in edges if ranks[edge.source] > ranks[edge.destination]}
+
+
+def _numbers(text: str) -> list[float]:
+    return list(map(float, text.split(",")))
+
+
+def _in_rows(boxes: Sequence[Size], edges: Sequence[Edge]) -> Iterator[str]:
+    """Boxes without any arrow would otherwise make one long column."""
+    joined = {end for edge in edges for end in (edge.source, edge.destination)}
+    lone = [at for at in range(len(boxes)) if at not in joined]
+    for count, (one, following) in enumerate(itertools.pairwise(lone), 1):
+        if count % _LONE_IN_A_ROW:
+            yield f"{one} -> {following} [style=invis, minlen=2]"
+
+
+def _arrange(
+    boxes: Sequence[Size], edges: Sequence[Edge], backwards: set[Edge], is_across: bool
+) -> Layout:
+    """Each label is a node between two halves of its edge, and so lies on the line."""
+    labelled = dict(enumerate(edges, len(boxes)))
+    statements = list(_in_rows(boxes, edges))
+    for label, edge in labelled.items():
+        source, destination, _ = edge
+        if edge in backwards:
+            statements.append(f"{destination} -> {label} [dir=back]")
+            statements.append(f"{label} -> {source} [dir=none]")
+        else:
+            statements.append(f"{source} -> {label} [dir=none]")
+            statements.append(f"{label} -> {destination}")
+    sizes = [*boxes, *(edge.label for edge in edges)]
+    graph = _laid_out(sizes, statements, "LR" if is_across else "TB")
+    left, bottom, right, top = _numbers(graph.graph_attr["bb"])
+
+    def point(text: str) -> Point:
+        x, y = _numbers(text)
+        # Either way, what is given first comes out at the top.
+        down = y - bottom if is_across else top - y
+        return Point(round(x - left) + _MARGIN, round(down) + _MARGIN)
+
+    def curve(tail: int, head: int, is_backwards: bool) -> str:
+        placed = graph.get_edge(*((head, tail) if is_backwards else (tail, head)))
+        # The tip of the arrow's head is marked with a letter.
+        points = [point(it) for it in placed.attr["pos"].split() if not it[0].isalpha()]
+        if is_backwards:
+            points.reverse()
+        start, *controls = (f"{x},{y}" for x, y in points)
+        return f"{start} C{' '.join(controls)}"
+
+    def route(label: int, edge: Edge) -> Route:
+        first = curve(edge.source, label, edge in backwards)
+        second = curve(label, edge.destination, edge in backwards)
+        return Route(f"M{first} L{second}", centres[label])
+
+    centres = [point(graph.get_node(at).attr["pos"]) for at in range(len(sizes))]
+    return Layout(
+        Size(round(right - left) + 2 * _MARGIN, round(top - bottom) + 2 * _MARGIN),
+        centres[: len(boxes)],
+        [route(label, edge) for label, edge in labelled.items()],
+    )

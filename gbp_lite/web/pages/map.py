@@ -1,0 +1,96 @@
+"""The map: groups and the outside, with traffic as arrows."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any
+
+from gbp_lite import exceptions
+from gbp_lite.model.text import quote
+from gbp_lite.plugin import Chart, Denial, Node, Ref, chart
+from gbp_lite.web import door, picture
+from gbp_lite.web.drawing import Drawing
+from gbp_lite.web.pages import common
+from gbp_lite.web.visit import Visit
+
+PARTIES_A_PAGE = 30
+DENIAL_SECONDS = 3600
+
+_MOST_FLOWS = 1000
+_MOST_TAGS = 16
+_MOST_TARGETS = 12
+
+
+def load(visit: Visit) -> dict[str, Any]:
+    """All parties, those that a search finds, one party, or a rule set's."""
+    whole = common.chart_of(visit)
+    asked = [name for name in ("q", "focus", "rule_set") if visit.given(name)]
+    if len(asked) > 1:
+        raise exceptions.HTTPBadRequest(f"give {asked[0]} or {asked[1]}, not both")
+    focus = common.node(visit, whole, "focus") if "focus" in asked else None
+    rule_set = _rule_set(visit, whole) if "rule_set" in asked else None
+    contracts = whole.contracts
+    if rule_set:
+        contracts = [it for it in contracts if it.rule_set.id == rule_set.id]
+        consumers, providers = whole.users(rule_set.id)
+        found = chart.in_order({*consumers, *providers})
+    else:
+        found = [focus] if focus else chart.matching(visit.given("q"), whole.own)
+    denials, is_cut = ([], False) if rule_set else _denials(visit, whole, focus)
+    refused = {end for it in denials for end in (it.source, it.destination)}
+    with_denials = [node for node in found if node in refused]
+    if visit.given("denied") not in ("", "yes"):
+        raise exceptions.HTTPBadRequest("denied: give yes, or leave it out")
+    window = visit.window(
+        with_denials if visit.given("denied") else found, "page", PARTIES_A_PAGE
+    )
+    seen = common.sightings(visit, whole, window.shown)
+    drawing = Drawing(whole, window.shown, is_close_up=bool(focus or rule_set))
+    drawing.add_contracts(contracts, seen)
+    drawing.add_denials(denials)
+    return {
+        "chart": whole,
+        "focus": focus,
+        "rule_set": rule_set,
+        "window": window,
+        "drawing": drawing,
+        "picture": picture.picture(drawing) if window.shown else None,
+        "tags": _tags(whole),
+        "targets": _targets(visit),
+        "with_denials": len(with_denials),
+        "is_cut": is_cut,
+        **common.recording(visit, seen),
+    }
+
+
+def _rule_set(visit: Visit, whole: Chart) -> Ref:
+    text = visit.given("rule_set")
+    id = visit.inspector.find(chart.RULE_SET, text)
+    if id not in whole.policy.rule_sets:
+        raise exceptions.GbpResourceNotFound(
+            f"nothing in this project uses rule set {quote(text)}"
+        )
+    return Ref.to(chart.RULE_SET, whole.policy.rule_sets[id])
+
+
+def _denials(
+    visit: Visit, whole: Chart, focus: Node | None
+) -> tuple[list[Denial], bool]:
+    if not visit.may("get_flows"):
+        return [], False
+    return visit.inspector.denials(whole, focus, DENIAL_SECONDS, _MOST_FLOWS)
+
+
+def _tags(whole: Chart) -> list[tuple[str, int]]:
+    """The commonest, by name. Completion finds the rest."""
+    counts = collections.Counter(tag for node in whole.own for tag in node.tags)
+    return sorted(counts.most_common(_MOST_TAGS))
+
+
+def _targets(visit: Visit) -> Sequence[Ref]:
+    """Those that a search finds, by name or by address."""
+    text = visit.given("q")
+    if not door.address_of(text):
+        return visit.search(chart.TARGET, text, _MOST_TARGETS) if text else []
+    holder, _ = visit.inspector.end(text)
+    found = visit.list(chart.TARGET, {"id": [holder.id] if holder else []})
+    return [Ref.to(chart.TARGET, target) for target in found]

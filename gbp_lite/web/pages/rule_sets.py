@@ -1,0 +1,89 @@
+"""The pages behind the map's arrows: that of one pair, and that of a rule set."""
+
+from typing import Any
+
+from gbp_lite.plugin import Contract, FlowQuery, Mark, Node, Ref, Sighting, chart
+from gbp_lite.web.pages import common, flows
+from gbp_lite.web.visit import Visit
+
+ROWS_A_PAGE = 25
+
+Json = dict[str, Any]
+
+
+def arrow(visit: Visit) -> Json:
+    """What one party may open to another, and by which rule sets."""
+    whole = common.chart_of(visit)
+    source, destination = (common.node(visit, whole, end) for end in ("from", "to"))
+    seen = common.sightings(visit, whole, [source, destination])
+    passages = whole.passages([source], [destination])
+
+    def row(contract: Contract) -> Json:
+        # An outside end may have the contract only through others that overlap it.
+        through = [
+            chart.in_order(side)
+            for end, side in (
+                (source, contract.sources),
+                (destination, contract.destinations),
+            )
+            if end not in side
+        ]
+        if through:
+            found = [Sighting(entry, Mark.ALLOWED) for entry in contract.traffic]
+            return {"contract": contract, "through": through[0], "sightings": found}
+        found = seen.of(contract, [source], [destination])
+        return {"contract": contract, "through": [], "sightings": found}
+
+    return {
+        "source": source,
+        "destination": destination,
+        "access": passages[0].access if passages else None,
+        "rows": list(map(row, whole.behind(source, destination))),
+        "flows": flows.recent(
+            visit, FlowQuery(source=source.id, destination=destination.id)
+        ),
+        **common.recording(visit, seen),
+    }
+
+
+def rule_set(visit: Visit) -> Json:
+    """Its rules, and how each of its consumers and providers has used it."""
+    found = visit.named(chart.RULE_SET)
+    whole = common.chart_of(visit)
+    consumers, providers = (
+        visit.window(users, parameter, ROWS_A_PAGE)
+        for users, parameter in zip(
+            whole.users(found["id"]), ("from", "to"), strict=True
+        )
+    )
+    seen = common.sightings(visit, whole, [*consumers.shown, *providers.shown])
+    contracts = [it for it in whole.contracts if it.rule_set.id == found["id"]]
+
+    def use(node: Node, is_consumer: bool) -> list[Sighting]:
+        parts = []
+        for contract in contracts:
+            sources, destinations = contract.sources, contract.destinations
+            if is_consumer != contract.grant.from_providers:
+                sources &= {node}
+            else:
+                destinations &= {node}
+            if sources and destinations:
+                parts += seen.of(contract, sources, destinations)
+        return Sighting.merged(parts)
+
+    parents = visit.list(
+        chart.RULE_SET, {"id": list(filter(None, [found["parent_id"]]))}
+    )
+    is_known = found["id"] in whole.policy.rule_sets
+    return {
+        "ref": Ref.to(chart.RULE_SET, found),
+        "resource": found,
+        "parent": Ref.to(chart.RULE_SET, parents[0]) if parents else None,
+        "is_known": is_known,
+        "clauses": whole.clauses(found["id"]) if is_known else [],
+        "may_see_rules": visit.may("get_policy_rule", "get_policy_classifier"),
+        "consumers": consumers,
+        "providers": providers,
+        "use": use,
+        **common.recording(visit, seen),
+    }
