@@ -4,6 +4,7 @@ import tempfile
 
 from benchmarks import (
     backlog,
+    console,
     containers,
     faces,
     flows,
@@ -29,6 +30,7 @@ USUAL = {
     "agent": host.measure,
     "containers": containers.measure,
     "flows": flows.measure,
+    "console": console.measure,
     "ovn": ovn.load,
     "ovn-mesh": ovn.mesh,
     "ovn-target": ovn.one_more_target,
@@ -42,6 +44,7 @@ PARTS = USUAL | {
     "huge-agent": host_size.measure,
     "huge-containers": containers.huge,
     "huge-flows": flows.huge,
+    "huge-console": console.huge,
     "huge-filter": host_filter.measure,
     "huge-quarantine": host_quarantine.measure,
     "neutron": neutron.measure,

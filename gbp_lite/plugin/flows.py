@@ -58,6 +58,8 @@ class Query:
     traffic: str | None = None
     #: Read only so many flows. The answer then says whether it ``is_cut``.
     most_read: int | None = None
+    #: Give a ``reason`` only for so many, the latest.
+    most_reasons: int | None = None
 
 
 def blindness(store: Store, project_id: str) -> list[str]:
@@ -110,9 +112,16 @@ def flows(
         losses = sorted(filter(choice.takes, tally.losses))
         page = _Page(store, viewer, [*chosen, *losses])
         misses = Misses(store, viewer, service.chain.unsupported_grants)
+        refused = (flow for flow in reversed(chosen) if flow.fate is not Fate.ALLOWED)
+        reasons = {
+            flow: misses.nearest(flow)
+            for flow in itertools.islice(refused, query.most_reasons)
+        }
         answer: Json = {
             "now": durations.iso(transaction.now),
-            "flows": [page.flow(flow, found[flow], misses) for flow in chosen],
+            "flows": [
+                page.flow(flow, found[flow], reasons.get(flow)) for flow in chosen
+            ],
             "omitted": len(found) - len(chosen),
             "lost": [page.loss(loss, tally.losses[loss]) for loss in losses],
             "warnings": source.warnings if source else blindness(store, project_id),
@@ -274,7 +283,7 @@ class _Page:
             "external_policies": sorted(self._outsiders[id] or id for id in known),
         }
 
-    def flow(self, flow: Flow, total: Total, misses: Misses) -> Json:
+    def flow(self, flow: Flow, total: Total, reason: str | None) -> Json:
         return {
             "verdict": str(flow.fate),
             "from": self._end(flow.source, flow.project_id),
@@ -282,7 +291,7 @@ class _Page:
             "traffic": str(flow.traffic),
             **_times(total),
             "answered": flow.is_answered if flow.fate is Fate.AUDITED else None,
-            "reason": None if flow.fate is Fate.ALLOWED else misses.nearest(flow),
+            "reason": reason,
         }
 
     def loss(self, loss: Loss, total: Total) -> Json:

@@ -4,7 +4,6 @@ The matrix says what passes between each pair. This keeps the shape in which tha
 written, which is what people want to see drawn.
 """
 
-import collections
 import dataclasses
 import functools
 import re
@@ -183,13 +182,16 @@ class Chart:
 
     # Contracts
 
-    @functools.cached_property
-    def contracts(self) -> list[Contract]:
-        """By the name of the rule set."""
+    def contracts(self, around: Collection[Node]) -> list[Contract]:
+        """Those with any of these parties on a side, by the name of the rule set."""
+        ids = {node.id for node in around}
         found = [
             contract
             for topology in self.topologies.values()
             for grant, is_by_name in _by_rule_sets(topology)
+            if not (
+                ids.isdisjoint(grant.sources) and ids.isdisjoint(grant.destinations)
+            )
             for contract in self._contracts(grant, topology.id, is_by_name)
         ]
         return sorted(found, key=lambda contract: contract.rule_set.name)
@@ -216,13 +218,13 @@ class Chart:
                     rule_set, *sides, tuple(traffic), grant, l3_policy_id, is_by_name
                 )
 
-    def behind(self, source: Node, destination: Node) -> list[Contract]:
-        """The contracts that join a pair, also those of overlapping outside ends."""
+    def behind(
+        self, source: Node, destination: Node, contracts: Iterable[Contract]
+    ) -> list[Contract]:
+        """Those that join a pair, also through an outside end that overlaps."""
         return [
             contract
-            for contract in self._contracts_of[
-                destination if source.is_outside else source
-            ]
+            for contract in contracts
             if self._is_among(source, contract.sources, contract)
             and self._is_among(destination, contract.destinations, contract)
         ]
@@ -245,14 +247,6 @@ class Chart:
             ]
             for id, topology in self.topologies.items()
         }
-
-    @functools.cached_property
-    def _contracts_of(self) -> dict[Node, list[Contract]]:
-        found = collections.defaultdict(list)
-        for contract in self.contracts:
-            for node in contract.sources | contract.destinations:
-                found[node].append(contract)
-        return found
 
     # The matrix
 

@@ -1,5 +1,6 @@
 """Has Graphviz place boxes and arrows. It is given only sizes, and never any text."""
 
+import collections
 import itertools
 import threading
 import unicodedata
@@ -11,14 +12,14 @@ import pygraphviz
 #: A wider graph is laid out downwards instead, if that makes it narrower.
 WIDEST = 1500
 
-_MARGIN = 20
+_MARGIN, _GAP = 20, 26
 _POINTS_AN_INCH = 72
 # Graphviz keeps its state in globals.
 _LOCK = threading.Lock()
 _LONE_IN_A_ROW = 4
 _SETTINGS = (
     "nodesep=0.22",
-    "ranksep=0.36",
+    f"ranksep={_GAP / _POINTS_AN_INCH}",
     # These two bound the time that a dense graph takes.
     "nslimit=4",
     "mclimit=0.5",
@@ -77,12 +78,9 @@ def _width_of_character(character: str) -> float:
 def arrange(boxes: Sequence[Size], edges: Sequence[Edge]) -> Layout:
     """From left to right, unless that is too wide for a window."""
     with _LOCK:
-        backwards = _against_the_flow(boxes, edges)
-        across = _arrange(boxes, edges, backwards, is_across=True)
-        if across.size.width <= WIDEST:
-            return across
-        down = _arrange(boxes, edges, backwards, is_across=False)
-        return min(across, down, key=lambda layout: layout.size.width)
+        ranks = _ranks(boxes, edges)
+        backwards = {it for it in edges if ranks[it.source] > ranks[it.destination]}
+        return _arrange(boxes, edges, backwards, _goes_across(boxes, edges, ranks))
 
 
 def _laid_out(
@@ -99,12 +97,25 @@ def _laid_out(
     return graph
 
 
-def _against_the_flow(boxes: Sequence[Size], edges: Sequence[Edge]) -> set[Edge]:
-    """The edges that Graphviz turns around, to be rid of cycles."""
+def _ranks(boxes: Sequence[Size], edges: Sequence[Edge]) -> list[float]:
+    """How far along each box comes, once Graphviz has broken the cycles."""
     pairs = dict.fromkeys(f"{edge.source} -> {edge.destination}" for edge in edges)
-    graph = _laid_out(boxes, ["splines=false", "mclimit=0.01", *pairs], "LR")
-    ranks = [_numbers(graph.get_node(at).attr["pos"])[0] for at in range(len(boxes))]
-    return {edge for edge in edges if ranks[edge.source] > ranks[edge.destination]}
+    graph = _laid_out(boxes, ["splines=none", "mclimit=0.01", *pairs], "LR")
+    return [_numbers(graph.get_node(at).attr["pos"])[0] for at in range(len(boxes))]
+
+
+def _goes_across(
+    boxes: Sequence[Size], edges: Sequence[Edge], ranks: Sequence[float]
+) -> bool:
+    """By an estimate of both widths, as to try both would take twice as long."""
+    widths = collections.defaultdict(list)
+    for box, rank in zip(boxes, ranks, strict=True):
+        widths[rank, "boxes"].append(box.width + _GAP)
+    for edge in edges:
+        rank = min(ranks[edge.source], ranks[edge.destination])
+        widths[rank, "labels"].append(edge.label.width + _GAP)
+    across, down = sum(map(max, widths.values())), max(map(sum, widths.values()))
+    return across <= max(WIDEST, down)
 
 
 def _numbers(text: str) -> list[float]:

@@ -13,7 +13,9 @@ FILTERS = ("verdict", "traffic", "since")
 MOST_SHOWN, MOST_RECENT = 50, 10
 
 # The database applies some filters only roughly.
-_READ_FOR_EACH = 20
+_READ_FOR_EACH = 10
+# Each costs a question of its own.
+_MOST_REASONS = 15
 _MOST_LOSSES = 10
 _PERIODS = {
     "": "Any time",
@@ -85,7 +87,9 @@ def recent(visit: Visit, query: FlowQuery) -> Table | None:
 
 
 def _table(visit: Visit, query: FlowQuery, limit: int) -> Table:
-    query = dataclasses.replace(query, limit=limit, most_read=limit * _READ_FOR_EACH)
+    query = dataclasses.replace(
+        query, limit=limit, most_read=limit * _READ_FOR_EACH, most_reasons=_MOST_REASONS
+    )
     answer = visit.inspector.flows(query)
     flows = answer["flows"][::-1]
     lost = sorted(answer["lost"], key=lambda loss: -loss["count"])[:_MOST_LOSSES]

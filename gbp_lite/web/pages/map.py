@@ -28,9 +28,7 @@ def load(visit: Visit) -> dict[str, Any]:
         raise exceptions.HTTPBadRequest(f"give {asked[0]} or {asked[1]}, not both")
     focus = common.node(visit, whole, "focus") if "focus" in asked else None
     rule_set = _rule_set(visit, whole) if "rule_set" in asked else None
-    contracts = whole.contracts
     if rule_set:
-        contracts = [it for it in contracts if it.rule_set.id == rule_set.id]
         consumers, providers = whole.users(rule_set.id)
         found = chart.in_order({*consumers, *providers})
     else:
@@ -45,6 +43,9 @@ def load(visit: Visit) -> dict[str, Any]:
     )
     seen = common.sightings(visit, whole, window.shown)
     drawing = Drawing(whole, window.shown, is_close_up=bool(focus or rule_set))
+    contracts = whole.contracts(window.shown)
+    if rule_set:
+        contracts = [it for it in contracts if it.rule_set.id == rule_set.id]
     drawing.add_contracts(contracts, seen)
     drawing.add_denials(denials)
     return {

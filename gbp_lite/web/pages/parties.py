@@ -92,16 +92,23 @@ def _party(visit: Visit, kind: str, resource: Resource, node_id: str | None) -> 
 
 
 def _traffic(visit: Visit, whole: Chart, node: Node) -> Json:
+    others = [other for other in whole.nodes.values() if other is not node]
+    inbound = visit.window(whole.passages(others, [node]), "in", ROWS_A_PAGE)
+    outbound = visit.window(whole.passages([node], others), "out", ROWS_A_PAGE)
+    within = whole.passages([node], [node])
+    # An external policy also has the contracts of those that overlap it.
+    peers = [it.source for it in inbound.shown]
+    peers += [it.destination for it in outbound.shown]
+    contracts = whole.contracts(peers if node.is_outside else [node])
+
     def behind(passage: Passage) -> list[Ref]:
-        found = whole.behind(passage.source, passage.destination)
+        found = whole.behind(passage.source, passage.destination, contracts)
         return list({it.rule_set.name: it.rule_set for it in found}.values())
 
-    others = [other for other in whole.nodes.values() if other is not node]
-    within = whole.passages([node], [node])
     return {
         "node": node,
-        "inbound": visit.window(whole.passages(others, [node]), "in", ROWS_A_PAGE),
-        "outbound": visit.window(whole.passages([node], others), "out", ROWS_A_PAGE),
+        "inbound": inbound,
+        "outbound": outbound,
         "within": within[0].access if within else None,
         "behind": behind,
     }

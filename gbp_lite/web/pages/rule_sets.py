@@ -16,6 +16,7 @@ def arrow(visit: Visit) -> Json:
     whole = common.chart_of(visit)
     source, destination = (common.node(visit, whole, end) for end in ("from", "to"))
     seen = common.sightings(visit, whole, [source, destination])
+    contracts = whole.contracts([source, destination])
     passages = whole.passages([source], [destination])
 
     def row(contract: Contract) -> Json:
@@ -38,7 +39,7 @@ def arrow(visit: Visit) -> Json:
         "source": source,
         "destination": destination,
         "access": passages[0].access if passages else None,
-        "rows": list(map(row, whole.behind(source, destination))),
+        "rows": list(map(row, whole.behind(source, destination, contracts))),
         "flows": flows.recent(
             visit, FlowQuery(source=source.id, destination=destination.id)
         ),
@@ -56,8 +57,9 @@ def rule_set(visit: Visit) -> Json:
             whole.users(found["id"]), ("from", "to"), strict=True
         )
     )
-    seen = common.sightings(visit, whole, [*consumers.shown, *providers.shown])
-    contracts = [it for it in whole.contracts if it.rule_set.id == found["id"]]
+    shown = [*consumers.shown, *providers.shown]
+    seen = common.sightings(visit, whole, shown)
+    contracts = [it for it in whole.contracts(shown) if it.rule_set.id == found["id"]]
 
     def use(node: Node, is_consumer: bool) -> list[Sighting]:
         parts = []

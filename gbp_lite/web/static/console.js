@@ -72,8 +72,10 @@ async function update() {
   replace("health", pulse.page);
   replace("alerts", pulse.page);
   if (!isDue()) return;
-  refreshedAt = Date.now() - PULSE_MS / 2;
+  const began = Date.now();
   const { page } = await load(location.href);
+  // A page that is slow to make is asked for less often.
+  refreshedAt = began + 5 * (Date.now() - began) - PULSE_MS / 2;
   if (page.body.dataset.page !== settings.page) return location.reload();
   replace("live", page);
 }
