@@ -37,6 +37,11 @@ class PackagingTest(base.TestCase):
         )
         self.assertEqual(str(site / "gbp_lite/__init__.py"), found.strip())
         self.assertTrue((site / "gbp_lite/py.typed").exists())
+        for part in ("static", "templates"):
+            installed, written = (
+                os.listdir(root / "gbp_lite/web" / part) for root in (site, base.ROOT)
+            )
+            self.assertEqual(set(written), set(installed))
         self.call(site / "bin/gbp-lite", "driver", "new", "x", PYTHONPATH=str(site))
         self.call(site / "bin/gbp-lite", "db", "upgrade", PYTHONPATH=str(site))
         self.assertIn(

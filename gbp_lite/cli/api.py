@@ -22,7 +22,7 @@ from gbp_lite.rest import users
 
 def serve_command(args: argparse.Namespace) -> int:
     """Serves the API until stopped. The first start makes a local admin and openrc."""
-    from gbp_lite.rest import app, identity, server
+    from gbp_lite.rest import app, console, identity, server
 
     conf = session.configure(args, daemon=True)
     for name in ("host", "port"):
@@ -42,9 +42,8 @@ def serve_command(args: argparse.Namespace) -> int:
                 "in the clear"
             )
         with _shared_metrics():
-            server.Server(
-                conf, listener, lambda: print(f"Serving on {url}", flush=True)
-            ).run()
+            said = f"Serving on {url}\nThe console is at {url}{console.ROOT}"
+            server.Server(conf, listener, lambda: print(said, flush=True)).run()
     return 0
 
 

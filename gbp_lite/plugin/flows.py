@@ -149,19 +149,19 @@ class _Name:
         self.unknown: Exception | None = None
         self._project_id = project_id
         self._text = text
-        self._ids: set[str] = set()
+        self._keys: set[str] = set()
         try:
-            self._ids = _ids_of(ends.find(store, project_id, text, viewer))
+            self._keys = _keys_of(ends.find(store, project_id, text, viewer))
         except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
             self.unknown = error
-        self.mentions = [text, *self._ids]
+        self.mentions = [text, *self._keys]
 
     def picks(self, end: Endpoint, owner: str) -> bool:
         own_names = {(owner, end.group), (end.project_id, end.target)}
         if self._text and (self._project_id, self._text) in own_names:
             return True
-        return not self._ids.isdisjoint(
-            (end.group_id, end.target_id, *end.external_policy_ids)
+        return not self._keys.isdisjoint(
+            (end.address, end.group_id, end.target_id, *end.external_policy_ids)
         )
 
 
@@ -207,12 +207,13 @@ class _Choice:
         )
 
 
-def _ids_of(named: ends.End) -> set[str]:
-    own = named.target["id"] if named.target else named.group_id
+def _keys_of(named: ends.End) -> set[str]:
+    """The ids that it stands for, or an address that is no target's."""
+    own = named.target["id"] if named.target else named.group_id or named.address
     if ids := set(filter(None, [own, named.external_policy_id, *named.matches])):
         return ids
     raise exceptions.HTTPBadRequest(
-        f"{quote(named.text)} is no group, target or external policy"
+        f"{quote(named.text)} is no group, target, external policy or single address"
     )
 
 

@@ -303,7 +303,7 @@ class Plugin:
         """The project's recorded ``flows``, oldest first, and those that were ``lost``.
 
         :param denied: only those that were denied, or passed only in audit mode.
-        :param group: only those of this group, target, external policy or pattern.
+        :param group: only those of an end: a name, an address or a pattern.
         :param since: such as ``"15m"``, ``"30d"`` or ``"2030-01-31T12:00:00Z"``.
         :param limit: how many, shared among the sources; 0 or None for all.
         """

@@ -111,7 +111,11 @@ class ListingTest(Listing, base.PluginTestCase):
         self.refused(
             exceptions.GbpResourceNotFound, "mean 'web'", traffic, group="webb"
         )
-        self.refused(exceptions.BadRequest, "is no group", traffic, group="192.0.2.7")
+        self.assertEqual(["tcp/22"], traffic(group="192.0.2.7"))
+        self.assertEqual([], traffic(group="192.0.2.8"))
+        self.refused(
+            exceptions.BadRequest, "is no group", traffic, group="192.0.2.0/24"
+        )
         for wrong in ("yesterday", "30", "-1d", "1.5h", "", 5, "2999-01-01", "٣d"):
             self.refused(exceptions.BadRequest, "since: ", traffic, since=wrong)
 

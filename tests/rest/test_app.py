@@ -440,6 +440,15 @@ class AccessTest(ApiTestCase):
                 self.ask(token, "GET", "/v2.0/routers", 401, forged)
             self.ask(None, "GET", "/healthcheck", 200)
             self.ask("broken", "GET", "/v2.0/routers", 503)
+            here = {"host": "localhost", "headers": forged}
+            for token, status in (("good", 303), ("bad", 401), ("é", 401)):
+                form = {"body": f"token={token}", **here}
+                answer = self.client.simulate_post("/ui/login", **form)
+                self.assertEqual(status, answer.status_code)
+            page = self.client.simulate_get(
+                "/ui/", cookies={"gbp_lite": "good"}, **here
+            )
+            self.assertIn("Project <b>shop</b></span>", page.text)
             server.shutdown()
             # It still listens, as a frozen one does.
             self.serve(f"{settings}\nhttp_connect_timeout = 1")

@@ -49,8 +49,8 @@ def _flows(commands: Commands) -> None:
     )
     flows.add_argument(
         "--group",
-        help="only those of this group, target or external policy, or of the groups "
-        "that match a pattern or tag",
+        help="only those of this group, target, external policy or address, or of the "
+        "groups that match a pattern or tag",
     )
     _since(flows, None)
     flows.add_argument(
