@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gbp_lite.flows.permits import Permits
 from gbp_lite.flows.uses import Use
 from gbp_lite.model import traffic
-from gbp_lite.model.flows import Endpoint, Fate, Flow, Total
+from gbp_lite.model.flows import Endpoint, Fate, Flow, Total, seconds_since
 from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach.chart import EXTERNAL_POLICY, GROUP, Chart, Contract, Node
 
@@ -41,6 +41,8 @@ class Sighting(NamedTuple):
     traffic: Traffic
     mark: Mark
     total: Total | None = None
+    #: If it is unused: for how long it has been watched since anything in it changed.
+    watched_seconds: float = 0
 
     @staticmethod
     def merged(sightings: Iterable["Sighting"]) -> list["Sighting"]:
@@ -53,6 +55,18 @@ class Sighting(NamedTuple):
         return list(found.values())
 
 
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """What has been recorded since some time."""
+
+    since: float = 0
+    uses: Mapping[Use, Total] = dataclasses.field(default_factory=dict)
+    #: By L3 policy.
+    watches: Mapping[str, list[Total]] = dataclasses.field(default_factory=dict)
+    #: When parties, rule sets, rules and classifiers last changed, by id.
+    changed_at: Mapping[str, float] = dataclasses.field(default_factory=dict)
+
+
 class _Passed(NamedTuple):
     source: Node
     destination: Node
@@ -61,17 +75,13 @@ class _Passed(NamedTuple):
 
 
 class Sightings:
-    """Traffic that two rules allow counts for both, as it does in ``hits``.
+    """Traffic that two rules allow counts for both, as it does in ``hits``."""
 
-    :param watched: for how many seconds each L3 policy has been recorded.
-    """
-
-    def __init__(
-        self, chart: Chart, uses: Mapping[Use, Total], watched: Mapping[str, float]
-    ) -> None:
-        self._watched = watched
-        #: The longest that any of the chart's traffic has been recorded.
-        self.seconds = max((watched.get(id, 0) for id in chart.topologies), default=0)
+    def __init__(self, chart: Chart, record: Record) -> None:
+        self._record = record
+        uses = record.uses
+        #: Whether any of the chart's traffic has been recorded.
+        self.is_watched = any(self._watched(id) for id in chart.topologies)
         self._passed: dict[str, list[_Passed]] = collections.defaultdict(list)
         l3_policy_ids = {use.l3_policy_id for use in uses} & chart.topologies.keys()
         permits = {id: Permits(chart.topologies[id]) for id in l3_policy_ids}
@@ -82,6 +92,11 @@ class Sightings:
                 ends = chart.nodes[way.source_id], chart.nodes[way.destination_id]
                 if ends[0] is not ends[1] or ends[0].is_closed:
                     self._passed[way.grant.id].append(_Passed(*ends, use, total))
+
+    def _watched(self, l3_policy_id: str, involved: Iterable[str] = ()) -> float:
+        record = self._record
+        since = max([record.since, *(record.changed_at.get(id, 0) for id in involved)])
+        return seconds_since(record.watches.get(l3_policy_id, ()), since)
 
     def of(
         self,
@@ -95,17 +110,21 @@ class Sightings:
             for passed in self._passed[contract.grant.id]
             if passed.source in sources and passed.destination in destinations
         ]
-        is_in_doubt = not self._watched.get(contract.l3_policy_id) or any(
-            passed.use.is_needed and not passed.use.traffic for passed in found
-        )
-        idle = Mark.ALLOWED if is_in_doubt else Mark.UNUSED
+        is_in_doubt = any(it.use.is_needed and not it.use.traffic for it in found)
+        ends = [node.id for node in (*sources, *destinations)]
         sightings = []
-        for entry in contract.traffic:
+        for entry, rule_ids in contract.traffic.items():
             total = None
             for passed in found:
                 if passed.use.traffic and traffic.overlap(entry, passed.use.traffic):
                     total = passed.total + total
-            sightings.append(Sighting(entry, Mark.SEEN if total else idle, total))
+            watched = self._watched(contract.l3_policy_id, [*rule_ids, *ends])
+            if total:
+                sightings.append(Sighting(entry, Mark.SEEN, total))
+            elif watched and not is_in_doubt:
+                sightings.append(Sighting(entry, Mark.UNUSED, None, watched))
+            else:
+                sightings.append(Sighting(entry, Mark.ALLOWED))
         return sightings
 
 

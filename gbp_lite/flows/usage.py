@@ -1,22 +1,37 @@
 """Loads what one project's rules have been used for, and for how long that is known."""
 
 import collections
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from gbp_lite.db.store import Store
 from gbp_lite.flows import lines, moves
 from gbp_lite.flows.hits import Hits, Item
 from gbp_lite.model import durations
-from gbp_lite.model.flows import Total
+from gbp_lite.model.flows import Total, seconds_since
 from gbp_lite.reach import matrix
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import policy as policies
+from gbp_lite.topology.policy import Policy
 from gbp_lite.topology.rules import label
 
 
-def seconds_since(watch: Total, since: float) -> float:
-    """How much of a watch was after that time."""
-    return max(watch.last_at - max(watch.first_at, since), 0)
+def changed_at(
+    store: Store, policy: Policy, only: Set[str] | None = None
+) -> dict[str, float]:
+    """When each of a policy's parties and rules last changed, or only some of them."""
+    times = {}
+    for kind, resources in (
+        ("policy_target_group", policy.groups),
+        ("external_policy", policy.external_policies),
+        ("policy_rule_set", policy.rule_sets),
+        ("policy_rule", policy.rules),
+        ("policy_classifier", policy.classifiers),
+    ):
+        ids = resources.keys() if only is None else resources.keys() & only
+        for id, found in policies.by_ids(store, kind, ids, ["updated_at"]).items():
+            if found["updated_at"]:
+                times[id] = durations.moment(found["updated_at"], 0)
+    return times
 
 
 class Usage:
@@ -39,20 +54,7 @@ class Usage:
         children = {"parent_id": list(whole.rule_sets)}
         found = policies.find(store, "policy_rule_set", children, ["parent_id"])
         self._parents = {child["parent_id"] for child in found.values()}
-        self._changed_at = {
-            id: durations.moment(resource["updated_at"], 0)
-            for kind, ids in (
-                ("policy_target_group", whole.groups),
-                ("external_policy", whole.external_policies),
-                ("policy_rule_set", whole.rule_sets),
-                ("policy_rule", whole.rules),
-                ("policy_classifier", whole.classifiers),
-            )
-            for id, resource in policies.by_ids(
-                store, kind, ids, ["updated_at"]
-            ).items()
-            if resource["updated_at"]
-        }
+        self._changed_at = changed_at(store, whole)
 
     def is_own(self, party_id: str) -> bool:
         """Whether a group or an external policy is the project's."""
@@ -90,7 +92,7 @@ class Usage:
         return {groups[id]["l3_policy_id"] for id in party_ids if id in groups}
 
     def _watched(self, l3_policy_id: str, since: float) -> float:
-        return sum(seconds_since(it, since) for it in self._watches[l3_policy_id])
+        return seconds_since(self._watches[l3_policy_id], since)
 
     def watched(self, since: float) -> float:
         """For how many seconds since then any of the project's traffic was recorded."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gbp_lite.model import values
@@ -103,6 +104,11 @@ class Tally:
     def lose(self, loss: Loss, total: Total) -> None:
         """Count some that could not be recorded."""
         self.losses[loss] = total + self.losses.get(loss)
+
+
+def seconds_since(watches: Iterable[Total], since: float) -> float:
+    """For how long after that time traffic was recorded."""
+    return sum(max(it.last_at - max(it.first_at, since), 0) for it in watches)
 
 
 def loss_of(flow: Flow, *, hides_use: bool) -> Loss:

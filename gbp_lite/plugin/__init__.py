@@ -6,7 +6,7 @@ Beside the two classes, these are the types of what their methods return.
 from gbp_lite.core.agent_service import AgentService, Attachment
 from gbp_lite.core.delivery.statuses import DriverStatus
 from gbp_lite.flows.cuts import Cut
-from gbp_lite.flows.sightings import Denial, Mark, Sighting, Sightings
+from gbp_lite.flows.sightings import Denial, Mark, Record, Sighting, Sightings
 from gbp_lite.plugin.flows import Query as FlowQuery
 from gbp_lite.plugin.inspector import Alerts, Inspector
 from gbp_lite.plugin.internal import InternalPlugin
@@ -46,6 +46,7 @@ __all__ = [
     "Passage",
     "Plan",
     "Plugin",
+    "Record",
     "Ref",
     "Report",
     "Sighting",

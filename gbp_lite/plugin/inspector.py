@@ -1,7 +1,7 @@
 """What the console asks about a project, beyond the public questions."""
 
 import collections
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from gbp_lite.core import backends, names
@@ -9,7 +9,7 @@ from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.db.store import Store
 from gbp_lite.flows import lines, sightings, usage
-from gbp_lite.flows.sightings import Denial, Sightings
+from gbp_lite.flows.sightings import Denial, Record
 from gbp_lite.model import addresses, kinds
 from gbp_lite.model.flows import Fate
 from gbp_lite.model.schema import Resource
@@ -30,8 +30,8 @@ class Alerts(NamedTuple):
     """What any caller must know before trusting an answer."""
 
     revision: int
-    #: Each backend by name, and whether it has caught up.
-    backends: dict[str, bool]
+    #: Each backend by name, with what is wrong in a few words, or else nothing.
+    backends: dict[str, str]
     #: The groups in audit mode that the caller may see.
     audited: list[Ref]
 
@@ -54,7 +54,7 @@ class Inspector:
             audited.sort(key=lambda group: group["project_id"] != self._project_id)
             return Alerts(
                 store.transaction.revision,
-                {backend.name: backend.caught_up for backend in found},
+                {backend.name: _trouble(backend) for backend in found},
                 [Ref(GROUP, group["id"], self._name(group)) for group in audited],
             )
 
@@ -150,21 +150,24 @@ class Inspector:
             lambda store: flows.blindness(store, self._project_id)
         )
 
-    def sightings(
-        self, chart: Chart, around: Iterable[Node], seconds: float
-    ) -> Sightings:
-        """How the contracts of some parties have been used in the last ``seconds``."""
+    def record(self, chart: Chart, around: Collection[Node], seconds: float) -> Record:
+        """What bears on the contracts of some parties, from the last ``seconds``."""
         owners = {group["project_id"] for group in chart.policy.groups.values()}
         ids = {node.id for node in around if not node.is_outside}
+        involved: set[str] = set()
+        for contract in chart.contracts(around):
+            involved.update(*contract.traffic.values())
+            involved.update(contract.grant.sources, contract.grant.destinations)
 
-        def read(store: Store) -> Sightings:
+        def read(store: Store) -> Record:
             transaction = store.transaction
             since = transaction.now - seconds
-            uses = lines.uses_around(transaction, ids, chart.policy.groups, since)
-            watched: dict[str, float] = collections.defaultdict(float)
+            watches = collections.defaultdict(list)
             for watch, total in lines.watches(transaction, owners).items():
-                watched[watch.l3_policy_id] += usage.seconds_since(total, since)
-            return Sightings(chart, uses, watched)
+                watches[watch.l3_policy_id].append(total)
+            uses = lines.uses_around(transaction, ids, chart.policy.groups, since)
+            changed_at = usage.changed_at(store, chart.policy, involved)
+            return Record(since, uses, watches, changed_at)
 
         return self._service.read(read)
 
@@ -184,6 +187,14 @@ class Inspector:
             return sightings.denials(chart, found), len(found) == most
 
         return self._service.read(read)
+
+
+def _trouble(backend: backends.Backend) -> str:
+    if backend.caught_up:
+        return ""
+    if not backend.alive:
+        return "not answering"
+    return "failing" if backend.errors else "behind"
 
 
 def _has(store: Store, side: Side, kind: str, resource: Resource) -> bool:

@@ -7,13 +7,13 @@ written, which is what people want to see drawn.
 import dataclasses
 import functools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gbp_lite.model import addresses, kinds, patterns
 from gbp_lite.model.schema import Resource
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.reach import matrix, names, visibility
+from gbp_lite.reach import matrix, names, ranges, visibility
 from gbp_lite.reach.access import Access
 from gbp_lite.reach.blocks import Party
 from gbp_lite.topology import Cause, Grant, Topology, outside, rules
@@ -69,10 +69,15 @@ class Node(Ref):
 
     @functools.cached_property
     def order(self) -> tuple[bool, list[str]]:
-        """A sort key by which groups come first, and ``g2`` before ``g10``."""
-        parts = _DIGITS.split(self.name)
-        parts[1::2] = (number.zfill(20) for number in parts[1::2])
-        return self.is_outside, parts
+        """A sort key by which groups come first."""
+        return self.is_outside, naturally(self.name)
+
+
+def naturally(name: str) -> list[str]:
+    """A sort key by which ``g2`` comes before ``g10``."""
+    parts = _DIGITS.split(name)
+    parts[1::2] = (number.zfill(20) for number in parts[1::2])
+    return parts
 
 
 def in_order(nodes: Collection[Node]) -> list[Node]:
@@ -97,8 +102,8 @@ class Contract(NamedTuple):
     rule_set: Ref
     sources: frozenset[Node]
     destinations: frozenset[Node]
-    #: That of each rule which is in force this way.
-    traffic: tuple[Traffic, ...]
+    #: That of each rule in force this way, with the ids of what it rests on.
+    traffic: Mapping[Traffic, Collection[str]]
     grant: Grant
     l3_policy_id: str
     #: Then it passes only to the addresses of the destination's ``domains``.
@@ -133,8 +138,8 @@ class Chart:
             return Node(EXTERNAL_POLICY, "", party.name)
         name = (resource["name"] or id) if is_own else party.name
         if party.is_outside:
-            ranges = (*resource["cidrs"], *resource["domains"])
-            return Node(EXTERNAL_POLICY, id, name, is_own, ranges=ranges)
+            written = (*resource["cidrs"], *resource["domains"])
+            return Node(EXTERNAL_POLICY, id, name, is_own, ranges=written)
         is_audited, is_open = kinds.is_audited(resource), resource["intra_ptg_allow"]
         return Node(GROUP, id, name, is_own, resource["tags"], is_audited, not is_open)
 
@@ -149,12 +154,23 @@ class Chart:
         return in_order([node for node in self.nodes.values() if node.is_own])
 
     def users(self, rule_set_id: str) -> tuple[list[Node], list[Node]]:
-        """Those who consume a rule set, and those who provide it."""
+        """Those who consume a rule set, and those who provide it.
+
+        A private one is listed only if that joins it to the project.
+        """
+        has_private = not all(node.id for node in self.nodes.values())
+        met = {
+            node
+            for contract in (self.contracts(self.own) if has_private else ())
+            if contract.rule_set.id == rule_set_id
+            for node in contract.sources | contract.destinations
+        }
         consumers, providers = (
             [
                 node
                 for id, node in self.nodes.items()
-                if node.id and rule_set_id in self.policy.party(id)[side]
+                if rule_set_id in self.policy.party(id)[side]
+                and (node.id or node in met)
             ]
             for side in (CONSUMED, PROVIDED)
         )
@@ -180,6 +196,29 @@ class Chart:
             if self.nodes[id].id
         }
 
+    def spans(self, external_policy: Node) -> list[addresses.Span]:
+        """The addresses that it stands for, given the routes and pools here."""
+        return addresses.merge(
+            addresses.span(cidr)
+            for topology in self.topologies.values()
+            # One without a group that may be seen would give its pool away.
+            if topology.groups
+            for cidr in topology.cidrs_of(external_policy.id)
+        )
+
+    def addresses_of(self, external_policy: Node) -> str:
+        """The same in words."""
+        return ranges.spelt(self.spans(external_policy))
+
+    def covering(self, address: str) -> list[Node]:
+        """The project's external policies that stand for an address."""
+        point = [addresses.point(address)]
+        return [
+            node
+            for node in self.own
+            if node.is_outside and addresses.intersect(self.spans(node), point)
+        ]
+
     # Contracts
 
     def contracts(self, around: Collection[Node]) -> list[Contract]:
@@ -201,11 +240,11 @@ class Chart:
     ) -> Iterator[Contract]:
         id = str(grant.rule_set_id)
         rule_set = Ref.to(RULE_SET, self.policy.rule_sets[id])
-        traffic = dict.fromkeys(
-            clause.traffic
+        traffic = {
+            clause.traffic: (id, clause.rule["id"], clause.classifier["id"])
             for clause in self.clauses(id)
             if not clause.fault and clause.runs(to_provider=not grant.from_providers)
-        )
+        }
         sources, destinations = (
             frozenset(self.nodes[id] for id in side)
             for side in (grant.sources, grant.destinations)
@@ -215,7 +254,7 @@ class Chart:
         for sides in ((own, destinations), (sources - own, own_destinations)):
             if all(sides):
                 yield Contract(
-                    rule_set, *sides, tuple(traffic), grant, l3_policy_id, is_by_name
+                    rule_set, *sides, traffic, grant, l3_policy_id, is_by_name
                 )
 
     def behind(

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from gbp_lite.model import patterns
@@ -22,7 +23,7 @@ from gbp_lite.plugin import (
 #: With more parties on one side of a rule set, they are drawn as one box.
 WIDEST_SIDE = 4
 #: But in a close-up, a rule set that joins up to this many pairs is spelt out.
-MOST_PAIRS_CLOSE_UP = 24
+MOST_PAIRS_CLOSE_UP = 30
 MOST_ARROWS = 60
 MOST_DENIALS, MOST_DENIALS_OF_A_SOURCE = 20, 6
 
@@ -87,6 +88,8 @@ class Drawing:
         self._bundles: dict[tuple[str, _Side], Bundle] = {}
         #: How many arrows there was no room for.
         self.left_out = 0
+        #: How many of those are each subject's.
+        self.lacking: collections.Counter[Node] = collections.Counter()
 
     @property
     def arrows(self) -> list[Arrow]:
@@ -99,6 +102,12 @@ class Drawing:
         met = (end for it in self.arrows for end in (it.source, it.destination))
         return list(dict.fromkeys([*self.subjects, *met]))
 
+    @property
+    def idle_seconds(self) -> list[float]:
+        """For how long each unused rule has been watched, the shortest first."""
+        every = (sighting for arrow in self.arrows for sighting in arrow.sightings)
+        return sorted(it.watched_seconds for it in every if it.mark is Mark.UNUSED)
+
     def bundled_for(self, node: Node) -> list[str]:
         """The rule sets that join a party, but whose arrows do not touch its box."""
         bundles = (end for end in self.ends if isinstance(end, Bundle))
@@ -106,18 +115,25 @@ class Drawing:
 
     def add_contracts(self, contracts: Iterable[Contract], seen: Sightings) -> None:
         """Add an arrow for each pair of ends that these join."""
+        wanted = [(pair, it) for it in contracts for pair in self._pairs(it)]
+        # The widest come first, as whoever may reach everybody must not look idle.
+        wanted.sort(key=lambda entry: -math.prod(len(_members(it)) for it in entry[0]))
         missed = set()
-        for contract in contracts:
-            for pair in self._pairs(contract):
-                if pair not in self._allowed and len(self._allowed) >= MOST_ARROWS:
-                    missed.add(pair)
-                    continue
-                arrow = self._allowed.setdefault(pair, Arrow(*pair))
-                found = seen.of(contract, *map(_members, pair))
-                arrow.sightings = Sighting.merged([*arrow.sightings, *found])
-                if contract.rule_set.name not in (it.name for it in arrow.rule_sets):
-                    arrow.rule_sets.append(contract.rule_set)
-        self.left_out += len(missed)
+        for pair, contract in wanted:
+            if pair not in self._allowed and len(self._allowed) >= MOST_ARROWS:
+                missed.add(pair)
+                continue
+            arrow = self._allowed.setdefault(pair, Arrow(*pair))
+            found = seen.of(contract, *map(_members, pair))
+            arrow.sightings = Sighting.merged([*arrow.sightings, *found])
+            if contract.rule_set.name not in (it.name for it in arrow.rule_sets):
+                arrow.rule_sets.append(contract.rule_set)
+        for pair in missed:
+            self._leave_out(*pair)
+
+    def _leave_out(self, source: End, destination: End) -> None:
+        self.left_out += 1
+        self.lacking.update((_members(source) | _members(destination)) & self._chosen)
 
     def add_denials(self, denials: Iterable[Denial]) -> None:
         """A scanner gets only a few arrows, which leaves room for the others."""
@@ -131,7 +147,7 @@ class Drawing:
             if has_room and len(self._denied) < MOST_DENIALS:
                 self._denied.append(Arrow(*pair, denial.sightings))
             else:
-                self.left_out += 1
+                self._leave_out(*pair)
 
     def _pairs(self, contract: Contract) -> Iterator[tuple[End, End]]:
         chosen, destinations = self._chosen, contract.destinations

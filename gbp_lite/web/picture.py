@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gbp_lite.model.text import printable, some
+from gbp_lite.model.text import counted, printable, some
 from gbp_lite.plugin import Mark, Node, Sighting
 from gbp_lite.web import layout
 from gbp_lite.web.drawing import Arrow, Bundle, Drawing, End
@@ -87,6 +87,8 @@ def _notes(drawing: Drawing, end: End) -> list[str]:
         notes.append(", ".join(states))
     if bundled := drawing.bundled_for(end):
         notes.append(f"+ {some(bundled, 3)}")
+    if lacking := drawing.lacking[end]:
+        notes.append(f"{counted(lacking, 'arrow')} not drawn")
     return notes
 
 

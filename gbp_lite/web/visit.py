@@ -52,6 +52,10 @@ class Visit:
 
     def _project(self) -> str:
         wanted, own = self.given("project"), self.visitor.project_id
+        if self.files and wanted not in ("", self.files.project_id):
+            raise exceptions.GbpResourceNotFound(
+                f"the files are of project {quote(self.files.project_id)}"
+            )
         if self.files:
             return self.files.project_id
         if wanted == own or not (wanted or self.visitor.is_admin):

@@ -3,9 +3,10 @@
 import json
 import urllib.parse
 
+from gbp_lite.plugin import InternalPlugin
 from tests.rest import test_app
 from tests.rest.test_app import PASSWORD, POLICY
-from tests.support import console
+from tests.support import base, console
 from tests.support.traffic import Recorder
 
 HOSTS = """
@@ -148,6 +149,13 @@ class ProjectsTest(ConsoleTestCase):
         for address, html in answers.items():
             for hidden in ("secret", "switch-17", "tcp/2<", "tcp/81", *ids):
                 self.assertNotIn(hidden, html, address)
+        plugin = InternalPlugin(self.service.conf)
+        self.addCleanup(plugin.close)
+        inspector = plugin.inspector(base.member("other"))
+        _, named = inspector.why("192.0.2.1", "guest", "tcp/80")
+        self.assertEqual([], [ref.name for ref in named if ref.id in ids])
+        consumers = read("rule-set", name="open").rows("Consumers")
+        self.assertIn("(private) outside", [row[0] for row in consumers])
         self.assertIn("fabric", read().words("#alerts"))
         self.assertIn("(private)", read("flows").words())
         for page in ("group", "target", "rule-set", "external-policy"):

@@ -87,6 +87,7 @@ class FilesTest(base.PluginTestCase):
         self.assertIn("Part of the file is left out", read().words("#alerts"))
         self.write(FILE)
         self.assertEqual("", read().words("#alerts"))
+        read("", 404, project="other")
         self.assertIn("./target?name=app-1", read.crawl("./", most_alike=2))
 
     def test_a_directory_reaches_neither_the_database_nor_a_backend(self):

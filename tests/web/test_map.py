@@ -72,6 +72,9 @@ class CompanyTest(base.PluginTestCase):
         self.assertEqual(2, len(denied.select("a.box:not(.neighbour)")))
         for text in ("B-1", *self.addresses(self.one("policy_target", name="db-1"))):
             self.assertIn(" db-1 ", f"{self.read('', q=text).words('.found')} ")
+        self.assertIn("Rule sets that match: ssh", self.read("", q="ssh").words())
+        covering = self.read("", q="172.20.0.5").words(".box:not(.neighbour) .name")
+        self.assertEqual("office visitors", covering)
         self.assertIn("Nothing matches", self.read("", q="%").words())
 
     def test_an_arrow_leads_to_its_rule_sets(self):
@@ -129,6 +132,10 @@ class MarksTest(base.EveryDatabase):
         }
         self.assertEqual(wanted, marks())
         self.assertEqual(wanted, marks(focus="b"))
+        self.clock.ahead += 5
+        changed = self.one("policy_classifier", name="tcp/2")
+        self.update("policy_classifier", changed, port_range="3")
+        self.assertEqual("allowed", marks()["a to b"])
         self.assertEqual(
             ["b1"], [it["text"] for it in read.ask("complete", q="B1").json["ends"]]
         )
@@ -150,7 +157,7 @@ class LimitsTest(base.PluginTestCase):
         self.assertIn("g3 to g4: udp/1, denied", page.arrows())
         self.assertEqual(drawing.MOST_DENIALS_OF_A_SOURCE + 3, len(page.arrows()))
         self.assertIn("no room for 33 more arrows", page.words())
-        self.assertIn("g39, + ssh", read(page.link("Next")).boxes())
+        self.assertIn("g30, + ssh", read(page.link("Next")).boxes())
         self.assertIn(
             "39 groups to g39: tcp/22, unused", read("", focus="g39").arrows()
         )
@@ -159,6 +166,32 @@ class LimitsTest(base.PluginTestCase):
         self.assertIn("341 more flows match", flows.words())
         grid = read("matrix", rows=2, columns=2)
         self.assertEqual(["g30", "all", *["tcp/22"] * 9], grid.rows()[0])
+
+    def test_the_widest_rule_set_is_never_left_out(self):
+        groups = {
+            f"g{n}": {
+                "provides": [f"s{n}", "z"],
+                "consumes": [f"s{(n + step) % 40}" for step in (1, 2, 3)],
+            }
+            for n in range(40)
+        }
+        rule_sets = {
+            name: {"allow": "tcp/1"} for name in ("z", *map("s{}".format, range(40)))
+        }
+        groups["admin"] = {"consumes": "z"}
+        self.apply(
+            {
+                "project": "test",
+                "policy_rule_sets": rule_sets,
+                "policy_target_groups": groups,
+            }
+        )
+        read = console.reader(self)
+        page = read()
+        self.assertIn("admin to 40 groups: tcp/1, allowed", page.arrows())
+        self.assertIn("arrows not drawn", " ".join(page.boxes()))
+        spread = read(page.link("40 groups, every other group"))
+        self.assertEqual(30, len(spread.arrows()))
 
 
 class RandomPolicyTest(base.PluginTestCase):

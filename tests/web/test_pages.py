@@ -37,7 +37,11 @@ class PagesTest(base.PluginTestCase):
         self.assertEqual(both, sorted(row[0] for row in page.rows("Guardrails")))
         self.assertEqual(["Denied"], [row[0] for row in page.rows("Recent flows")])
         self.assertEqual([], self.read("target", name="bastion-1").rows("Guardrails"))
+        self.cli("set", "external-policy", "partner", "cidrs=10.0.0.0/24")
+        partner = self.read("external-policy", name="partner")
+        self.assertIn("Stands for no address", partner.words(".facts"))
         office = self.read("external-policy", name="office")
+        self.assertIn("Stands for 172.20.0.0/22", office.words(".facts"))
         self.assertEqual(
             [["bastion", "tcp/22", "login"], ["prod-web", "tcp/80 tcp/443", "public"]],
             office.rows("What it may reach"),
@@ -105,7 +109,7 @@ class PagesTest(base.PluginTestCase):
             page = self.read(page.link("Earlier changes"))
             names.append(page.words("summary"))
         self.assertEqual(104, " ".join(names).count("Created "))
-        page = self.read("history", kind="policy_target_group", name="quarantine")
+        page = self.read("history", name="quarantine")
         self.assertEqual(2, len(page.select("details")))
 
     def test_every_page_has_the_banners_and_every_link_leads_somewhere(self):
@@ -117,9 +121,9 @@ class PagesTest(base.PluginTestCase):
         self.assertEqual(PAGES.keys() - {"pulse", "complete"}, reached)
         for page in (*found.values(), self.read("nothing", 404), self.read("pulse")):
             self.assertRegex(
-                page.words("#alerts"), "2?: fabric.*Audit mode.*quarantine"
+                page.words("#alerts"), "fabric is .*Audit mode: quarantine"
             )
-            self.assertEqual("Behind", page.words("#health"))
+            self.assertRegex(page.words("#health"), "^Backend")
         self.assertIn("switch-17 is down", self.read("status").words())
 
     def test_bad_addresses_and_a_broken_database(self):

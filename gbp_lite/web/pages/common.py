@@ -1,11 +1,11 @@
 """What several pages load alike."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from gbp_lite import exceptions
 from gbp_lite.model.text import quote
-from gbp_lite.plugin import Chart, Node, Sightings, chart
+from gbp_lite.plugin import Chart, Node, Record, Sightings, chart
 from gbp_lite.web.visit import Visit
 
 #: How far back traffic counts as seen. It is the default of ``unused``.
@@ -36,17 +36,17 @@ def node(visit: Visit, whole: Chart, parameter: str) -> Node:
     return whole.nodes[named.id]
 
 
-def sightings(visit: Visit, whole: Chart, around: Iterable[Node]) -> Sightings:
+def sightings(visit: Visit, whole: Chart, around: Collection[Node]) -> Sightings:
     """None at all, for a visitor who may not see how rules are used."""
     if visit.may("get_hits"):
-        return visit.inspector.sightings(whole, around, USE_SECONDS)
-    return Sightings(whole, {}, {})
+        return Sightings(whole, visit.inspector.record(whole, around, USE_SECONDS))
+    return Sightings(whole, Record())
 
 
 def recording(visit: Visit, seen: Sightings) -> dict[str, Any]:
     """For the note that says how far the marks on traffic can be trusted."""
     is_wanted = not visit.files and visit.may("get_hits")
     return {
-        "watched_seconds": seen.seconds,
+        "is_watched": seen.is_watched,
         "blindness": visit.inspector.blindness() if is_wanted else [],
     }

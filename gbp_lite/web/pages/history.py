@@ -31,6 +31,9 @@ def load(visit: Visit) -> Json:
     values: Json = {"kinds": _KINDS, "number": number, "name": name}
     if visit.files:
         return values
+    if name and not kind:
+        named, _ = visit.inspector.end(name)
+        kind, name = (named.kind, named.id) if named else (kind, name)
     skipped = (number - 1) * CHANGES_A_PAGE
     try:
         logged = visit.inspector.history(

@@ -8,7 +8,7 @@ from gbp_lite import exceptions
 from gbp_lite.model.text import quote
 from gbp_lite.plugin import Chart, Denial, Node, Ref, chart
 from gbp_lite.web import door, picture
-from gbp_lite.web.drawing import Drawing
+from gbp_lite.web.drawing import WIDEST_SIDE, Drawing
 from gbp_lite.web.pages import common
 from gbp_lite.web.visit import Visit
 
@@ -17,7 +17,7 @@ DENIAL_SECONDS = 3600
 
 _MOST_FLOWS = 1000
 _MOST_TAGS = 16
-_MOST_TARGETS = 12
+_MOST_OTHERS = 12
 
 
 def load(visit: Visit) -> dict[str, Any]:
@@ -29,10 +29,9 @@ def load(visit: Visit) -> dict[str, Any]:
     focus = common.node(visit, whole, "focus") if "focus" in asked else None
     rule_set = _rule_set(visit, whole) if "rule_set" in asked else None
     if rule_set:
-        consumers, providers = whole.users(rule_set.id)
-        found = chart.in_order({*consumers, *providers})
+        found = _to_spread(whole, rule_set)
     else:
-        found = [focus] if focus else chart.matching(visit.given("q"), whole.own)
+        found = [focus] if focus else _searched(whole, visit.given("q"))
     denials, is_cut = ([], False) if rule_set else _denials(visit, whole, focus)
     refused = {end for it in denials for end in (it.source, it.destination)}
     with_denials = [node for node in found if node in refused]
@@ -55,8 +54,8 @@ def load(visit: Visit) -> dict[str, Any]:
         "window": window,
         "drawing": drawing,
         "picture": picture.picture(drawing) if window.shown else None,
-        "tags": _tags(whole),
-        "targets": _targets(visit),
+        **_tags(whole),
+        "others": _others(visit),
         "with_denials": len(with_denials),
         "is_cut": is_cut,
         **common.recording(visit, seen),
@@ -81,17 +80,39 @@ def _denials(
     return visit.inspector.denials(whole, focus, DENIAL_SECONDS, _MOST_FLOWS)
 
 
-def _tags(whole: Chart) -> list[tuple[str, int]]:
+def _to_spread(whole: Chart, rule_set: Ref) -> list[Node]:
+    """A rule set's users. A few that face many are drawn beside each page of those."""
+    few, many = sorted(map(set, whole.users(rule_set.id)), key=len)
+    is_fan = 0 < len(few) <= WIDEST_SIDE and len(many) > PARTIES_A_PAGE
+    return chart.in_order(many - few if is_fan else many | few)
+
+
+def _searched(whole: Chart, text: str) -> list[Node]:
+    found = chart.matching(text, whole.own)
+    return found or (whole.covering(text) if door.address_of(text) else [])
+
+
+def _tags(whole: Chart) -> dict[str, Any]:
     """The commonest, by name. Completion finds the rest."""
     counts = collections.Counter(tag for node in whole.own for tag in node.tags)
-    return sorted(counts.most_common(_MOST_TAGS))
+    tags = sorted(counts.most_common(_MOST_TAGS), key=lambda it: chart.naturally(it[0]))
+    return {"tags": tags, "more_tags": len(counts) - len(tags)}
 
 
-def _targets(visit: Visit) -> Sequence[Ref]:
-    """Those that a search finds, by name or by address."""
-    text = visit.given("q")
+def _others(visit: Visit) -> dict[str, Sequence[Ref]]:
+    """What a search finds that has no box."""
+    if not (text := visit.given("q")):
+        return {}
+    found = {
+        "Targets": _targets(visit, text),
+        "Rule sets": visit.search(chart.RULE_SET, text, _MOST_OTHERS),
+    }
+    return {title: refs for title, refs in found.items() if refs}
+
+
+def _targets(visit: Visit, text: str) -> Sequence[Ref]:
     if not door.address_of(text):
-        return visit.search(chart.TARGET, text, _MOST_TARGETS) if text else []
+        return visit.search(chart.TARGET, text, _MOST_OTHERS)
     holder, _ = visit.inspector.end(text)
     found = visit.list(chart.TARGET, {"id": [holder.id] if holder else []})
     return [Ref.to(chart.TARGET, target) for target in found]

@@ -111,6 +111,7 @@ def _traffic(visit: Visit, whole: Chart, node: Node) -> Json:
         "outbound": outbound,
         "within": within[0].access if within else None,
         "behind": behind,
+        "stands_for": whole.addresses_of(node) if node.is_outside else "",
     }
 
 

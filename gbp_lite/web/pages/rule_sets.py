@@ -69,18 +69,21 @@ def rule_set(visit: Visit) -> Json:
                 sources &= {node}
             else:
                 destinations &= {node}
-            if sources and destinations:
+            is_alone = sources == destinations == {node} and not node.is_closed
+            if sources and destinations and not is_alone:
                 parts += seen.of(contract, sources, destinations)
         return Sighting.merged(parts)
 
     parents = visit.list(
         chart.RULE_SET, {"id": list(filter(None, [found["parent_id"]]))}
     )
+    children = visit.list(chart.RULE_SET, {"parent_id": [found["id"]]})
     is_known = found["id"] in whole.policy.rule_sets
     return {
         "ref": Ref.to(chart.RULE_SET, found),
         "resource": found,
         "parent": Ref.to(chart.RULE_SET, parents[0]) if parents else None,
+        "children": [Ref.to(chart.RULE_SET, child) for child in children],
         "is_known": is_known,
         "clauses": whole.clauses(found["id"]) if is_known else [],
         "may_see_rules": visit.may("get_policy_rule", "get_policy_classifier"),

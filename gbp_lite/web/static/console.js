@@ -69,6 +69,8 @@ async function update() {
   const pulse = await load(settings.pulse);
   // The login has expired, or the project is gone. The server will say which.
   if (!pulse.ok) return location.reload();
+  const { project } = pulse.page.getElementById("alerts").dataset;
+  if (project !== byId("alerts").dataset.project) return location.reload();
   replace("health", pulse.page);
   replace("alerts", pulse.page);
   if (!isDue()) return;
