@@ -164,23 +164,22 @@ class Drawing:
                 continue
             size = len(sources) * len(reached)
             is_spelt_out = self._is_close_up and size <= MOST_PAIRS_CLOSE_UP
-            sides = (
-                self._ends(side, sources | reached, contract.rule_set, is_spelt_out)
-                for side in (sources, reached)
-            )
+            sides: list[Sequence[End]] = []
+            for part, whole in ((sources, contract.sources), (reached, destinations)):
+                if is_spelt_out or len(part) == 1 or len(whole) <= WIDEST_SIDE:
+                    sides.append(chart.in_order(part))
+                else:
+                    both = sources | reached
+                    sides.append([self._bundle(part, both, contract.rule_set)])
             for source, destination in itertools.product(*sides):
                 if source is not destination or isinstance(source, Bundle):
                     yield source, destination
 
-    def _ends(
-        self, side: _Side, both: _Side, rule_set: Ref, is_spelt_out: bool
-    ) -> Sequence[End]:
-        if is_spelt_out or len(side) <= WIDEST_SIDE:
-            return chart.in_order(side)
+    def _bundle(self, side: _Side, both: _Side, rule_set: Ref) -> Bundle:
         key = rule_set.id, side
         if key not in self._bundles:
             self._bundles[key] = Bundle(side, rule_set, self._caption(side, both))
-        return [self._bundles[key]]
+        return self._bundles[key]
 
     def _caption(self, side: _Side, both: _Side) -> str:
         if side == self._groups:

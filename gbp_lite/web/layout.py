@@ -135,17 +135,21 @@ def _arrange(
     boxes: Sequence[Size], edges: Sequence[Edge], backwards: set[Edge], is_across: bool
 ) -> Layout:
     """Each label is a node between two halves of its edge, and so lies on the line."""
-    labelled = dict(enumerate(edges, len(boxes)))
+    # In this order, the first of a fan of arrows comes out at the top.
+    labelled = dict(enumerate(reversed(edges), len(boxes)))
     statements = list(_in_rows(boxes, edges))
+    degrees = collections.Counter(end for edge in edges for end in edge[:2])
     for label, edge in labelled.items():
         source, destination, _ = edge
+        # Where arrows fan out or in, each label stays beside the end that is its own.
+        first, second = (3, 1) if degrees[source] < degrees[destination] else (1, 3)
         if edge in backwards:
-            statements.append(f"{destination} -> {label} [dir=back]")
-            statements.append(f"{label} -> {source} [dir=none]")
+            statements.append(f"{destination} -> {label} [dir=back, weight={second}]")
+            statements.append(f"{label} -> {source} [dir=none, weight={first}]")
         else:
-            statements.append(f"{source} -> {label} [dir=none]")
-            statements.append(f"{label} -> {destination}")
-    sizes = [*boxes, *(edge.label for edge in edges)]
+            statements.append(f"{source} -> {label} [dir=none, weight={first}]")
+            statements.append(f"{label} -> {destination} [weight={second}]")
+    sizes = [*boxes, *(edge.label for edge in labelled.values())]
     graph = _laid_out(sizes, statements, "LR" if is_across else "TB")
     left, bottom, right, top = _numbers(graph.graph_attr["bb"])
 
@@ -173,5 +177,5 @@ def _arrange(
     return Layout(
         Size(round(right - left) + 2 * _MARGIN, round(top - bottom) + 2 * _MARGIN),
         centres[: len(boxes)],
-        [route(label, edge) for label, edge in labelled.items()],
+        [route(label, edge) for label, edge in reversed(labelled.items())],
     )

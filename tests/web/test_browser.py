@@ -146,6 +146,14 @@ class LocalTest(base.PluginTestCase):
         page.get_by_role("button", name="Resume").click()
         expect(page.locator("main")).to_contain_text("udp/69")
 
+        held = []
+        page.route(re.compile("/pulse"), lambda route: held.append(route), times=1)
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        while not held:
+            page.wait_for_timeout(50)
+        held[0].continue_()
+        expect(page.get_by_role("progressbar")).to_be_hidden()
+
         self.process.terminate()
         expect(page.get_by_text("No answer from the server")).to_be_visible()
         expect(page.locator("#health")).to_be_hidden()

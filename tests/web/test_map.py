@@ -67,9 +67,10 @@ class CompanyTest(base.PluginTestCase):
         )
         staging = self.read(whole.link("tag:staging 3"))
         self.assertNotIn("prod", " ".join(staging.boxes()))
-        self.assertEqual(3, len(staging.select("a.box:not(.neighbour)")))
+        self.assertEqual(3, len(staging.select("a.group:not(.neighbour)")))
+        self.assertIn("bastion to 3 groups: tcp/22, unused", staging.arrows())
         denied = self.read(whole.link("With denials 2"))
-        self.assertEqual(2, len(denied.select("a.box:not(.neighbour)")))
+        self.assertEqual(2, len(denied.select("a.group:not(.neighbour)")))
         for text in ("B-1", *self.addresses(self.one("policy_target", name="db-1"))):
             self.assertIn(" db-1 ", f"{self.read('', q=text).words('.found')} ")
         self.assertIn("Rule sets that match: ssh", self.read("", q="ssh").words())
@@ -153,11 +154,11 @@ class LimitsTest(base.PluginTestCase):
         recorder.store()
         read = console.reader(self)
         page = read()
-        self.assertIn("1–30 of 40 groups", page.words())
+        self.assertIn("1–15 of 40 groups", page.words())
         self.assertIn("g3 to g4: udp/1, denied", page.arrows())
         self.assertEqual(drawing.MOST_DENIALS_OF_A_SOURCE + 3, len(page.arrows()))
         self.assertIn("no room for 33 more arrows", page.words())
-        self.assertIn("g30, + ssh", read(page.link("Next")).boxes())
+        self.assertIn("g15, + ssh", read(page.link("Next")).boxes())
         self.assertIn(
             "39 groups to g39: tcp/22, unused", read("", focus="g39").arrows()
         )
@@ -171,7 +172,7 @@ class LimitsTest(base.PluginTestCase):
         groups = {
             f"g{n}": {
                 "provides": [f"s{n}", "z"],
-                "consumes": [f"s{(n + step) % 40}" for step in (1, 2, 3)],
+                "consumes": [f"s{(n + step) % 40}" for step in (1, 2, 3, 4)],
             }
             for n in range(40)
         }
@@ -191,7 +192,7 @@ class LimitsTest(base.PluginTestCase):
         self.assertIn("admin to 40 groups: tcp/1, allowed", page.arrows())
         self.assertIn("arrows not drawn", " ".join(page.boxes()))
         spread = read(page.link("40 groups, every other group"))
-        self.assertEqual(30, len(spread.arrows()))
+        self.assertEqual(15, len(spread.arrows()))
 
 
 class RandomPolicyTest(base.PluginTestCase):

@@ -12,7 +12,8 @@ from gbp_lite.web.drawing import WIDEST_SIDE, Drawing
 from gbp_lite.web.pages import common
 from gbp_lite.web.visit import Visit
 
-PARTIES_A_PAGE = 30
+#: More are cut into pages, which must also have room for their neighbours.
+MOST_PARTIES, PARTIES_A_PAGE = 30, 15
 DENIAL_SECONDS = 3600
 
 _MOST_FLOWS = 1000
@@ -37,9 +38,10 @@ def load(visit: Visit) -> dict[str, Any]:
     with_denials = [node for node in found if node in refused]
     if visit.given("denied") not in ("", "yes"):
         raise exceptions.HTTPBadRequest("denied: give yes, or leave it out")
-    window = visit.window(
-        with_denials if visit.given("denied") else found, "page", PARTIES_A_PAGE
-    )
+    if visit.given("denied"):
+        found = with_denials
+    size = MOST_PARTIES if len(found) <= MOST_PARTIES else PARTIES_A_PAGE
+    window = visit.window(found, "page", size)
     seen = common.sightings(visit, whole, window.shown)
     drawing = Drawing(whole, window.shown, is_close_up=bool(focus or rule_set))
     contracts = whole.contracts(window.shown)
@@ -83,7 +85,7 @@ def _denials(
 def _to_spread(whole: Chart, rule_set: Ref) -> list[Node]:
     """A rule set's users. A few that face many are drawn beside each page of those."""
     few, many = sorted(map(set, whole.users(rule_set.id)), key=len)
-    is_fan = 0 < len(few) <= WIDEST_SIDE and len(many) > PARTIES_A_PAGE
+    is_fan = 0 < len(few) <= WIDEST_SIDE and len(many) > MOST_PARTIES
     return chart.in_order(many - few if is_fan else many | few)
 
 
