@@ -130,7 +130,7 @@ class PagesTest(base.PluginTestCase):
         for name, page in PAGES.items():
             self.assertIn("'other'", self.read(name, 400, other="1").words())
             for parameter in ("project", *page.parameters):
-                for value in ("\0", "-1", "\u202e[", "9" * 300):
+                for value in ("\0", "-1", "fe80::1%a", "\u202e[", "9" * 300):
                     query = {"name": "prod-db"} if name == "group" else {}
                     answer = self.read.ask(name, None, **query | {parameter: value})
                     self.assertLess(answer.status_code, 500, (name, parameter, value))

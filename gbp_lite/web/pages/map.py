@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gbp_lite import exceptions
+from gbp_lite.model import values
 from gbp_lite.model.text import quote
 from gbp_lite.plugin import Chart, Denial, Node, Ref, chart
-from gbp_lite.web import door, picture
+from gbp_lite.web import picture
 from gbp_lite.web.drawing import WIDEST_SIDE, Drawing
 from gbp_lite.web.pages import common
 from gbp_lite.web.visit import Visit
@@ -90,8 +91,15 @@ def _to_spread(whole: Chart, rule_set: Ref) -> list[Node]:
 
 
 def _searched(whole: Chart, text: str) -> list[Node]:
-    found = chart.matching(text, whole.own)
-    return found or (whole.covering(text) if door.address_of(text) else [])
+    found, address = chart.matching(text, whole.own), _address(text)
+    return found or (whole.covering(address) if address else [])
+
+
+def _address(text: str) -> str | None:
+    try:
+        return str(values.ADDRESS.parse(text))
+    except ValueError:
+        return None
 
 
 def _tags(whole: Chart) -> dict[str, Any]:
@@ -113,7 +121,7 @@ def _others(visit: Visit) -> dict[str, Sequence[Ref]]:
 
 
 def _targets(visit: Visit, text: str) -> Sequence[Ref]:
-    if not door.address_of(text):
+    if not _address(text):
         return visit.search(chart.TARGET, text, _MOST_OTHERS)
     holder, _ = visit.inspector.end(text)
     found = visit.list(chart.TARGET, {"id": [holder.id] if holder else []})
