@@ -115,10 +115,11 @@ class HostPageTest(base.TestCase):
         script = "\n".join([f"{{ {start} }} > /dev/null", "set -e", *commands])
         (self.directory / "etc").symlink_to(base.ROOT / "etc")
         done = self.shell(script, self.directory)
+        times = r"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d|\d+ seconds?"
+        # The denied client gives up after a second, just when its SYN is sent again.
+        retries = r"(?<=tcp/8200  )[12] "
         shown, printed = (
-            sorted(
-                re.sub(r"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d|\d+ seconds?", "", text).split()
-            )
+            sorted(re.sub(f"{times}|{retries}", "", text).split())
             for text in (command.sub("", console), done.stdout)
         )
         self.assertEqual(shown, printed)
