@@ -22,7 +22,8 @@ from gbp_lite.rest import users
 
 def serve_command(args: argparse.Namespace) -> int:
     """Serves the API until stopped. The first start makes a local admin and openrc."""
-    from gbp_lite.rest import app, console, identity, server
+    from gbp_lite.rest import app, console, server
+    from gbp_lite.web import door
 
     conf = session.configure(args, daemon=True)
     for name in ("host", "port"):
@@ -36,7 +37,7 @@ def serve_command(args: argparse.Namespace) -> int:
         # So that a mistake stops the start, rather than each worker in turn.
         app.Application(conf).close()
         _first_start(conf, args.openrc, conf.api.public_url or url)
-        if not conf.api.tls_cert_file and not identity.is_loopback(conf.api.host):
+        if not conf.api.tls_cert_file and not door.is_loopback(conf.api.host):
             session.warn(
                 "without [api] tls_cert_file, passwords and tokens cross the network "
                 "in the clear"

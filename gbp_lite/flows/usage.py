@@ -1,7 +1,7 @@
 """Loads what one project's rules have been used for, and for how long that is known."""
 
 import collections
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 
 from gbp_lite.db.store import Store
 from gbp_lite.flows import lines, moves
@@ -13,6 +13,14 @@ from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology.policy import Policy
 from gbp_lite.topology.rules import label
+
+
+def watches(store: Store, project_ids: Collection[str]) -> dict[str, list[Total]]:
+    """When each L3 policy of some projects was recorded. For any other, never."""
+    found = collections.defaultdict(list)
+    for watch, total in lines.watches(store.transaction, project_ids).items():
+        found[watch.l3_policy_id].append(total)
+    return found
 
 
 def changed_at(
@@ -48,9 +56,7 @@ class Usage:
             self.policy, project_id, moves.with_moves(store, whole, self.uses)
         )
         self.parties = matrix.parties_of(self.policy, project_id)
-        self._watches: dict[str, list[Total]] = collections.defaultdict(list)
-        for watch, total in lines.watches(store.transaction, owners).items():
-            self._watches[watch.l3_policy_id].append(total)
+        self._watches = watches(store, owners)
         children = {"parent_id": list(whole.rule_sets)}
         found = policies.find(store, "policy_rule_set", children, ["parent_id"])
         self._parents = {child["parent_id"] for child in found.values()}

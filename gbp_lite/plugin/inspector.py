@@ -1,6 +1,5 @@
 """What the console asks about a project, beyond the public questions."""
 
-import collections
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -162,9 +161,7 @@ class Inspector:
         def read(store: Store) -> Record:
             transaction = store.transaction
             since = transaction.now - seconds
-            watches = collections.defaultdict(list)
-            for watch, total in lines.watches(transaction, owners).items():
-                watches[watch.l3_policy_id].append(total)
+            watches = usage.watches(store, owners)
             uses = lines.uses_around(transaction, ids, chart.policy.groups, since)
             changed_at = usage.changed_at(store, chart.policy, involved)
             return Record(since, uses, watches, changed_at)

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import ipaddress
 import time
 import urllib.parse
 
@@ -13,6 +12,7 @@ from oslo_config import cfg
 from gbp_lite import exceptions
 from gbp_lite.rest import users
 from gbp_lite.rest.throttle import Throttle
+from gbp_lite.web.door import is_loopback
 
 _ALGORITHM = "HS256"
 _NOAUTH_PREFIX = "noauth:"
@@ -29,13 +29,6 @@ class Identity:
 
 def _refused(reason: str) -> falcon.HTTPUnauthorized:
     return falcon.HTTPUnauthorized(description=reason, challenges=["Keystone"])
-
-
-def is_loopback(host: str | None) -> bool:
-    """Whether it is a loopback address or ``localhost``. No name is resolved."""
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host or "").is_loopback
-    return host == "localhost"
 
 
 class Strategy:

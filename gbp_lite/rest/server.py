@@ -9,14 +9,15 @@ from gunicorn.app import base
 from oslo_config import cfg
 
 from gbp_lite import exceptions
-from gbp_lite.rest import identity, worker
+from gbp_lite.rest import worker
 from gbp_lite.rest.app import Application
+from gbp_lite.web.door import is_loopback
 
 
 def listen(conf: cfg.ConfigOpts) -> tuple[socket.socket, str]:
     """The socket, and its URL. Bound here, so that a failure is one prompt line."""
     api = conf.api
-    if api.auth_strategy == "noauth" and not identity.is_loopback(api.host):
+    if api.auth_strategy == "noauth" and not is_loopback(api.host):
         raise exceptions.ConfigurationError(
             f"auth_strategy = noauth is only for loopback, not for {api.host}"
         )

@@ -40,6 +40,12 @@ def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
         return None
 
 
+def is_loopback(host: str | None) -> bool:
+    """Whether it is a loopback address or ``localhost``. No name is resolved."""
+    address = address_of(host or "")
+    return address.is_loopback if address else host == "localhost"
+
+
 class Door:
     """The base of each way in. It refuses with falcon's HTTP errors."""
 
@@ -73,8 +79,7 @@ class LocalDoor(Door):
         self._project_id = project_id
 
     def admit(self, request: falcon.Request) -> None:
-        address = address_of(request.host)
-        if request.host != "localhost" and not (address and address.is_loopback):
+        if not is_loopback(request.host):
             raise falcon.HTTPForbidden(
                 description="this console answers only as 127.0.0.1 or localhost"
             )

@@ -43,7 +43,6 @@ def arrow(visit: Visit) -> Json:
         "flows": flows.recent(
             visit, FlowQuery(source=source.id, destination=destination.id)
         ),
-        **common.recording(visit, seen),
     }
 
 
