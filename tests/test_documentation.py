@@ -26,12 +26,12 @@ class DocumentationTest(base.TestCase):
         (name, {"page": base.ROOT / name})
         for name in (
             "README.rst",
-            "docs/commands.rst",
-            "docs/driver-attributes.rst",
-            "docs/driver-contract.rst",
-            "docs/driver-reference.rst",
-            "docs/python-api.rst",
-            "docs/topology.rst",
+            "docs/reference/commands.rst",
+            "docs/drivers/attributes.rst",
+            "docs/drivers/contract.rst",
+            "docs/reference/drivers.rst",
+            "docs/reference/python-api.rst",
+            "docs/drivers/topology.rst",
         )
     ]
 
@@ -95,7 +95,7 @@ class ContainersExampleTest(base.PluginTestCase):
 
 class GuardrailPageTest(base.TestCase):
     def test_the_program_prints_what_is_shown(self):
-        page = base.ROOT / "docs/guardrails.rst"
+        page = base.ROOT / "docs/concepts/guardrails.rst"
         (program,), (shown,) = blocks(page, "python"), blocks(page, "text")
         with (
             contextlib.chdir(self.directory),
@@ -107,7 +107,7 @@ class GuardrailPageTest(base.TestCase):
 
 class HostPageTest(base.TestCase):
     def test_the_page_on_flows_shows_real_output(self):
-        page = base.ROOT / "docs/flows.rst"
+        page = base.ROOT / "docs/concepts/flows.rst"
         console = "".join(blocks(page, "console"))
         # A line of a policy file's comments looks like a prompt too.
         command = re.compile(r"^# ((?:gbp-lite|sed|head) .*)\n", re.M)
@@ -137,7 +137,7 @@ class HostPageTest(base.TestCase):
         return done
 
     def test_from_nothing_to_two_workloads(self):
-        page = base.ROOT / "docs/linux-host.rst"
+        page = base.ROOT / "docs/backends/linux-host.rst"
         ini = blocks(page, "ini")[0].replace("/var/lib/gbp-lite", str(self.directory))
         self.write(ini, "gbp-lite.ini")
         script = blocks(page, "console")[0].replace("# ", "")

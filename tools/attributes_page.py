@@ -1,4 +1,4 @@
-"""Prints docs/attributes.rst, from the declarations of the kinds."""
+"""Prints docs/reference/attributes.rst, from the declarations of the kinds."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,8 +16,8 @@ Attributes
 
 These are the attributes of each kind, as responses and drivers have them. "Given in"
 says whether the core takes one in a create or an update. Drivers may refuse more: the
-table in :doc:`concepts` shows what ``resource_mapping`` lets you update. Options and
-drivers may also choose another default. :doc:`driver-attributes` says how a program
+table in :doc:`/concepts/model` shows what ``resource_mapping`` lets you update. Options and
+drivers may also choose another default. :doc:`/drivers/attributes` says how a program
 reads these facts, and how a driver adds attributes."""
 COLUMNS = ("Attribute", "Type", "Given in", "Notes")
 WORDS = {"string": "text", "integer": "integer", "boolean": "boolean"}

@@ -8,7 +8,10 @@ import sys
 ROOT = pathlib.Path(__file__).parent.parent
 TYPED_RESOURCES = [sys.executable, str(ROOT / "tools/typed_resources.py")]
 COMMANDS = {
-    "docs/attributes.rst": [sys.executable, str(ROOT / "tools/attributes_page.py")],
+    "docs/reference/attributes.rst": [
+        sys.executable,
+        str(ROOT / "tools/attributes_page.py"),
+    ],
     "etc/gbp-lite.ini.sample": [
         "oslo-config-generator",
         "--config-file",

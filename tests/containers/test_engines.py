@@ -6,8 +6,8 @@ import re
 from gbp_lite.agent import system
 from tests.support import base, engines, host, laptop, programs
 from tests.support.laptop import HOST, NEAR, Server, greeting
+from tests.support.manual import blocks
 from tests.support.programs import eventually
-from tests.test_documentation import blocks
 
 load_tests = base.load_tests
 
@@ -217,7 +217,7 @@ class DockerTest(Everywhere, EngineTestCase):
         self.assertEqual({"db-1", "web-1"}, self.targets().keys())
 
     def test_the_manuals_first_steps(self):
-        page = base.ROOT / "docs/containers.rst"
+        page = base.ROOT / "docs/backends/containers.rst"
         self.engine("network", "rm", "web", "db")
         self.engine("tag", engines.IMAGE, "busybox")
         steps, _, shown = blocks(page, "console")[0].strip().rpartition("\n")

@@ -62,7 +62,7 @@ class TutorialTest(base.TestCase):
         self.cwd = self.directory
         source = base.copy_of_source(self.directory)
         self.succeed(f"{sys.executable} -m venv venv && pip install --quiet {source}")
-        page = (base.ROOT / "docs/writing-a-driver.rst").read_text()
+        page = (base.ROOT / "docs/tutorials/driver.rst").read_text()
         for language, file, block in BLOCK.findall(page):
             text = re.sub("(?m)^   ", "", block).rstrip("\n") + "\n"
             if language == "console":

@@ -132,7 +132,7 @@ class ClientsTest(ServerTestCase):
 
     def test_the_manuals_first_steps(self):
         clients = os.path.dirname(api.client("gbp"))
-        page = (base.ROOT / "docs/rest.rst").read_text()
+        page = (base.ROOT / "docs/how-to/rest.rst").read_text()
         first, *rest = [
             line.strip()[2:] for line in page.splitlines() if line.startswith("   $ ")
         ]

@@ -1,7 +1,7 @@
 """What OVN itself cannot do, shown on rows that ``ovn-nbctl`` alone has made.
 
 The lab lends only its chassis. If a newer OVN fails one of these, a limit in
-docs/ovn.rst has gone.
+docs/backends/ovn.rst has gone.
 """
 
 import os
