@@ -16,9 +16,9 @@ Attributes
 
 These are the attributes of each kind, as responses and drivers have them. "Given in"
 says whether the core takes one in a create or an update. Drivers may refuse more: the
-table in :doc:`/concepts/model` shows what ``resource_mapping`` lets you update. Options and
-drivers may also choose another default. :doc:`/drivers/attributes` says how a program
-reads these facts, and how a driver adds attributes."""
+table in :doc:`/concepts/model` shows what ``resource_mapping`` lets you update. Options
+and drivers may also choose another default. :doc:`/drivers/attributes` says how a
+program reads these facts, and how a driver adds attributes."""
 COLUMNS = ("Attribute", "Type", "Given in", "Notes")
 WORDS = {"string": "text", "integer": "integer", "boolean": "boolean"}
 

@@ -111,7 +111,7 @@ class Prediction:
         return Fate(server, source, not self._is_beyond_ovn(way))
 
     def _is_beyond_ovn(self, way):
-        """docs/backends/ovn.rst: the outside cannot use an inside address that is translated."""
+        """On OVN the outside cannot use an inside address that is translated."""
         if not self._is_ovn or way.client != OUTSIDE or way.address in self._fixed:
             return False
         return self._has_source_nat or way.address in self._fixed.values()
