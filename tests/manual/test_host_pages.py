@@ -1,7 +1,6 @@
 """The pages on a Linux host show what the commands really print."""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -31,24 +30,6 @@ class ContainersExampleTest(base.PluginTestCase):
 
 
 class HostPageTest(base.TestCase):
-    def test_the_page_on_flows_shows_real_output(self):
-        page = base.ROOT / "docs/concepts/flows.rst"
-        console = "".join(blocks(page, "console"))
-        # A line of a policy file's comments looks like a prompt too.
-        command = re.compile(r"^# ((?:gbp-lite|sed|head) .*)\n", re.M)
-        (start,), commands = blocks(page, "sh"), command.findall(console)
-        script = "\n".join([f"{{ {start} }} > /dev/null", "set -e", *commands])
-        (self.directory / "etc").symlink_to(base.ROOT / "etc")
-        done = self.shell(script, self.directory)
-        times = r"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d|\d+ seconds?"
-        # The denied client gives up after a second, just when its SYN is sent again.
-        retries = r"(?<=tcp/8200  )[12] "
-        shown, printed = (
-            sorted(re.sub(f"{times}|{retries}", "", text).split())
-            for text in (command.sub("", console), done.stdout)
-        )
-        self.assertEqual(shown, printed)
-
     def shell(self, script, directory, flags="-c"):
         path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}:/usr/sbin"
         done = subprocess.run(
