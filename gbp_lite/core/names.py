@@ -1,11 +1,11 @@
 """Finds resources by name, as a project's files and commands refer to them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from gbp_lite import exceptions
 from gbp_lite.db.store import Store
 from gbp_lite.model.schema import Kind, Resource
-from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.text import Hints, quote, suggest
 
 
 def find(
@@ -16,6 +16,7 @@ def find(
     *,
     besides: Collection[str] = (),
     also_known: Collection[str] = (),
+    hints: Hints | None = None,
 ) -> Resource:
     """The project's own of that name, else the one of that id, else a shared one.
 
@@ -40,12 +41,14 @@ def find(
             )
         if found:
             return found[0]
-    visible = store.list(kind.name, fields=["id", "name"], viewer=project_id)
-    known = [
-        *also_known,
-        *(resource["name"] for resource in visible if resource["id"] not in besides),
-    ]
-    raise kind.not_found(f"no {kind.label} {quote(name)}{suggest(name, known)}")
+
+    def known() -> Iterator[str]:
+        yield from also_known
+        visible = store.list(kind.name, fields=["id", "name"], viewer=project_id)
+        yield from (row["name"] for row in visible if row["id"] not in besides)
+
+    hint = (hints or Hints()).suggest(name, known())
+    raise kind.not_found(f"no {kind.label} {quote(name)}{hint}")
 
 
 def find_own(store: Store, kind: Kind, project_id: str, name: str) -> Resource:

@@ -104,11 +104,18 @@ def span(traffic: Traffic) -> addresses.Span:
     return base + (0 if low == 1 else low), base + high
 
 
+def _ports_by_protocol(
+    entries: Iterable[Traffic],
+) -> dict[str | None, list[addresses.Span]]:
+    found: dict[str | None, list[addresses.Span]] = {}
+    for entry in entries:
+        found.setdefault(entry.protocol, []).append(entry.ports or _ALL_PORTS)
+    return found
+
+
 def simplify(entries: Iterable[Traffic]) -> list[Traffic]:
     """The same packets in the fewest entries, in a fixed order."""
-    by_protocol: dict[str | None, list[addresses.Span]] = {}
-    for entry in entries:
-        by_protocol.setdefault(entry.protocol, []).append(entry.ports or _ALL_PORTS)
+    by_protocol = _ports_by_protocol(entries)
     if None in by_protocol:
         return [Traffic()]
     return sorted(
@@ -133,16 +140,12 @@ def minus(entries: Iterable[Traffic], others: Iterable[Traffic]) -> list[Traffic
     others = simplify(others)
     if others == [Traffic()]:
         return []
-    left = []
-    for entry in entries:
-        holes = [
-            other.ports or _ALL_PORTS
-            for other in others
-            if other.protocol == entry.protocol
-        ]
-        for ports in addresses.subtract([entry.ports or _ALL_PORTS], holes):
-            left.append(Traffic(entry.protocol, ports))
-    return simplify(left)
+    holes = _ports_by_protocol(others)
+    return simplify(
+        Traffic(protocol, ports)
+        for protocol, ranges in _ports_by_protocol(entries).items()
+        for ports in addresses.subtract(ranges, holes.get(protocol, ()))
+    )
 
 
 def common(left: Iterable[Traffic], right: Iterable[Traffic]) -> list[Traffic]:

@@ -7,7 +7,7 @@ from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.db.store import Store
 from gbp_lite.model import patterns
-from gbp_lite.model.text import quote
+from gbp_lite.model.text import Hints, quote
 from gbp_lite.policyfile import expectations, guardrails, selection
 from gbp_lite.policyfile.apply import Application
 from gbp_lite.policyfile.document import Document, Expectation, Mistake, Mistakes, Name
@@ -82,6 +82,7 @@ class _Judge:
         self._document = document
         self._part = part
         self._report = report
+        self._hints = Hints()
         self._names = {id: name for name, id in ids.items()}
         self._doubtful_groups = [
             group
@@ -102,7 +103,7 @@ class _Judge:
                 )
             else:
                 failed = expectations.failures(
-                    self._store, self._document.project, [expected]
+                    self._store, self._document.project, [expected], hints=self._hints
                 )
                 report.errors += failed
                 report.passed += not failed
@@ -119,7 +120,9 @@ class _Judge:
     def _untestable(self, expected: Expectation) -> str | None:
         for text in (expected.source, expected.destination):
             try:
-                end = ends.find(self._store, self._document.project, text)
+                end = ends.find(
+                    self._store, self._document.project, text, hints=self._hints
+                )
             except exceptions.GbpResourceNotFound as error:
                 return f"the file by itself has {error}"
             except exceptions.BadRequest:

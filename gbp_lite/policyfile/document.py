@@ -148,6 +148,15 @@ class Document:
             for name in entry.attributes.keys() - entry.kind.attributes.keys():
                 del entry.attributes[name]
 
+    def undefined(self) -> Iterator[Name]:
+        """Each reference to what has no entry."""
+        for entry in self:
+            yield from (name for name in names_in(entry.attributes) if name not in self)
+
+    def names_of(self, *among: Kind) -> dict[str, None]:
+        """The names of these kinds' entries, as an ordered set."""
+        return {name: None for kind in among for name in self.entries[kind.name]}
+
     def __iter__(self) -> Iterator[Entry]:
         return (
             entry for entries in self.entries.values() for entry in entries.values()

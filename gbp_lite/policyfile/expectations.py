@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from gbp_lite import exceptions
 from gbp_lite.model.schema import Lookup
+from gbp_lite.model.text import Hints
 from gbp_lite.policyfile.document import Expectation, Mistake
 from gbp_lite.reach import ends
 from gbp_lite.reach.verdicts import Verdict
@@ -17,13 +18,14 @@ def failures(
     project_id: str,
     expectations: Iterable[Expectation],
     viewer: Viewer = ADMIN,
+    hints: Hints | None = None,
 ) -> list[Mistake]:
     """A mistake for each that is not met. Name service does not count."""
-    found = []
+    found, hints = [], hints or Hints()
     for expected in expectations:
         try:
             both = ends.both(
-                lookup, project_id, expected.source, expected.destination, viewer
+                lookup, project_id, expected.source, expected.destination, viewer, hints
             )
         except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
             found.append(Mistake(expected.place, f"expect: {error}"))

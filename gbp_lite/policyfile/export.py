@@ -342,8 +342,9 @@ class _Export:
             }
             if short:
                 body["allow"] = [self._keys[rule_id] for rule_id in short]
+                allowed = set(body["allow"])
                 body["policy_rules"] = [
-                    name for name in body["policy_rules"] if name not in body["allow"]
+                    name for name in body["policy_rules"] if name not in allowed
                 ]
                 if not body["policy_rules"]:
                     del body["policy_rules"]

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 from gbp_lite import exceptions
 from gbp_lite.model import patterns
-from gbp_lite.model.schema import Lookup, Resource
-from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.schema import Lookup
+from gbp_lite.model.text import Hints, quote
 from gbp_lite.policyfile import selection
 from gbp_lite.policyfile.document import Document, Mistake, Mistakes, Name
 from gbp_lite.reach import guardrails
@@ -47,20 +47,21 @@ def unmatched_ends(
     groups += [group for group in in_file if group["key"] not in ids]
     names = {group["name"] for group in groups}
     names.update(document.entries["policy_target"], document.entries["external_policy"])
+    index, ordered, hints = patterns.Index(groups), sorted(names), Hints()
 
     @functools.cache
     def is_known(end: str) -> bool:
-        return end in names or any(patterns.matches(end, group) for group in groups)
+        return end in names or bool(index.matching(end))
 
     for end in idle:
         entry = entries.get(end.guardrail["id"])
         if entry and (end.reason or not is_known(end.text)):
-            problem = end.reason or _no_match(end.text, groups, names)
+            problem = end.reason or _no_match(end.text, index, ordered, hints)
             yield Mistake(entry.place, f"{entry}: {end.key}: {problem}")
 
 
-def _no_match(end: str, groups: list[Resource], names: set[str]) -> str:
+def _no_match(end: str, groups: patterns.Index, names: list[str], hints: Hints) -> str:
     if patterns.is_pattern(end):
-        return selection.no_match(end, groups)
-    hint = suggest(end, sorted(names))
+        return selection.no_match(end, groups, hints)
+    hint = hints.suggest(end, names)
     return f"no group, target or external policy {quote(end)}{hint}"

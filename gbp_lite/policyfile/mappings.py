@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gbp_lite.model.text import quote
-from gbp_lite.policyfile import tree
+from gbp_lite.policyfile import limits
 from gbp_lite.policyfile.document import Mistake, Mistakes, Place
 from gbp_lite.policyfile.tree import Node
 
@@ -16,7 +16,7 @@ _LONGEST_KEY_SHOWN = 128
 
 
 def read(policy: Mapping[str, Any], name: str, mistakes: list[Mistake]) -> list[Node]:
-    """Like ``tree.read``. An empty mapping is like an empty file."""
+    """Like ``tree.parse``. An empty mapping is like an empty file."""
     if not policy:
         return []
     return [_Builder(mistakes).node(policy, Place(name, 0), 0)]
@@ -29,7 +29,7 @@ class _Builder:
 
     def node(self, value: object, place: Place, depth: int) -> Node:
         self._values += 1
-        tree.require_within_limits(place, self._values, depth)
+        limits.require_shape(place, self._values, depth)
         if isinstance(value, Mapping):
             return Node(self._mapping(value, place, depth + 1), place)
         if isinstance(value, list | tuple):

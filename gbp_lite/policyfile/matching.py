@@ -9,7 +9,7 @@ from gbp_lite.core import names
 from gbp_lite.db.store import Store
 from gbp_lite.model import kinds, patterns
 from gbp_lite.model.schema import Kind, Resource
-from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.text import Hints, quote
 from gbp_lite.policyfile.document import (
     NOWHERE,
     Document,
@@ -18,7 +18,6 @@ from gbp_lite.policyfile.document import (
     Mistakes,
     Name,
     declarable,
-    names_in,
 )
 from gbp_lite.policyfile.selection import EXTERNAL, GROUP, Selection
 from gbp_lite.reach import ends
@@ -56,6 +55,7 @@ class Matching:
         self._store = store
         self._document = document
         self._viewer = viewer
+        self._hints = Hints()
         mistakes = list(document.mistakes)
         for kind in kinds.KINDS.values():
             mistakes += self._match(kind, prune)
@@ -63,6 +63,7 @@ class Matching:
         parties = [*self._parties(GROUP), *self._parties(EXTERNAL)]
         self.selection = Selection(document.selectors, parties)
         mistakes += [*self.selection.unknown.values(), *self.selection.ambiguous]
+        mistakes += self.selection.overfull(document)
         if mistakes:
             raise Mistakes([*mistakes, *self._unknown_ends()])
 
@@ -145,40 +146,35 @@ class Matching:
 
     def _resolve(self) -> Iterator[Mistake]:
         problems: dict[Name, str] = {}
-        for entry in self._document:
-            for name in names_in(entry.attributes):
-                if not (name in self._document or name in self.ids or name in problems):
-                    try:
-                        self.ids[name] = self._find(name)
-                    except (
-                        exceptions.GbpResourceNotFound,
-                        exceptions.BadRequest,
-                    ) as error:
-                        problems[name] = str(error)
-                if name in problems:
-                    yield Mistake(name.place, problems[name])
-        yield from self._two_parents()
+        for name in self._document.undefined():
+            if not (name in self.ids or name in problems):
+                try:
+                    self.ids[name] = self._find(name)
+                except (exceptions.GbpResourceNotFound, exceptions.BadRequest) as error:
+                    problems[name] = str(error)
+            if name in problems:
+                yield Mistake(name.place, problems[name])
 
     def _unknown_ends(self) -> Iterator[Mistake]:
         """These are otherwise found only once the file has been applied."""
-        own = [
-            name
-            for kind in ("policy_target_group", "policy_target", "external_policy")
-            for name in self._document.entries[kind]
-        ]
-        for expected in self._document.expectations:
-            for text in (expected.source, expected.destination):
-                _, _, unqualified = text.partition(":")
-                if text in own or unqualified in own or patterns.is_pattern(text):
-                    continue
-                try:
-                    ends.find(self._store, self._document.project, text, self._viewer)
-                except exceptions.GroupPolicyError:
-                    yield Mistake(
-                        expected.place,
-                        "expect: no group, target or external policy "
-                        f"{quote(text)}{suggest(text, own)}",
-                    )
+        document, hints = self._document, Hints()
+        own = document.names_of(GROUP, kinds.POLICY_TARGET, EXTERNAL)
+        for text, place in dict.fromkeys(
+            (text, expected.place)
+            for expected in document.expectations
+            for text in (expected.source, expected.destination)
+        ):
+            _, _, unqualified = text.partition(":")
+            if text in own or unqualified in own or patterns.is_pattern(text):
+                continue
+            try:
+                ends.find(self._store, document.project, text, self._viewer, Hints(0))
+            except exceptions.GroupPolicyError:
+                yield Mistake(
+                    place,
+                    "expect: no group, target or external policy "
+                    f"{quote(text)}{hints.suggest(text, own)}",
+                )
 
     def _find(self, name: Name) -> str:
         # Another project's private resource, which an admin has linked and exported.
@@ -193,25 +189,6 @@ class Matching:
             name.name,
             besides=self.doomed,
             also_known=self._document.entries[name.kind],
+            hints=self._hints,
         )
         return str(found["id"])
-
-    def _two_parents(self) -> Iterator[Mistake]:
-        """The child would move to whichever came last, on every run."""
-        parents: dict[Name, Entry] = {}
-        for entry in self._document.entries["policy_rule_set"].values():
-            for child in entry.attributes.get("child_policy_rule_sets", ()):
-                if parents.setdefault(child, entry) is not entry:
-                    yield Mistake(
-                        child.place,
-                        f"rule set {child.name!r} is already a child of "
-                        f"{parents[child]}",
-                    )
-        for child, parent in parents.items():
-            defined = self._document.entries[child.kind].get(child.name)
-            if defined and defined.attributes.get("child_policy_rule_sets"):
-                yield Mistake(
-                    child.place,
-                    f"rule set {child.name!r} has children, so it cannot be a child "
-                    f"of {parent}",
-                )

@@ -1,12 +1,13 @@
 """Finds the part of a document that can be applied to an empty database. Pure."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 
 from oslo_config import cfg
 
 from gbp_lite.model import kinds
-from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.text import Hints, quote
 from gbp_lite.policyfile import defaults, selection
 from gbp_lite.policyfile.apply import CHILDREN, SEGMENTS
 from gbp_lite.policyfile.document import (
@@ -52,20 +53,21 @@ def self_contained(document: Document, conf: cfg.ConfigOpts) -> Part:
                 )
                 doubts.append(Mistake(entry.place, problem))
     known = _without_undefined(selection.expanded(document, picked), doubtful)
-    known.mistakes = document.mistakes + picked.ambiguous
+    known.mistakes = [*document.mistakes, *picked.ambiguous, *picked.overfull(document)]
     incomplete = {selector.rule_set for selector in picked.unknown}
     return Part(known, sorted(set(doubts)), doubtful, incomplete)
 
 
 def _undefined(document: Document) -> Iterator[Mistake]:
-    for entry in document:
-        for name in names_in(entry.attributes):
-            if name not in document:
-                hint = suggest(name.name, document.entries[name.kind])
-                label = kinds.KINDS[name.kind].label
-                yield Mistake(
-                    name.place, f"the file defines no {label} {quote(name.name)}{hint}"
-                )
+    hints = Hints()
+
+    @functools.cache
+    def problem(name: Name) -> str:
+        hint = hints.suggest(name.name, document.entries[name.kind])
+        label = kinds.KINDS[name.kind].label
+        return f"the file defines no {label} {quote(name.name)}{hint}"
+
+    return (Mistake(name.place, problem(name)) for name in document.undefined())
 
 
 def _without_undefined(document: Document, doubtful: set[Name]) -> Document:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import pathlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gbp_lite import exceptions
@@ -12,7 +12,7 @@ from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Access, Kind, Resource, hint_for_key
 from gbp_lite.model.text import quote
 from gbp_lite.model.traffic import Traffic
-from gbp_lite.policyfile import attributes, mappings, tree
+from gbp_lite.policyfile import attributes, limits, mappings, tree
 from gbp_lite.policyfile.document import (
     ALLOW,
     DEFAULT_PROJECT,
@@ -53,10 +53,12 @@ def read(
     reader = _Reader(default_project, extensions or Extensions())
     mistakes = reader.document.mistakes
     unreadable: list[Mistake] = []
-    for position, source in _expanded(sources):
+    expanded = list(_expanded(sources))
+    texts = _loaded((path for _, path in expanded if isinstance(path, str)), unreadable)
+    for position, source in expanded:
         try:
             if isinstance(source, str):
-                roots = tree.read(source, mistakes)
+                roots = tree.build(source, texts.pop(source, ""), mistakes)
             else:
                 name = mappings.ROOT
                 if len(sources) > 1:
@@ -76,9 +78,23 @@ def read(
     if unreadable:
         raise Mistakes(unreadable + mistakes)
     reader.add_allowed_traffic()
+    mistakes += _bad_parents(reader.document)
     if project is not None:
         reader.document.project = project
     return reader.document
+
+
+def _loaded(paths: Iterable[str], unreadable: list[Mistake]) -> dict[str, str]:
+    """All are measured before any is built, so that a refusal comes cheaply."""
+    texts = {}
+    for path in paths:
+        try:
+            texts[path] = tree.load(path)
+        except limits.Exceeded as error:
+            raise Mistakes(unreadable + error.mistakes) from None
+        except Mistakes as error:
+            unreadable += error.mistakes
+    return texts
 
 
 def _expanded(sources: Sequence[Source]) -> Iterator[tuple[int, Source]]:
@@ -230,9 +246,19 @@ class _Reader:
             if key in given:
                 _, listed = given[key]
                 self._short_form(entry, key, listed)
+        self._require_short_lists(entry)
         if len(self.document.mistakes) == before:
             with self._at(place, str(entry)):
                 _check_alone(entry)
+
+    def _require_short_lists(self, entry: Entry) -> None:
+        """Two keys may add to one list, as ``allow`` and ``policy_rules`` do."""
+        for name, value in entry.attributes.items():
+            if isinstance(value, list) and len(value) > values.MOST_ITEMS:
+                self._mistake(
+                    entry.place,
+                    f"{entry}: {name}: more than {values.MOST_ITEMS:,} entries",
+                )
 
     def _attribute(self, entry: Entry, key: str, place: Place, node: Node) -> None:
         attribute = self._keys[entry.kind][key]
@@ -254,12 +280,11 @@ class _Reader:
 
     def _short_form(self, entry: Entry, key: str, listed: Node) -> None:
         if key == "allow":
-            entry.emptied += ("policy_rules",)
+            self._allow(entry, listed)
+            return
         for item in attributes.items(listed):
             with self._at(item.place, f"{entry}: {key}"):
-                if key == "allow":
-                    self._allow(entry, item)
-                elif key == "targets":
+                if key == "targets":
                     self._target(entry, item)
                 else:
                     text = attributes.text(item, "a name, a pattern or a tag")
@@ -277,16 +302,20 @@ class _Reader:
             )
         )
 
-    def _allow(self, rule_set: Entry, item: Node) -> None:
-        traffic = Traffic.parse(attributes.text(item, "the likes of tcp/80"))
-        place, shared = self._allowed.get(traffic, (item.place, False))
-        self._allowed[traffic] = (
-            place,
-            shared or rule_set.attributes.get("shared", False),
-        )
-        rules = rule_set.attributes.setdefault("policy_rules", [])
-        if (rule := Name("policy_rule", str(traffic), item.place)) not in rules:
-            rules.append(rule)
+    def _allow(self, rule_set: Entry, listed: Node) -> None:
+        rule_set.emptied += ("policy_rules",)
+        rules = dict.fromkeys(rule_set.attributes.get("policy_rules", ()))
+        is_shared = rule_set.attributes.get("shared", False)
+        for item in attributes.items(listed):
+            with self._at(item.place, f"{rule_set}: allow"):
+                traffic = Traffic.parse(attributes.text(item, "the likes of tcp/80"))
+                place, shared = self._allowed.get(traffic, (item.place, False))
+                self._allowed[traffic] = place, shared or is_shared
+                rules.setdefault(Name("policy_rule", str(traffic), item.place))
+            if len(rules) > values.MOST_ITEMS:
+                break
+        if rules:
+            rule_set.attributes["policy_rules"] = list(rules)
 
     def add_allowed_traffic(self) -> None:
         """Spell out the classifiers, rules and action behind ``allow`` lists."""
@@ -334,6 +363,26 @@ def classifier_of(traffic: Traffic) -> Resource:
     """The attributes of the classifier that an ``allow`` entry stands for."""
     ports = ":".join(map(str, dict.fromkeys(traffic.ports))) if traffic.ports else None
     return {"protocol": traffic.protocol, "port_range": ports, "direction": "in"}
+
+
+def _bad_parents(document: Document) -> Iterator[Mistake]:
+    """A child of two would move to whichever came last, on every run."""
+    parents: dict[Name, Entry] = {}
+    for entry in document.entries["policy_rule_set"].values():
+        for child in entry.attributes.get("child_policy_rule_sets", ()):
+            if parents.setdefault(child, entry) is not entry:
+                yield Mistake(
+                    child.place,
+                    f"rule set {child.name!r} is already a child of {parents[child]}",
+                )
+    for child, parent in parents.items():
+        defined = document.entries[child.kind].get(child.name)
+        if defined and defined.attributes.get("child_policy_rule_sets"):
+            yield Mistake(
+                child.place,
+                f"rule set {child.name!r} has children, so it cannot be a child "
+                f"of {parent}",
+            )
 
 
 def _hint(key: str, known: Collection[str]) -> str:

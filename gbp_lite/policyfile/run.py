@@ -11,7 +11,7 @@ from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.db.changelog import Change
-from gbp_lite.policyfile import expectations, guardrails, revisions, steps
+from gbp_lite.policyfile import early, expectations, guardrails, revisions, steps
 from gbp_lite.policyfile.apply import Application
 from gbp_lite.policyfile.attempts import OnRefusal, StartOver
 from gbp_lite.policyfile.comparison import Comparison
@@ -52,7 +52,9 @@ def run(
                 outcome.revision = work.log.revision
             return outcome
 
-    return _in_some_order(once, _Attempt(service, actor, document, prune, advance))
+    first = _Attempt(service, actor, document, prune, advance)
+    early.refuse(service, actor, document, prune=prune, if_revision=if_revision)
+    return _in_some_order(once, first)
 
 
 def plan(
@@ -76,6 +78,7 @@ def plan(
         return outcome, comparison, drift
 
     first = _Attempt(service, actor, document, prune, advance)
+    early.refuse(service, actor, document, prune=prune)
     outcome, comparison, drift = _in_some_order(once, first)
     set_by_hand, file_alone = drift.compare(comparison.after, viewer)
     kept_open = comparison.open_beyond(file_alone) if file_alone else TrafficChanges()

@@ -2,17 +2,15 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from gbp_lite.model import kinds, patterns
+from gbp_lite.model import kinds, patterns, values
 from gbp_lite.model.schema import Resource
-from gbp_lite.model.text import quote, suggest
-from gbp_lite.policyfile.document import Document, Mistake, Name, Selector
+from gbp_lite.model.text import Hints, quote
+from gbp_lite.policyfile.document import SHORT_KEYS, Document, Mistake, Name, Selector
 
 GROUP, EXTERNAL = kinds.POLICY_TARGET_GROUP, kinds.EXTERNAL_POLICY
 _PREFIXES = {GROUP.name: "group:", EXTERNAL.name: "external:"}
-# Each hint costs a comparison with every group.
-_MOST_HINTS = 20
 
 #: The rule sets that a party is to have, by the attribute that lists them.
 Sides = dict[str, list[Name]]
@@ -34,7 +32,8 @@ class Selection:
         # Patterns and tags that pick nothing, which is no error.
         self.unmatched: list[Mistake] = []
         self._parties = parties
-        self._groups = groups(parties)
+        self._groups = patterns.Index(groups(parties))
+        self._hints = Hints()
         self._exact = _by_exact_name(parties)
         self._matches: dict[str, list[Name]] = {}
         for selector in sorted(selectors, key=lambda found: found.rule_set.name):
@@ -45,6 +44,20 @@ class Selection:
                 if selector.rule_set not in listed[-1:]:
                     listed.append(selector.rule_set)
 
+    def overfull(self, document: Document) -> Iterator[Mistake]:
+        """A mistake for each entry that would have too many rule sets."""
+        for key, sides in self.chosen.items():
+            if key not in document:
+                continue
+            entry = document.entries[key.kind][key.name]
+            for side, names in sides.items():
+                if len({*names, *entry.attributes.get(side, ())}) > values.MOST_ITEMS:
+                    yield Mistake(
+                        entry.place,
+                        f"{entry}: {SHORT_KEYS[side]}: more than "
+                        f"{values.MOST_ITEMS:,} entries, with those that pick it",
+                    )
+
     def _picked(self, selector: Selector) -> list[Name]:
         text = selector.text
         if found := self._exact.get(text):
@@ -52,17 +65,17 @@ class Selection:
                 self.ambiguous.append(selector.mistake(_ambiguity(text, found)))
             return found
         if not patterns.is_pattern(text):
-            hint = suggest(text, (party["name"] for party in self._parties))
+            hint = self._hints.suggest(text, (party["name"] for party in self._parties))
             self.unknown[selector] = selector.mistake(
                 f"no group or external policy {quote(text)}{hint}"
             )
             return []
         if text not in self._matches:
-            matches = patterns.matching(text, self._groups)
+            matches = self._groups.matching(text)
             self._matches[text] = [group["key"] for group in matches]
         if not self._matches[text]:
-            near = self._groups if len(self.unmatched) < _MOST_HINTS else []
-            self.unmatched.append(selector.mistake(no_match(text, near)))
+            problem = no_match(text, self._groups, self._hints)
+            self.unmatched.append(selector.mistake(problem))
         return self._matches[text]
 
 
@@ -99,15 +112,14 @@ def groups(parties: Iterable[Resource]) -> list[Resource]:
     return [party for party in parties if party["key"].kind == GROUP.name]
 
 
-def no_match(pattern: str, among: Iterable[Resource]) -> str:
+def no_match(pattern: str, among: patterns.Index, hints: Hints) -> str:
     """Say that a pattern or tag picks none of these groups, and what is near it."""
     if pattern.startswith(patterns.TAG):
         # The prefix would make any two tags look alike, so it is left out.
-        tags = sorted({tag for group in among for tag in group["tags"]})
-        hint = suggest(pattern.removeprefix(patterns.TAG), tags)
+        hint = hints.suggest(pattern.removeprefix(patterns.TAG), among.tags)
         hint = hint.replace("did you mean ", "did you mean the tag ", 1)
     else:
-        hint = suggest(pattern, (group["name"] for group in among))
+        hint = hints.suggest(pattern, among.names)
         hint = hint.replace("did you mean ", "is it meant for ", 1)
     return f"{quote(pattern)} matches no group{hint}"
 

@@ -14,11 +14,8 @@ import yaml
 
 from gbp_lite.model import encoding
 from gbp_lite.model.text import quote
+from gbp_lite.policyfile import limits
 from gbp_lite.policyfile.document import Mistake, Mistakes, Place
-
-LARGEST_FILE = 64 << 20
-DEEPEST = 32
-MOST_VALUES = 5_000_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -39,9 +36,6 @@ class Node:
     value: Any
     place: Place
     is_plain: bool = False
-    # Its values and its depth, with every alias expanded.
-    size: int = 1
-    depth: int = 0
 
     @property
     def is_null(self) -> bool:
@@ -53,42 +47,48 @@ def _refusal(place: Place, message: str) -> Mistakes:
     return Mistakes([Mistake(place, message)])
 
 
-def require_within_limits(place: Place, values: int, depth: int) -> None:
-    """Refuse a policy as soon as it has too many values, or is too deep."""
-    if values > MOST_VALUES:
-        raise _refusal(
-            place, f"over the limit of {MOST_VALUES:,} values, with aliases expanded"
-        )
-    if depth > DEEPEST:
-        raise _refusal(place, f"nested deeper than the limit of {DEEPEST} levels")
+def load(path: str) -> str:
+    """The text of a file, for ``build``. What makes it unreadable is raised."""
+    return _checked(path, _text_of(path))
 
 
-def read(path: str, mistakes: list[Mistake]) -> list[Node]:
-    """The documents of a file. What makes it unreadable is raised."""
+def parse(path: str, text: str, mistakes: list[Mistake]) -> list[Node]:
+    """The documents of text that is in hand. ``path`` only labels the places."""
+    return build(path, _checked(path, text), mistakes)
+
+
+def build(path: str, text: str, mistakes: list[Mistake]) -> list[Node]:
+    """The documents of what ``load`` has returned."""
+    return _Builder(path, _events(text), mistakes).documents()
+
+
+def _text_of(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            raw = file.read(LARGEST_FILE + 1)
-        if len(raw) > LARGEST_FILE:
-            raise _refusal(
-                Place(path, 0), f"larger than the limit of {LARGEST_FILE >> 20} MiB"
-            )
-        text = encoding.decode(raw)
+            raw = file.read(limits.LARGEST_FILE + 1)
+        limits.require_size(path, len(raw))
+        return encoding.decode(raw)
     except OSError as error:
         raise _refusal(Place(path, 0), str(error.strerror)) from None
     except encoding.NotText as error:
         raise _refusal(Place(path, error.line), str(error)) from None
-    return parse(path, text, mistakes)
 
 
-def parse(path: str, text: str, mistakes: list[Mistake]) -> list[Node]:
-    """Like ``read``, for text that is in hand. ``path`` only labels the places."""
-    if text.lstrip().startswith("{"):
+def _checked(path: str, text: str) -> str:
+    """The text, once it is known to be YAML within the limits."""
+    if re.match(r"\s*\{", text):
         # JSON escapes an emoji as two halves, which YAML does not join.
         text = _SURROGATE_PAIR.sub(_joined, text)
     try:
-        return _Builder(path, yaml.parse(text, _LOADER), mistakes).documents()
-    except yaml.YAMLError as error:
+        limits.measure(path, _events(text))
+    except (yaml.YAMLError, UnicodeError) as error:
         raise _syntax_error(path, text, error) from None
+    return text
+
+
+def _events(text: str) -> Iterator[Any]:
+    # Like yaml.parse, which takes half as long again.
+    return iter(_LOADER(text).get_event, None)
 
 
 def _joined(match: re.Match[str]) -> str:
@@ -99,7 +99,7 @@ def _joined(match: re.Match[str]) -> str:
     return str(json.loads(f'"{escape}"'))
 
 
-def _syntax_error(path: str, text: str, error: yaml.YAMLError) -> Mistakes:
+def _syntax_error(path: str, text: str, error: Exception) -> Mistakes:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         control = re.search(r"[\0-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
         line = text.count("\n", 0, control.start()) + 1 if control else 0
@@ -129,21 +129,23 @@ class _Builder:
     def __init__(
         self, path: str, events: Iterator[Any], mistakes: list[Mistake]
     ) -> None:
-        self._path = path
         self._events = events
         self._mistakes = mistakes
         self._anchors: dict[str, Node] = {}
-        self._values = 0
+        self._place = Place(path, 0)
 
     def documents(self) -> list[Node]:
         return [
-            self._node(next(self._events), 0)
+            self._node(next(self._events))
             for event in self._events
             if isinstance(event, yaml.DocumentStartEvent)
         ]
 
-    def _node(self, event: Any, depth: int) -> Node:
-        place = Place(self._path, event.start_mark.line + 1)
+    def _node(self, event: Any) -> Node:
+        # The nodes of a line share their place, which saves a third of the memory.
+        if self._place.line != event.start_mark.line + 1:
+            self._place = Place(self._place.path, event.start_mark.line + 1)
+        place = self._place
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise _refusal(
@@ -151,13 +153,9 @@ class _Builder:
                     f"alias *{event.anchor} has no finished anchor before it"
                     + _QUOTE_PATTERNS,
                 )
-            node = self._anchors[str(event.anchor)]
-            self._count(place, node.size, depth + node.depth)
-            return node
+            return self._anchors[str(event.anchor)]
         if event.tag not in _STANDARD_TAGS:
             raise _refusal(place, f"the tag {quote(event.tag)} is not supported")
-        before = self._values
-        self._count(place, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
             node = Node(
                 event.value,
@@ -167,31 +165,24 @@ class _Builder:
         else:
             children = []
             while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
-                children.append(self._node(child, depth + 1))
+                children.append(self._node(child))
             is_list = isinstance(event, yaml.SequenceStartEvent)
             node = Node(children if is_list else self._mapping(children), place)
-            node.size = self._values - before
-            node.depth = 1 + max((member.depth for member in children), default=0)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
 
-    def _count(self, place: Place, values: int, depth: int) -> None:
-        self._values += values
-        require_within_limits(place, self._values, depth)
-
     def _mapping(self, children: list[Node]) -> dict[str, tuple[Place, Node]]:
         own: dict[str, tuple[Place, Node]] = {}
-        merged: dict[str, tuple[Place, Node]] = {}
+        sources: list[Node] = []
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key.value, str):
                 self._mistakes.append(Mistake(key.place, "a key must be plain text"))
             elif key.value == "<<" and key.is_plain:
-                sources = value.value if isinstance(value.value, list) else [value]
-                for source in sources:
-                    if not isinstance(source.value, dict):
-                        raise _refusal(key.place, "<< merges only mappings")
-                    merged = source.value | merged
+                listed = value.value if isinstance(value.value, list) else [value]
+                if not all(isinstance(source.value, dict) for source in listed):
+                    raise _refusal(key.place, "<< merges only mappings")
+                sources += listed
             elif key.value in own:
                 first, _ = own[key.value]
                 self._mistakes.append(
@@ -202,4 +193,7 @@ class _Builder:
                 )
             else:
                 own[key.value] = key.place, value
+        merged: dict[str, tuple[Place, Node]] = {}
+        for source in reversed(sources):
+            merged |= source.value
         return merged | own if merged else own

@@ -8,7 +8,7 @@ from gbp_lite import exceptions
 from gbp_lite.model import addresses, domains, kinds, patterns, values
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Filters, Kind, Lookup, Resource
-from gbp_lite.model.text import quote, suggest
+from gbp_lite.model.text import Hints, quote
 from gbp_lite.reach.visibility import ADMIN, Viewer
 from gbp_lite.topology.policy import by_ids
 
@@ -72,6 +72,7 @@ def both(
     source: str,
     destination: str,
     viewer: Viewer = ADMIN,
+    hints: Hints | None = None,
 ) -> tuple[End, End]:
     """The two ends of a connection.
 
@@ -81,8 +82,8 @@ def both(
 
     Ends that make no pair are not found, as any answer about them would be vacuous.
     """
-    opener = find(lookup, project_id, source, viewer)
-    answerer = find(lookup, project_id, destination, viewer)
+    opener = find(lookup, project_id, source, viewer, hints)
+    answerer = find(lookup, project_id, destination, viewer, hints)
     if opener.domain:
         raise exceptions.GbpResourceNotFound(
             f"no group, target or external policy {quote(source)}, and a DNS name can "
@@ -212,8 +213,18 @@ def l3_policy_id(lookup: Lookup, group_id: str) -> str | None:
     return found
 
 
-def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> End:
-    """One end by itself. What the viewer may not see is not found."""
+def find(
+    lookup: Lookup,
+    project_id: str,
+    text: str,
+    viewer: Viewer = ADMIN,
+    hints: Hints | None = None,
+) -> End:
+    """One end by itself. What the viewer may not see is not found.
+
+    :param hints: to share between calls, if many may find nothing.
+    """
+    hints = hints or Hints()
     prefix, _, rest = text.partition(":")
     named = _by_name(lookup, project_id, text, list(_PREFIXES.values()), viewer)
     if not named and prefix in _PREFIXES:
@@ -233,7 +244,7 @@ def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> 
     if named:
         return _end(text, *named[0])
     if patterns.is_pattern(text):
-        return _by_pattern(lookup, project_id, text, viewer)
+        return _by_pattern(lookup, project_id, text, viewer, hints)
     own = {"project_id": [project_id]}
     host, slash, _ = text.partition("/")
     try:
@@ -241,13 +252,14 @@ def find(lookup: Lookup, project_id: str, text: str, viewer: Viewer = ADMIN) -> 
     except ValueError:
         if domain := domains.name_in(text):
             return End(text, domain=domain)
-        known = [
+        known = (
             resource["name"]
             for kind in _PREFIXES.values()
             for resource in lookup.list(kind.name, own, ["name"])
-        ]
+        )
+        hint = hints.suggest(text, known)
         raise exceptions.GbpResourceNotFound(
-            f"no group, target or external policy {quote(text)}{suggest(text, known)}"
+            f"no group, target or external policy {quote(text)}{hint}"
         ) from None
     if slash:
         return _by_cidr(text)
@@ -264,13 +276,17 @@ def _by_cidr(text: str) -> End:
         raise exceptions.HTTPBadRequest(str(error)) from None
 
 
-def _by_pattern(lookup: Lookup, project_id: str, text: str, viewer: Viewer) -> End:
+def _by_pattern(
+    lookup: Lookup, project_id: str, text: str, viewer: Viewer, hints: Hints
+) -> End:
     own, fields = {"project_id": [project_id]}, ("id", "name", "project_id", "tags")
     groups = viewer.visible(lookup.list("policy_target_group", own, fields))
     picked = sorted(patterns.matching(text, groups), key=lambda group: group["name"])
     if not picked:
         tags = {patterns.TAG + tag for group in groups for tag in group["tags"]}
-        hint = suggest(text, sorted(tags)) if text.startswith(patterns.TAG) else ""
+        hint = (
+            hints.suggest(text, sorted(tags)) if text.startswith(patterns.TAG) else ""
+        )
         raise exceptions.GbpResourceNotFound(
             f"no group that matches {quote(text)}{hint}"
         )

@@ -4,7 +4,7 @@ import pathlib
 import jsonschema
 import yaml
 
-from gbp_lite.policyfile import reader, tree
+from gbp_lite.policyfile import limits, reader
 from gbp_lite.policyfile.document import Mistakes
 from tests.support import base
 
@@ -134,7 +134,7 @@ class ReaderTest(base.TestCase):
         self.assertIn("nested deeper", self.mistakes("[" * 40 + "]" * 40)[0][1])
         self.assertIn("nest", self.mistakes("[" * 100_000)[0][1])
         with open(self.directory / "huge", "wb") as file:
-            file.truncate(tree.LARGEST_FILE + 1)
+            file.truncate(limits.LARGEST_FILE + 1)
         self.refused(Mistakes, "64 MiB", reader.read, [str(self.directory / "huge")])
 
     def test_the_json_schema(self):
