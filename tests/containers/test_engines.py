@@ -1,10 +1,13 @@
 """Real containers under Docker, podman with netavark, and podman with CNI."""
 
 import concurrent.futures
+import contextlib
+import pathlib
 import re
+import shlex
 
 from gbp_lite.agent import system
-from tests.support import base, engines, host, laptop, programs
+from tests.support import base, engines, host, laptop, programs, transcripts
 from tests.support.laptop import HOST, NEAR, Server, greeting
 from tests.support.manual import blocks
 from tests.support.programs import eventually
@@ -22,6 +25,8 @@ class EngineTestCase(laptop.LaptopTestCase):
         + "  apis: {provides: api, domains: [example.com]}\n"
     )
     names = (f"--host-record=example.com,{NEAR}",)
+    # First "db", which podman would take for the start of another network's id.
+    networks = ("db", "web", "app")
 
     def set_up_agent(self):
         with open("/proc/sys/net/ipv4/ip_forward", "w") as setting:
@@ -32,8 +37,7 @@ class EngineTestCase(laptop.LaptopTestCase):
         self.engine = self.kind(installed)
         self.addCleanup(self.engine.close)
         self.start_agent()
-        # First "db", which podman would take for the start of another network's id.
-        for group in ("db", "web", "app"):
+        for group in self.networks:
             self.engine.network(group, group)
         Server(self, "outside", 443)
 
@@ -216,16 +220,6 @@ class DockerTest(Everywhere, EngineTestCase):
         self.assertEqual("db-1", engine.greeting("web-1", "db-1", 5432))
         self.assertEqual({"db-1", "web-1"}, self.targets().keys())
 
-    def test_the_manuals_first_steps(self):
-        page = base.ROOT / "docs/backends/containers.rst"
-        self.engine("network", "rm", "web", "db")
-        self.engine("tag", engines.IMAGE, "busybox")
-        steps, _, shown = blocks(page, "console")[0].strip().rpartition("\n")
-        self.assertLess(len(steps.splitlines()), 10)
-        for argv in re.findall(r"sudo docker (.*)", steps):
-            said = self.engine(*argv.split()).stdout
-        self.assertEqual(shown, said.strip())
-
     def test_compose(self):
         compose = engines.compose()
         text = (base.ROOT / "etc/examples/compose.yaml").read_text()
@@ -246,6 +240,44 @@ class DockerTest(Everywhere, EngineTestCase):
             env={"DOCKER_HOST": f"unix://{self.engine.socket}"},
         )
         self.assertCollected("db-1", "web-1")
+
+
+class TutorialTest(EngineTestCase):
+    """Follows the tutorial from where the agent has been installed."""
+
+    kind = engines.Docker
+    policy = "version: 1"
+    networks = ()
+
+    def test_it_shows_real_output(self):
+        page = base.ROOT / "docs/tutorials/containers.rst"
+        self.engine("tag", engines.IMAGE, "busybox")
+        self.enterContext(contextlib.chdir(self.directory))
+        pathlib.Path("etc").symlink_to(base.ROOT / "etc")
+        (edit,) = blocks(page, "diff")
+        applied = 0
+        for command, shown in transcripts.steps("".join(blocks(page, "console"))):
+            if "gbp-lite apply" in command:
+                if applied:
+                    self.edit(pathlib.Path("shop.yaml"), edit)
+                applied += 1
+            self.assertThat(self.output_of(command), transcripts.like(shown), command)
+        self.assertEqual(2, applied)
+
+    def edit(self, path, diff):
+        for old, new in re.findall(r"^-(.*)\n\+(.*)", diff, flags=re.M):
+            path.write_text(path.read_text().replace(old, new))
+
+    def output_of(self, command):
+        program, *arguments = shlex.split(command.removeprefix("sudo "))
+        if program == "gbp-lite":
+            result = self.cli(*arguments, status=None)
+            return result.out + result.err
+        if program == "docker":
+            done = self.engine(*arguments, ok=False)
+        else:
+            done = laptop.sh(program, *arguments)
+        return done.stdout + done.stderr
 
 
 class UnderPodman(Everywhere):
