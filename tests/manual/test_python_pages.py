@@ -2,11 +2,12 @@
 
 import contextlib
 import io
+import pathlib
 import re
 import shlex
 
 from tests.support import base
-from tests.support.manual import blocks
+from tests.support.manual import PageTestCase, blocks
 
 load_tests = base.load_tests
 
@@ -45,4 +46,24 @@ class DocumentationTest(base.TestCase):
                 exec(program, {})
         if programs:
             for output in blocks(self.page, "text"):
-                self.assertIn(output.strip(), printed.getvalue())
+                parts = map(re.escape, output.strip().split("..."))
+                self.assertRegex(printed.getvalue(), ".*".join(parts))
+
+
+class StepsTest(PageTestCase):
+    def test_each_step_of_the_embedding_tutorial_prints_what_it_shows(self):
+        page = base.ROOT / "docs/tutorials/embedding.rst"
+        (config,) = blocks(page, "ini")
+        pathlib.Path("shop.ini").write_text(config)
+        program = {}
+        steps = zip(blocks(page, "python"), blocks(page, "text"), strict=True)
+        for code, shown in steps:
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                exec(code, program)
+            self.assertEqual(shown.strip(), printed.getvalue().strip())
+        self.assertIn("plugin", program)
+
+    def test_the_contracts_trace(self):
+        (shown,) = blocks(base.ROOT / "docs/drivers/contract.rst", "none")
+        pathlib.Path("web.yaml").write_text("policy_target_groups: {web: {}}")
+        self.assertIn(shown.strip(), self.command("apply", "web.yaml", "--trace").err)
