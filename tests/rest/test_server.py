@@ -136,6 +136,8 @@ class ClientsTest(ServerTestCase):
         first, *rest = [
             line.strip()[2:] for line in page.splitlines() if line.startswith("   $ ")
         ]
+        # The tests do not depend on curl.
+        rest = [line for line in rest if not line.startswith("curl ")]
         script = "\n".join(
             [first, "until [ -e gbp-lite-users.json ]; do sleep 0.1; done", *rest]
         )
@@ -149,7 +151,9 @@ class ClientsTest(ServerTestCase):
             timeout=120,
         )
         self.assertEqual(0, done.returncode, done.stderr)
-        self.assertIn("10.0.0.0/24", done.stdout)
+        for shown in ("| ptg_web | 10.0.0.0/24 |", "alice  shop     member"):
+            self.assertIn(shown, page)
+            self.assertIn(shown, done.stdout)
 
     def test_schemathesis_finds_no_500(self):
         self.cli("apply", base.EXPLICIT)
