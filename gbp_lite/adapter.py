@@ -13,6 +13,7 @@ SOCKET = "agent.sock"
 STATE_DIR = "/run/gbp-lite"
 
 _LARGEST_INPUT = 1 << 20
+_DEEPEST = 100
 # Longer than the agent's own waits, as they are by default.
 _LONGEST_SECONDS = 300
 _CNI_VERSIONS = ["0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0"]
@@ -69,13 +70,32 @@ def ask(state_dir: str, route: str, body: object) -> dict[str, Any]:
     return reply
 
 
+def decode(content: bytes) -> object:
+    """JSON that is shallow enough to be written again. Raises ``ValueError``."""
+    too_deep = ValueError(f"it is nested deeper than {_DEEPEST} levels")
+    try:
+        level = [given := json.loads(content)]
+    except RecursionError:
+        raise too_deep from None
+    for _ in range(_DEEPEST + 1):
+        level = [
+            member
+            for value in level
+            if isinstance(value, dict | list)
+            for member in (value.values() if isinstance(value, dict) else value)
+        ]
+    if level:
+        raise too_deep
+    return given
+
+
 def _read() -> dict[str, Any]:
     content = sys.stdin.buffer.read(_LARGEST_INPUT + 1)
     if len(content) > _LARGEST_INPUT:
         raise Refusal("the input is larger than 1 MiB", "json")
     try:
-        given = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        given = decode(content)
+    except ValueError as error:
         raise Refusal(f"the input is not JSON: {error}", "json") from None
     if not isinstance(given, dict):
         raise Refusal("the input is not a JSON object", "json")

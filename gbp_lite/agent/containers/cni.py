@@ -72,8 +72,7 @@ class Cni:
         return _result(config.require("cniVersion"), earlier, plug, attachment)
 
     def _delete(self, call: Fields) -> Reply:
-        with self._containers.only(owner := _owner(call)):
-            self._containers.remove(self._containers.stored.containers(owner))
+        self._containers.release(_owner(call))
         return {}
 
     def _check(self, call: Fields) -> Reply:

@@ -157,6 +157,11 @@ class Containers:
                 break
             time.sleep(_POLL_SECONDS)
 
+    def release(self, owner: str) -> None:
+        """Wait for this container's turn, and ``remove`` whatever target it has."""
+        with self.only(owner):
+            self.remove(self.stored.containers(owner))
+
     def remove(self, containers: Collection[OwnedTarget]) -> None:
         """Delete their targets, and return once their links and ports have gone."""
         if not containers:

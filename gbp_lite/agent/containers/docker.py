@@ -191,8 +191,7 @@ class Docker:
         return {}
 
     def _delete_endpoint(self, call: Fields) -> Reply:
-        with self._containers.only(owner := _owner(call)):
-            self._containers.remove(self._containers.stored.containers(owner))
+        self._containers.release(_owner(call))
         return {}
 
 

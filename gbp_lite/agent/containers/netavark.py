@@ -1,5 +1,7 @@
 """podman's network plugin, by netavark's API 1.0."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 from gbp_lite import exceptions
@@ -64,11 +66,7 @@ class Netavark:
             project=network.get("project"),
             addresses=asked.texts("static_ips"),
             mac=asked.get("static_mac", values.MAC),
-            published_ports=[
-                port
-                for mapping in given.each("port_mappings")
-                for port in _published(mapping)
-            ],
+            published_ports=_all_published(given.each("port_mappings")),
         )
         name = asked.require("interface_name")
         attachment = Attachment(call.require("namespace"), name, needs_process=True)
@@ -87,8 +85,7 @@ class Netavark:
         }
 
     def _teardown(self, call: Fields) -> Reply:
-        with self._containers.only(owner := _owner(call.within("input"))):
-            self._containers.remove(self._containers.stored.containers(owner))
+        self._containers.release(_owner(call.within("input")))
         return {}
 
 
@@ -97,16 +94,28 @@ def _owner(given: Fields) -> str:
     return f"{layout.PODMAN}:{network}:{given.require('container_id', WORD)}"
 
 
-def _published(mapping: Fields) -> list[str]:
+def _all_published(mappings: list[Fields]) -> list[str]:
+    ports: list[str] = []
+    for port in itertools.chain.from_iterable(map(_published, mappings)):
+        ports.append(port)
+        # A few short mappings can stand for millions.
+        if len(ports) > values.MOST_ITEMS:
+            raise exceptions.BadRequest(
+                f"a container may publish at most {values.MOST_ITEMS:,} ports"
+            )
+    return ports
+
+
+def _published(mapping: Fields) -> Iterator[str]:
     host_port, port = (
         mapping.require("host_port", PORT),
         mapping.require("container_port", PORT),
     )
     count = mapping.get("range", values.Integer(0, values.MOST_ITEMS)) or 1
-    return [
+    return (
         fields.published(
             mapping.get("host_ip"), host_port + step, port + step, protocol
         )
         for protocol in (mapping.get("protocol", WORD) or "tcp").split(",")
         for step in range(count)
-    ]
+    )

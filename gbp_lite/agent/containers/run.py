@@ -29,8 +29,7 @@ class Run:
         return {"name_server": plug.name_server}
 
     def _end(self, call: Fields) -> dict[str, Any]:
-        with self._containers.only(owner := _owner(call)):
-            self._containers.remove(self._containers.stored.containers(owner))
+        self._containers.release(_owner(call))
         return {}
 
 

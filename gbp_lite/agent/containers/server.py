@@ -12,7 +12,7 @@ from typing import Any
 
 from oslo_log import log
 
-from gbp_lite import exceptions
+from gbp_lite import adapter, exceptions
 from gbp_lite.agent.containers.fields import Fields
 from gbp_lite.model.text import printable
 
@@ -63,7 +63,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         try:
             body = self._read()
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             self._reply(400, {"Err": f"unreadable request: {error}", "Fault": "input"})
             return
         if route := self.server.routes.get(self.path):
@@ -75,7 +75,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         length = int(self.headers.get("Content-Length", 0))
         if not 0 <= length <= _LARGEST_BODY:
             raise ValueError("it is larger than 4 MiB")
-        return json.loads(self.rfile.read(length) or "null")
+        return adapter.decode(self.rfile.read(length) or b"null")
 
     def _call(
         self, route: Callable[[Fields], dict[str, Any]], body: object
