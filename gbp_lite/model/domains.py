@@ -33,7 +33,8 @@ def entries_for(name: str) -> Iterator[str]:
 
 def _entry(text: str) -> str:
     entry = _folded(text)
-    if name_in(entry.replace(WILDCARD, "x.", 1) if entry[:2] == WILDCARD else entry):
+    name = entry.replace(WILDCARD, "x.", 1) if entry[:2] == WILDCARD else entry
+    if name_in(name) == name:
         return entry
     hint = "" if text.isascii() else "; write it in its xn-- form"
     raise ValueError(

@@ -5,6 +5,9 @@ import re
 
 from gbp_lite.model.text import counted, quote
 
+#: The last second that ``iso`` can spell.
+LATEST = datetime.datetime(9999, 12, 31, 23, 59, 59, tzinfo=datetime.UTC).timestamp()
+
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _WORDS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _LENGTH = re.compile(r"([0-9]{1,9})([smhdw])")
@@ -21,7 +24,8 @@ def moment(text: str, now: float) -> float:
             "expected the likes of 90s, 15m, 12h, 30d or 2030-01-31T12:00:00Z, not "
             f"{quote(text)}"
         ) from None
-    return max(given.replace(tzinfo=given.tzinfo or datetime.UTC).timestamp(), 0)
+    seconds = given.replace(tzinfo=given.tzinfo or datetime.UTC).timestamp()
+    return min(max(seconds, 0), LATEST)
 
 
 def spelt(seconds: float) -> str:

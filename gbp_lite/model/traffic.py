@@ -46,7 +46,8 @@ class Traffic:
             protocol = values.PROTOCOL.parse(name)
             port_range = values.PORT_RANGE.parse(ports[0]) if ports else None
         except (ValueError, exceptions.GroupPolicyInvalidProtocol) as error:
-            hint = f"; for a port, write tcp/{name}" if name.isdigit() else ""
+            is_number = re.fullmatch("[0-9]{1,5}", name)
+            hint = f"; for a port, write tcp/{name}" if is_number else ""
             raise _unreadable(text, f"{error}{hint}") from None
         if port_range and protocol not in values.PROTOCOLS_WITH_PORTS:
             raise _unreadable(text, "only tcp, udp and sctp have ports")

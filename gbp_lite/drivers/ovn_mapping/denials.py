@@ -5,6 +5,8 @@ import ipaddress
 import re
 from typing import NamedTuple
 
+from gbp_lite.model import durations
+
 _LINE = re.compile(
     r"(?P<time>\S{10,40}?)\|\d+\|acl_log\([^)]*\)\|\w+\|"
     r'name="gbp:(?P<id>[0-9a-f-]{36})", '
@@ -69,7 +71,13 @@ def parse(line: str) -> Denial | None:
     is_routed = not any(
         it.is_multicast or it.is_link_local for it in (source, destination)
     )
-    is_possible = 0 <= denial.port < 1 << 16 and 0 <= protocol < 1 << 8
+    is_possible = (
+        0 <= denial.port < 1 << 16
+        and 0 <= protocol < 1 << 8
+        and 0 <= denial.at <= durations.LATEST
+        and source.version == destination.version
+        and "%" not in denial.source + denial.destination
+    )
     return denial if is_routed and is_possible and _opens(protocol, fields) else None
 
 
