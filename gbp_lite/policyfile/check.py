@@ -7,6 +7,7 @@ from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.db.store import Store
 from gbp_lite.model import patterns
+from gbp_lite.model.remembering import Remembering
 from gbp_lite.model.text import Hints, quote
 from gbp_lite.policyfile import expectations, guardrails, selection
 from gbp_lite.policyfile.apply import Application
@@ -79,6 +80,7 @@ class _Judge:
         report: Report,
     ) -> None:
         self._store = store
+        self._lookup = Remembering(store)
         self._document = document
         self._part = part
         self._report = report
@@ -103,7 +105,7 @@ class _Judge:
                 )
             else:
                 failed = expectations.failures(
-                    self._store, self._document.project, [expected], hints=self._hints
+                    self._lookup, self._document.project, [expected], hints=self._hints
                 )
                 report.errors += failed
                 report.passed += not failed
@@ -121,7 +123,7 @@ class _Judge:
         for text in (expected.source, expected.destination):
             try:
                 end = ends.find(
-                    self._store, self._document.project, text, hints=self._hints
+                    self._lookup, self._document.project, text, hints=self._hints
                 )
             except exceptions.GbpResourceNotFound as error:
                 return f"the file by itself has {error}"

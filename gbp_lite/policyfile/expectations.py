@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gbp_lite import exceptions
+from gbp_lite.model.remembering import Remembering
 from gbp_lite.model.schema import Lookup
 from gbp_lite.model.text import Hints
 from gbp_lite.policyfile.document import Expectation, Mistake
@@ -22,6 +23,7 @@ def failures(
 ) -> list[Mistake]:
     """A mistake for each that is not met. Name service does not count."""
     found, hints = [], hints or Hints()
+    lookup = Remembering(lookup)
     for expected in expectations:
         try:
             both = ends.both(
