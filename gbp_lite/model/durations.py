@@ -5,8 +5,8 @@ import re
 
 from gbp_lite.model.text import counted, quote
 
-#: The last second that ``iso`` can spell.
-LATEST = datetime.datetime(9999, 12, 31, 23, 59, 59, tzinfo=datetime.UTC).timestamp()
+# The last second that iso() can spell.
+_LATEST = datetime.datetime(9999, 12, 31, 23, 59, 59, tzinfo=datetime.UTC).timestamp()
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _WORDS = (("day", 86400), ("hour", 3600), ("minute", 60))
@@ -25,7 +25,7 @@ def moment(text: str, now: float) -> float:
             f"{quote(text)}"
         ) from None
     seconds = given.replace(tzinfo=given.tzinfo or datetime.UTC).timestamp()
-    return min(max(seconds, 0), LATEST)
+    return min(max(seconds, 0), _LATEST)
 
 
 def spelt(seconds: float) -> str:

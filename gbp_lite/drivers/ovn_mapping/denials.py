@@ -5,8 +5,6 @@ import ipaddress
 import re
 from typing import NamedTuple
 
-from gbp_lite.model import durations
-
 _LINE = re.compile(
     r"(?P<time>\S{10,40}?)\|\d+\|acl_log\([^)]*\)\|\w+\|"
     r'name="gbp:(?P<id>[0-9a-f-]{36})", '
@@ -14,6 +12,8 @@ _LINE = re.compile(
     r"(?P<protocol>\w+),(?P<fields>.*)"
 )
 _ANY_LINE = re.compile(r"[0-9-]{10}T\S{8,30}?\|\d+\|")
+# A later time could not be printed.
+_LATEST = datetime.datetime(9999, 12, 31, tzinfo=datetime.UTC).timestamp()
 _PROTOCOLS = {"icmp": 1, "tcp": 6, "udp": 17, "sctp": 132}
 _ICMPV6, _ECHO_REQUESTS = 58, {1: "8", 58: "128"}
 
@@ -74,7 +74,7 @@ def parse(line: str) -> Denial | None:
     is_possible = (
         0 <= denial.port < 1 << 16
         and 0 <= protocol < 1 << 8
-        and 0 <= denial.at <= durations.LATEST
+        and 0 <= denial.at <= _LATEST
         and source.version == destination.version
         and "%" not in denial.source + denial.destination
     )
