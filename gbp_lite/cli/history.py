@@ -5,13 +5,13 @@ import datetime
 from collections.abc import Iterator
 from typing import Any
 
-from gbp_lite.cli import output, session
+from gbp_lite.cli import kind_names, output, session
 from gbp_lite.model import kinds, wording
 
 
 def history_command(args: argparse.Namespace) -> int:
     """Shows the latest changes of one project, or of all."""
-    kind = session.kind_named(args.kind).name if args.kind else None
+    kind = kind_names.find(args.kind).name if args.kind else None
     with session.opened(args) as plugin:
         read = plugin.history if args.format == "json" else plugin.history_with_names
         logged = read(

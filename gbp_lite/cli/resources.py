@@ -2,7 +2,7 @@
 
 import argparse
 
-from gbp_lite.cli import display, output, session
+from gbp_lite.cli import display, kind_names, output, session
 from gbp_lite.model import kinds, wording
 from gbp_lite.model.extensions import is_extension
 from gbp_lite.model.schema import Kind
@@ -11,7 +11,7 @@ from gbp_lite.plugin import InternalPlugin
 
 def list_command(args: argparse.Namespace) -> int:
     """Lists the project's own resources of one kind."""
-    kind = session.kind_named(args.kind)
+    kind = kind_names.find(args.kind)
     with session.in_project(args) as (plugin, context), plugin.snapshot():
         filters = {"project_id": [context.project_id]}
         if args.tags is not None:
@@ -59,7 +59,7 @@ def _label(attribute: str) -> str:
 
 def show_command(args: argparse.Namespace) -> int:
     """Shows every attribute of one resource."""
-    kind = session.kind_named(args.kind)
+    kind = kind_names.find(args.kind)
     with session.in_project(args) as (plugin, context):
         _show(args, plugin, kind, plugin.find(str(context.project_id), kind, args.name))
     return 0
@@ -67,7 +67,7 @@ def show_command(args: argparse.Namespace) -> int:
 
 def set_command(args: argparse.Namespace) -> int:
     """Changes one resource, waits for the backends, and shows it."""
-    kind = session.kind_named(args.kind)
+    kind = kind_names.find(args.kind)
     with session.in_project(args) as (plugin, context):
         id = plugin.update_named(context, kind, args.name, args.assignments)
         given = {assignment.partition("=")[0] for assignment in args.assignments}
@@ -85,7 +85,7 @@ def set_command(args: argparse.Namespace) -> int:
 
 def delete_command(args: argparse.Namespace) -> int:
     """Deletes one resource, and waits for the backends."""
-    kind = session.kind_named(args.kind)
+    kind = kind_names.find(args.kind)
     with session.in_project(args) as (plugin, context):
         deleted, others = plugin.delete_named(context, kind, args.name)
         more = f", with {others} more changes that follow from it" if others > 1 else ""

@@ -17,18 +17,11 @@ from oslo_log import log
 from gbp_lite import RequestContext, exceptions
 from gbp_lite.agent import options as agent_options
 from gbp_lite.core import config, option_checks
-from gbp_lite.model import kinds
-from gbp_lite.model.schema import Kind
-from gbp_lite.model.text import counted, printable, quote, suggest
+from gbp_lite.model.text import counted, printable
 from gbp_lite.plugin import DriverStatus, InternalPlugin
 from gbp_lite.rest import options as rest_options
 
 _PROGRESS_SECONDS = 5
-_KIND_WORDS = {
-    word.lower().replace(" ", "_"): kind
-    for kind in kinds.KINDS.values()
-    for word in (kind.name, kind.plural, kind.label, f"{kind.label}s")
-} | dict.fromkeys(("segment", "segments"), kinds.EXTERNAL_SEGMENT)
 
 
 def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOpts:
@@ -94,15 +87,6 @@ def request(project_id: str | None = None) -> RequestContext:
     except (KeyError, OSError):
         user = str(os.getuid())
     return RequestContext(project_id=project_id, user_name=user, is_admin=True)
-
-
-def kind_named(word: str) -> Kind:
-    """Takes singular and plural, full names and short ones."""
-    key = word.lower().replace("-", "_")
-    if key not in _KIND_WORDS:
-        hint = suggest(key, _KIND_WORDS) or f"; there are: {', '.join(kinds.KINDS)}"
-        raise exceptions.HTTPBadRequest(f"unknown kind {quote(word)}{hint}")
-    return _KIND_WORDS[key]
 
 
 def stop_signal() -> threading.Event:

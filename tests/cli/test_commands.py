@@ -178,7 +178,7 @@ class ProcessTest(base.TestCase):
             text=True,
             check=True,
         )
-        self.assertIsNone(re.search("sqlalchemy|oslo|yaml|rich", run.stderr))
+        self.assertIsNone(re.search("sqlalchemy|oslo|yaml|rich|shtab", run.stderr))
 
     def test_a_long_run_shows_progress_at_a_terminal(self):
         path = self.write({"policy_actions": {str(n): {} for n in range(400)}})

@@ -1,10 +1,20 @@
-"""Every command and flag. Imports nothing slow, so that ``--help`` is quick."""
+"""Every command and flag. Imports nothing slow, so that ``--help`` is quick.
+
+Each group of commands has a module, in the order in which the help lists them.
+"""
 
 import argparse
 from typing import Any
 
-from gbp_lite.cli.parser import files, operations, stored, traffic
-from gbp_lite.cli.parser.commands import Commands, global_options
+from gbp_lite.cli.parser import files, host, operations, questions, resources, traffic
+from gbp_lite.cli.parser.commands import Program
+
+_EXAMPLES = (
+    "gbp-lite check etc/examples/three-tier.yaml   # test a policy file",
+    "gbp-lite apply etc/examples/three-tier.yaml   # store it in ./gbp-lite.db",
+    "gbp-lite why app db tcp/5432                  # ask whether traffic passes",
+    "gbp-lite list targets                         # see their addresses",
+)
 
 
 class _Version(argparse.Action):
@@ -15,19 +25,19 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build() -> argparse.ArgumentParser:
+def build() -> Program:
     """The parser. Each command sets the ``module`` and ``function`` that run it."""
-    parser = argparse.ArgumentParser(
+    program = Program(
         prog="gbp-lite",
+        usage="%(prog)s [--config-file FILE] [--config-dir DIR] [--debug] COMMAND ...",
         description="Group Based Policy without the cloud around it.",
-        epilog="Exit status: 0 done or yes; 1 refused, failed or no; 2 usage.",
-        allow_abbrev=False,
+        epilog="Exit status: 0 done or yes; 1 refused, failed or no; 2 usage.\n"
+        "`gbp-lite COMMAND --help` explains a command; --version shows the version.",
+        examples=_EXAMPLES,
     )
-    parser.add_argument(
+    program.add_argument(
         "--version", action=_Version, nargs=0, help="show the version and exit"
     )
-    global_options(parser, "")
-    commands = Commands(parser)
-    for module in (files, stored, traffic, operations):
-        module.declare(commands)
-    return parser
+    for module in (files, questions, traffic, resources, host, operations):
+        module.declare(program.group(module.TITLE))
+    return program

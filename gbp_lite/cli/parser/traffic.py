@@ -2,68 +2,55 @@
 
 import argparse
 
-from gbp_lite.cli.parser.commands import Commands, count
+from gbp_lite.cli.parser.commands import TABLE_OR_JSON, Commands, count, flag
+from gbp_lite.cli.parser.help import Parser
 from gbp_lite.model import durations
+
+TITLE = "See the traffic that the agent has recorded"
 
 
 def declare(commands: Commands) -> None:
     """Add flows, hits, unused and learn."""
-    _flows(commands)
-    commands.add(
-        "hits",
-        "usage",
-        "show how often each rule set, rule and pair has been used",
-        project=True,
-    )
-    unused = commands.add(
-        "unused",
-        "usage",
-        "list what no traffic has used, and could be closed",
-        project=True,
-    )
-    _since(unused, "30d")
-    learn = commands.add(
-        "learn",
-        "usage",
-        "write the project's policy file, with rule sets for what audit mode saw",
-        formats=("yaml", "json"),
-        project=True,
-    )
-    _since(learn, None)
-    learn.add_argument(
-        "--tighten", action="store_true", help="also drop what was never used"
-    )
+    for add in (_flows, _hits, _unused, _learn):
+        add(commands)
 
 
 def _flows(commands: Commands) -> None:
-    flows = commands.add(
-        "flows",
+    parser = commands.add(
         "flows",
         "list the connections that were allowed and denied",
+        """
+        It reads what the Linux agent has recorded. For each denial, it says which rule
+        came nearest to allowing it. See docs/concepts/flows.rst.
+        """,
+        examples=[
+            "gbp-lite flows --denied --group db --since 1h",
+            "gbp-lite flows --follow",
+        ],
+        module="flows",
+        formats=TABLE_OR_JSON,
         project=True,
     )
-    flows.add_argument(
+    flag(
+        parser,
         "--denied",
-        action="store_true",
-        help="only those that were denied, or passed only in audit mode",
+        "list only the flows that were denied, or passed only in audit mode",
     )
-    flows.add_argument(
+    parser.add_argument(
         "--group",
-        help="only those of this group, target, external policy or address, or of the "
-        "groups that match a pattern or tag",
+        help="list only the flows of this group, target, external policy or address, "
+        "or of the groups that match a pattern or tag",
     )
-    _since(flows, None)
-    flows.add_argument(
-        "--follow", action="store_true", help="keep printing new ones until stopped"
-    )
-    flows.add_argument(
+    _since(parser)
+    flag(parser, "--follow", "keep printing new flows until stopped")
+    parser.add_argument(
         "--limit",
         type=count,
         metavar="N",
-        help="at most N, shared among the sources; 0 for all (default: 10000, and in a "
-        "table only a few of a source that has many denied)",
+        help="list at most N flows, shared among the sources; 0 for all (default: "
+        "10000, and a table shows only a few of a source with many denials)",
     )
-    flows.add_argument(
+    parser.add_argument(
         "--ovn-log",
         action="append",
         default=[],
@@ -72,14 +59,67 @@ def _flows(commands: Commands) -> None:
     )
 
 
-def _since(parser: argparse.ArgumentParser, default: str | None) -> None:
+def _hits(commands: Commands) -> None:
+    commands.add(
+        "hits",
+        "show how often each rule set and rule has been used",
+        """
+        It counts the connections that the Linux agent has recorded for each rule set,
+        rule, and pair of consumer and provider, and says when each was last used. See
+        docs/concepts/flows.rst.
+        """,
+        examples=["gbp-lite hits"],
+        module="usage",
+        formats=TABLE_OR_JSON,
+        project=True,
+    )
+
+
+def _unused(commands: Commands) -> None:
+    parser = commands.add(
+        "unused",
+        "list what no traffic has used, and could be closed",
+        """
+        It also says for how long the Linux agent has watched each entry, so that you
+        can judge whether that is long enough. See docs/concepts/flows.rst.
+        """,
+        examples=["gbp-lite unused --since 7d"],
+        module="usage",
+        formats=TABLE_OR_JSON,
+        project=True,
+    )
+    _since(parser, default="30d")
+
+
+def _learn(commands: Commands) -> None:
+    parser = commands.add(
+        "learn",
+        "propose the rules that the recorded traffic needs",
+        """
+        It prints the project as a policy file, with rule sets added for the traffic
+        that passed only because a group is in audit mode. It stores nothing: review the
+        file, and then apply it. See docs/concepts/flows.rst.
+        """,
+        examples=[
+            "gbp-lite learn > learned.yaml",
+            "gbp-lite learn --since 7d --tighten",
+        ],
+        module="usage",
+        formats=("yaml", "json"),
+        project=True,
+    )
+    _since(parser)
+    flag(parser, "--tighten", "also drop what was never used")
+
+
+def _since(parser: Parser, default: str | None = None) -> None:
     parser.add_argument(
         "--since",
         type=_when,
         default=default,
         metavar="WHEN",
-        help="such as 15m, 12h, 30d or 2030-01-31T12:00:00Z "
-        f"(default: {default or 'all that is kept'})",
+        help="how far to look back, such as `15m`, `12h`, `30d` or "
+        f"`2030-01-31T12:00:00Z` (default: {default or 'all that is kept'})",
     )
 
 
