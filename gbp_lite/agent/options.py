@@ -12,8 +12,9 @@ OPTIONS = [
         "state_dir",
         default=adapter.STATE_DIR,
         regex=r'/[^\n",\\]*\Z',
-        help="An absolute path for the agent's lock, socket and dnsmasq files. It also "
-        "tells this agent's namespaces from another's, so keep it unchanged.",
+        help="The absolute path of the directory for the agent's lock, socket and "
+        "dnsmasq files. The agent also recognises its own namespaces by this path, so "
+        "do not change it.",
     ),
     cfg.Opt(
         "external_bridges",
@@ -27,8 +28,9 @@ OPTIONS = [
         "nat_segments",
         default=[],
         sample_default="default",
-        help="The external segments, named likewise, that lead out through the host's "
-        "own addresses. The agent makes their bridges, and masquerades. No default.",
+        help="The external segments that lead out through the host's own addresses. "
+        "The agent makes their bridges, and masquerades their traffic. A segment goes "
+        "by name, PROJECT/NAME or id. No default.",
     ),
     cfg.StrOpt(
         "docker_socket",
@@ -39,8 +41,9 @@ OPTIONS = [
         "full_pass_seconds",
         default=30,
         min=0.1,
-        help="Seconds between passes that free expired holds, and mend the drift of "
-        "which the kernel sends no word.",
+        help="Seconds between the agent's full checks of the host. A check mends the "
+        "changes that the kernel has not announced, and frees addresses that were held "
+        "for DHCP leases which have expired.",
     ),
     cfg.IntOpt(
         "dhcp_lease_seconds",
@@ -65,24 +68,26 @@ OPTIONS = [
         "most_flows",
         default=100_000,
         min=1000,
-        help="Most flows that are kept. Beyond that, the longest idle are dropped.",
+        help="The most flows that are kept. Beyond that, those that have been idle "
+        "longest are dropped.",
     ),
     cfg.HostAddressOpt(
         "metrics_host",
         sample_default="127.0.0.1",
-        help="Where the agent serves metrics for Prometheus, to anybody who asks.",
+        help="The address on which the agent serves metrics for Prometheus, without "
+        "authentication. It needs metrics_port. Unset: 127.0.0.1.",
     ),
     cfg.PortOpt(
         "metrics_port",
         min=1,
         sample_default=9697,
-        help="The port for those metrics. No default, and without one none are served.",
+        help="The port on which the agent serves metrics. Unset: none are served.",
     ),
     cfg.FloatOpt(
         "wait_seconds",
         default=60,
         min=0,
-        help="How long `apply --wait` and `attach` wait for the agent.",
+        help="Seconds for which `apply --wait` and `attach` wait for the agent.",
     ),
 ]
 

@@ -41,8 +41,9 @@ _GROUP_POLICY = [
         default=20,
         min=0.1,
         max=30,
-        help="Seconds after which a deliverer that has died or frozen is replaced. "
-        "A live one renews its claim, however slow the driver is.",
+        help="One process at a time delivers changes to a driver. If it dies or "
+        "freezes, another may take over after this many seconds. A live process keeps "
+        "its turn, however slow the driver is.",
     ),
     cfg.FloatOpt(
         "delivery_timeout",
@@ -61,15 +62,16 @@ _GROUP_POLICY = [
     cfg.BoolOpt(
         "audit_repair",
         default=True,
-        help="Whether those checks mend what they find. If not, it is logged, and "
-        "shows in `gbp-lite status`.",
+        help="Whether the periodic full checks mend what they find. If not, it is "
+        "logged, and shows in `gbp-lite status`.",
     ),
     cfg.FloatOpt(
         "lock_timeout",
         default=30,
         min=0.1,
         max=86400,
-        help="Seconds that a writer waits for the write lock before DatabaseBusy.",
+        help="Seconds that a request waits for the database's write lock, before it "
+        "fails with DatabaseBusy.",
     ),
     cfg.FloatOpt(
         "history_days",
@@ -92,7 +94,8 @@ _QUOTAS = [
         f"quota_{kind.name}",
         default=-1,
         min=-1,
-        help=f"Most {kind.plural} in a project, implicit ones included. -1: no limit.",
+        help=f"The most {kind.plural} that a project may have, implicit ones included. "
+        "-1: no limit.",
     )
     for kind in kinds.KINDS.values()
 ]

@@ -3,24 +3,31 @@
 from oslo_config import cfg
 
 _API = [
-    cfg.HostAddressOpt("host", default="127.0.0.1", help="Where `serve` listens."),
+    cfg.HostAddressOpt(
+        "host", default="127.0.0.1", help="The address on which `serve` listens."
+    ),
     cfg.PortOpt(
-        "port", default=9696, help="Where `serve` listens. 0 takes a free port."
+        "port",
+        default=9696,
+        help="The port on which `serve` listens. 0: any that is free.",
     ),
     cfg.IntOpt(
         "workers",
         default=2,
         min=1,
-        help="Processes of `serve`. Each runs 8 requests at once.",
+        help="How many processes `serve` starts. Each runs 8 requests at once.",
     ),
-    cfg.StrOpt("tls_cert_file", help="With tls_key_file, makes `serve` speak HTTPS."),
-    cfg.StrOpt("tls_key_file", help="The key of tls_cert_file."),
+    cfg.StrOpt(
+        "tls_cert_file",
+        help="A certificate file. With this and tls_key_file, `serve` speaks HTTPS.",
+    ),
+    cfg.StrOpt("tls_key_file", help="The file with the private key of tls_cert_file."),
     cfg.URIOpt(
         "public_url",
         schemes=["http", "https"],
         help=(
-            "The API's root as clients reach it through a proxy. Unset: from each "
-            "request."
+            "The URL of the API's root, as clients reach it through a proxy. Unset: it "
+            "is taken from each request."
         ),
     ),
     cfg.StrOpt(
@@ -36,24 +43,27 @@ _API = [
     cfg.StrOpt(
         "users_file",
         default="gbp-lite-users.json",
-        help="The local users, and the key that signs their tokens.",
+        help="The file with the local users, and the key that signs their tokens.",
     ),
     cfg.IntOpt(
         "token_seconds",
         default=3600,
         min=1,
         max=10**8,
-        help="How long a local token lasts.",
+        help="Seconds for which a local user's token is valid.",
     ),
     cfg.IntOpt(
-        "max_body_bytes", default=1 << 20, min=1024, help="The largest request body."
+        "max_body_bytes",
+        default=1 << 20,
+        min=1024,
+        help="The largest request body that is accepted, in bytes.",
     ),
     cfg.IntOpt(
         "max_page_size",
         default=1000,
         min=1,
         max=10**6,
-        help="Most resources in a page, or in a bulk create.",
+        help="The most resources in one page of a list, or in one bulk create.",
     ),
 ]
 _POLICY = [

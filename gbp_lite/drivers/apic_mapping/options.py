@@ -17,9 +17,11 @@ OPTIONS = [
         default=[],
         help="The controllers' URLs, such as https://apic1.example.com. Required.",
     ),
-    cfg.StrOpt("username", help="Required."),
-    cfg.StrOpt("password", secret=True, help="Required."),
-    cfg.StrOpt("ca_file", help="The CAs to trust, instead of the usual ones."),
+    cfg.StrOpt("username", help="The account with which to log in. Required."),
+    cfg.StrOpt("password", secret=True, help="That account's password. Required."),
+    cfg.StrOpt(
+        "ca_file", help="A file of the CAs to trust, instead of the usual ones."
+    ),
     cfg.FloatOpt(
         "timeout", default=10, min=0.1, help="Seconds to wait for each answer."
     ),
@@ -42,8 +44,9 @@ OPTIONS = [
         default="gbp",
         regex=r"[a-z][a-z0-9]{0,11}\Z",
         help=(
-            "Starts our tenants' names, and marks our objects. Give each database "
-            "that shares one fabric its own, and never change it."
+            "The word that marks the objects which gbp_lite makes, and begins the "
+            "names of its tenants. Give each database that shares one fabric its own, "
+            "and never change it."
         ),
     ),
 ]
@@ -51,12 +54,14 @@ _SEGMENT_OPTIONS = [
     cfg.IntOpt("pod", default=1, min=1, help="The border leaf's pod."),
     cfg.IntOpt("leaf", min=1, help="The border leaf's node id. Required."),
     cfg.StrOpt(
-        "port", regex=r"[0-9]+(/[0-9]+){1,2}\Z", help="Its port, such as 1/2. Required."
+        "port",
+        regex=r"[0-9]+(/[0-9]+){1,2}\Z",
+        help="The border leaf's port, such as 1/2. Required.",
     ),
     cfg.StrOpt(
         "encapsulation",
         regex=r"vlan-[0-9]{1,4}\Z",
-        help="Such as vlan-100. Unset: a routed port.",
+        help="The VLAN on that port, such as vlan-100. Unset: it is a routed port.",
     ),
     cfg.IPOpt("router_id", version=4, help="The leaf's router id. Required."),
     cfg.StrOpt(

@@ -19,8 +19,8 @@ OPTIONS = [
         "projects",
         default={},
         help=(
-            "Keystone's name or id for each project that has another here, such as "
-            "shop:web-shop."
+            "The projects that have another name in Keystone, as pairs of the name in "
+            "gbp_lite and Keystone's name or id, such as shop:web-shop."
         ),
     ),
     cfg.ListOpt(
@@ -36,8 +36,8 @@ OPTIONS = [
         default="gbp",
         regex=r"[a-z][a-z0-9]{0,11}\Z",
         help=(
-            "Marks our objects. Give each database that shares one cloud its own, and "
-            "never change it."
+            "The word that marks the objects which gbp_lite makes. Give each database "
+            "that shares one cloud its own, and never change it."
         ),
     ),
     cfg.BoolOpt(

@@ -3,7 +3,11 @@
 from oslo_config import cfg, types
 
 SECTION = "ovn_mapping"
-TLS_FILES = ("nb_private_key", "nb_certificate", "nb_ca_cert")
+TLS_FILES = {
+    "nb_private_key": "the driver's private key",
+    "nb_certificate": "the driver's certificate",
+    "nb_ca_cert": "the certificate of the CA to trust",
+}
 OPTIONS = [
     cfg.ListOpt(
         "nb_connection",
@@ -14,7 +18,10 @@ OPTIONS = [
             "a cluster, give each member."
         ),
     ),
-    *(cfg.StrOpt(name, help="A PEM file, for ssl: connections.") for name in TLS_FILES),
+    *(
+        cfg.StrOpt(name, help=f"A PEM file with {content}, for ssl: connections.")
+        for name, content in TLS_FILES.items()
+    ),
     cfg.FloatOpt(
         "timeout",
         default=10,
@@ -62,8 +69,8 @@ OPTIONS = [
         min=0.1,
         help=(
             "Seconds for which an audit waits for ovn-northd and every chassis to "
-            "put the northbound database in force, and a change of source NAT for "
-            "ovn-northd."
+            "put the northbound database in force. A change of source NAT waits as "
+            "long for ovn-northd."
         ),
     ),
     cfg.IntOpt(
@@ -72,7 +79,7 @@ OPTIONS = [
         min=0,
         max=100_000,
         help=(
-            "Packets a second that each chassis logs of those denied, for each group "
+            "How many denied packets each chassis may log in a second, for each group "
             "and direction. `gbp-lite flows --ovn-log` reads that log. 0: none."
         ),
     ),
@@ -81,8 +88,8 @@ OPTIONS = [
         default="gbp_lite",
         regex=r"[a-z][a-z0-9_]{0,30}\Z",
         help=(
-            "The mark on our rows. Give each database that shares one OVN its own, "
-            "and never change it."
+            "The word that marks the rows which gbp_lite makes. Give each database "
+            "that shares one OVN its own, and never change it."
         ),
     ),
 ]
