@@ -6,12 +6,16 @@ import subprocess
 import sys
 
 ROOT = pathlib.Path(__file__).parent.parent
-TYPED_RESOURCES = [sys.executable, str(ROOT / "tools/typed_resources.py")]
+
+
+def tool(name: str, *arguments: str) -> list[str]:
+    return [sys.executable, str(ROOT / "tools" / name), *arguments]
+
+
 COMMANDS = {
-    "docs/reference/attributes.rst": [
-        sys.executable,
-        str(ROOT / "tools/attributes_page.py"),
-    ],
+    "docs/reference/attributes.rst": tool("attributes_page.py"),
+    "docs/reference/commands.rst": tool("commands_page.py"),
+    "docs/reference/options.rst": tool("options_page.py"),
     "etc/gbp-lite.ini.sample": [
         "oslo-config-generator",
         "--config-file",
@@ -23,8 +27,8 @@ COMMANDS = {
         "gbp_lite",
     ],
     "etc/policy-file.schema.json": ["gbp-lite", "--config-file", os.devnull, "schema"],
-    "gbp_lite/resources.py": [*TYPED_RESOURCES, "types"],
-    "gbp_lite/core/typed_reads.py": [*TYPED_RESOURCES, "reads"],
+    "gbp_lite/resources.py": tool("typed_resources.py", "types"),
+    "gbp_lite/core/typed_reads.py": tool("typed_resources.py", "reads"),
 }
 
 
