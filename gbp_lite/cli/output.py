@@ -11,7 +11,8 @@ from gbp_lite.model import json_stream
 from gbp_lite.model.text import printable
 
 _GAP = "  "
-_NARROWEST = 6
+# Room for an id or an IPv6 CIDR, which people copy.
+_LONGEST_UNCUT = 43
 _LONG_RUN = 300
 
 
@@ -60,7 +61,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 
 def _widths(columns: Sequence[Sequence[str]]) -> list[int]:
-    """A word, such as a name or a CIDR, is cut only if nothing else makes room."""
+    """Only a very long word is ever cut. Rather than cut others, lines run over."""
     widths = [max(map(cells.cell_len, column)) for column in columns]
     room = _width() - len(_GAP) * (len(widths) - 1)
     if sum(widths) <= room:
@@ -69,7 +70,7 @@ def _widths(columns: Sequence[Sequence[str]]) -> list[int]:
         max(cells.cell_len(word) for text in set(column) for word in text.split(" "))
         for column in columns
     ]
-    least = words if sum(words) <= room else [_NARROWEST] * len(words)
+    least = words if sum(words) <= room else [min(n, _LONGEST_UNCUT) for n in words]
     while sum(widths) > room:
         roomy = [at for at, width in enumerate(widths) if width > least[at]]
         if not roomy:

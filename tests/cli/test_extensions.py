@@ -39,6 +39,12 @@ class FileTest(base.PluginTestCase):
         self.assertEqual(VALUES, {n: web[n] for n in web if n.startswith("qos:")})
         self.assertEqual([], self.apply(exported, "-f", "json").json["changes"])
 
+    def test_a_list_that_is_too_wide_keeps_an_id_whole(self):
+        id = "5822a897-e3db-4eb1-8ee4-f1f8ceb7c309"
+        self.apply(policy({"qos:kbps": 5, "qos:note": id, "tags": ["production"]}))
+        words = self.cli("list", "groups").out.split()
+        self.assertLessEqual({id, "10.0.0.0/24", "production"}, set(words))
+
     def test_the_schema_has_them(self):
         validator = jsonschema.Draft202012Validator(self.cli("schema").json)
         validator.validate(policy(VALUES))
