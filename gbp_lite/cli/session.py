@@ -52,7 +52,7 @@ def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOp
     excepthook = sys.excepthook
     try:
         log.setup(conf, "gbp-lite")
-    except (log.LogConfigError, RuntimeError, ValueError, TypeError) as error:
+    except (log.LogConfigError, OSError, RuntimeError, ValueError, TypeError) as error:
         raise exceptions.ConfigurationError(f"cannot set up logging: {error}") from None
     if not daemon:
         sys.excepthook = excepthook

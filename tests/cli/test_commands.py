@@ -171,6 +171,11 @@ class ProcessTest(base.TestCase):
                 )
         self.assertEqual([], list(self.directory.iterdir()))
 
+    def test_a_log_that_cannot_be_opened_is_called_that(self):
+        ini = self.write(f"[DEFAULT]\nlog_file = {self.directory}/no/log", "a.ini")
+        shown = self.command("--config-file", ini, "schema", status=1).err
+        self.assertIn("cannot set up logging", shown)
+
     def test_help_imports_nothing_slow(self):
         run = subprocess.run(
             [sys.executable, "-X", "importtime", "-m", "gbp_lite", "--help"],
