@@ -64,27 +64,29 @@ def _shared_metrics() -> Iterator[None]:
 
 def _first_start(conf: cfg.ConfigOpts, openrc: str | None, url: str) -> None:
     file, path = users.UsersFile(conf.api.users_file), pathlib.Path(openrc or "openrc")
-    if conf.api.auth_strategy != "local" or file.path.exists():
-        if path.is_file() and f"{url.rstrip('/')}/v3" not in path.read_text(
-            errors="replace"
-        ):
-            session.warn(
-                f"{path} does not lead to this server; set its OS_AUTH_URL to "
-                f"{url.rstrip('/')}/v3"
-            )
-        if openrc and not path.exists():
-            raise exceptions.ConfigurationError(
-                "--openrc is written only when the first local user is made; "
-                f"{file.path} is there, or auth_strategy is not local"
-            )
-        return
+    auth_url = f"{url.rstrip('/')}/v3"
+    if conf.api.auth_strategy == "local" and not file.path.exists():
+        _make_admin(file, path, auth_url)
+    elif path.is_file() and auth_url not in path.read_text(errors="replace"):
+        session.warn(
+            f"{path} does not lead to this server; set its OS_AUTH_URL to {auth_url}"
+        )
+    elif openrc and not path.exists():
+        raise exceptions.ConfigurationError(
+            "--openrc is written only when the first local user is made; "
+            f"{file.path} is there, or auth_strategy is not local"
+        )
+
+
+def _make_admin(file: users.UsersFile, path: pathlib.Path, auth_url: str) -> None:
+    """Add the first user, and write their login to ``path``."""
     if path.exists():
         raise exceptions.ConfigurationError(
             f"{path} exists; move it away, or choose another with --openrc"
         )
     password = secrets.token_urlsafe(24)
     variables = {
-        "AUTH_URL": f"{url.rstrip('/')}/v3",
+        "AUTH_URL": auth_url,
         "USERNAME": "admin",
         "PASSWORD": password,
         "PROJECT_NAME": "default",

@@ -1,11 +1,11 @@
-"""Puts changes into the rows and words that apply, plan, diff and history share."""
+"""Puts changes into the rows and words that apply, plan, diff and check share."""
 
 import collections
 from collections.abc import Mapping, Sequence
 
 from gbp_lite.model import kinds, wording
-from gbp_lite.model.text import counted, some
-from gbp_lite.plugin import Outcome, Step
+from gbp_lite.model.text import counted, printable, some
+from gbp_lite.plugin import Mistake, Outcome, Step
 
 PAST = {"create": "created", "update": "updated", "delete": "deleted"}
 FUTURE = {operation: f"to {operation}" for operation in PAST}
@@ -35,6 +35,11 @@ def unpruned(outcome: Outcome) -> str:
         "No longer in the file, but kept without --prune: "
         f"{counted(outcome.unpruned, 'resource')}."
     )
+
+
+def remark_line(mistake: Mistake, level: str) -> str:
+    """As compilers write them, so that an editor can go to the place."""
+    return printable(f"{mistake.place}: {level}: {mistake.message}")
 
 
 def step_rows(steps: Sequence[Step], words: Words, most: int | None) -> list[list[str]]:

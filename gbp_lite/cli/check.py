@@ -3,8 +3,8 @@
 import argparse
 import contextlib
 
-from gbp_lite.cli import output, session
-from gbp_lite.model.text import counted, printable
+from gbp_lite.cli import changes, output, session
+from gbp_lite.model.text import counted
 from gbp_lite.plugin import InternalPlugin, Mistakes, Report, remark
 
 
@@ -55,7 +55,7 @@ def _print_lines(report: Report) -> None:
         ("error", report.errors),
     ):
         for mistake in found:
-            print(printable(f"{mistake.place}: {level}: {mistake.message}"))
+            print(changes.remark_line(mistake, level))
     skipped = f", {report.skipped} skipped" if report.skipped else ""
     print(
         f"{counted(len(report.errors), 'error')}, "

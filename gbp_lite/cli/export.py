@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from gbp_lite.cli import output, session
+from gbp_lite.cli.output import Json
 from gbp_lite.model.text import some
 
 _MOST_LOSSES = 12
@@ -32,7 +33,7 @@ def export_command(args: argparse.Namespace) -> int:
     return 0
 
 
-def as_yaml(mapping: dict[str, Any]) -> str:
+def as_yaml(mapping: Json) -> str:
     """Text for standard output, in which each of its keys begins a line."""
     is_flat = not any(isinstance(value, dict | list) for value in mapping.values())
     return yaml.dump(

@@ -3,12 +3,11 @@
 import argparse
 import contextlib
 import sys
-from collections.abc import Iterable
 
 from gbp_lite import RequestContext
-from gbp_lite.cli import display, markdown, outcomes, output, reviews, session
-from gbp_lite.model.text import counted, printable
-from gbp_lite.plugin import InternalPlugin, Mistake, Outcome, Plan
+from gbp_lite.cli import changes, display, markdown, outcomes, output, reviews, session
+from gbp_lite.model.text import counted
+from gbp_lite.plugin import InternalPlugin, Outcome, Plan
 
 _CHANGES = 3
 
@@ -31,7 +30,8 @@ def apply_command(args: argparse.Namespace) -> int:
                 trace=_to_standard_error if args.trace else None,
                 advance=advance,
             )
-        _print_warnings(outcome.warnings)
+        for warning in outcome.warnings:
+            _to_standard_error(changes.remark_line(warning, "warning"))
         if args.format == "json":
             output.print_json(outcome.as_json())
             return session.await_backends(plugin, context, wait=args.wait)
@@ -51,11 +51,6 @@ def _addresses(
 
 def _to_standard_error(line: str) -> None:
     print(line, file=sys.stderr)
-
-
-def _print_warnings(warnings: Iterable[Mistake]) -> None:
-    for warning in warnings:
-        _to_standard_error(printable(f"{warning.place}: warning: {warning.message}"))
 
 
 def plan_command(args: argparse.Namespace) -> int:

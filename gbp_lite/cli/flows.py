@@ -6,9 +6,9 @@ import datetime
 import json
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from gbp_lite.cli import output, session
+from gbp_lite.cli.output import Json
 from gbp_lite.model import durations
 from gbp_lite.model.text import counted, printable, some
 from gbp_lite.plugin import FlowQuery
@@ -17,8 +17,6 @@ _FOLLOW_SECONDS = 1
 # Flows reach the database a little after their time.
 _OVERLAP = datetime.timedelta(seconds=10)
 _MOST_OF_A_SOURCE, _SHOWN_OF_A_SCAN = 20, 5
-
-Json = dict[str, Any]
 
 
 def flows_command(args: argparse.Namespace) -> int:
@@ -38,8 +36,7 @@ def flows_command(args: argparse.Namespace) -> int:
         output.print_json(answer)
     else:
         _print(answer, is_folded=args.limit is None)
-    for warning in answer["warnings"]:
-        session.warn(warning)
+    session.report(answer["warnings"])
     return 0
 
 

@@ -3,9 +3,9 @@
 import argparse
 import datetime
 from collections.abc import Iterator
-from typing import Any
 
 from gbp_lite.cli import kind_names, output, session
+from gbp_lite.cli.output import Json
 from gbp_lite.model import kinds, wording
 
 
@@ -31,7 +31,7 @@ def history_command(args: argparse.Namespace) -> int:
     return 0
 
 
-def _rows(change: dict[str, Any]) -> Iterator[list[object]]:
+def _rows(change: Json) -> Iterator[list[object]]:
     """A row for the change, and one for each value that an update alters."""
     time = datetime.datetime.fromisoformat(change["time"])
     what = f"{change['operation']} {kinds.KINDS[change['kind']].describe(change)}"

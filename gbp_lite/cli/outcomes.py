@@ -8,7 +8,6 @@ from gbp_lite.model import kinds
 from gbp_lite.model.text import counted
 from gbp_lite.plugin import Document, Outcome, Step
 
-_MOST_NAMES = 12
 _MOST_ADDRESSES = 40
 
 
@@ -47,7 +46,7 @@ def addresses(shown: display.Display, steps: Sequence[Step]) -> Addresses:
 
 def print_applied(document: Document, outcome: Outcome, given: Addresses) -> None:
     """The changes, the addresses that they gave out, and a tally."""
-    if rows := changes.step_rows(outcome.steps, changes.PAST, _MOST_NAMES):
+    if rows := changes.step_rows(outcome.steps, changes.PAST, changes.MOST_NAMES):
         output.table(changes.STEP_HEADINGS, rows)
         print()
     _print_addresses(given)

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from rich import cells
 
@@ -14,6 +15,8 @@ _GAP = "  "
 # Room for an id or an IPv6 CIDR, which people copy.
 _LONGEST_UNCUT = 43
 _LONG_RUN = 300
+
+Json = dict[str, Any]
 
 
 def print_json(value: object) -> None:

@@ -81,7 +81,7 @@ class Terminal:
         if warnings:
             self._begin()
         for warning in warnings:
-            print(printable(f"{warning.place}: warning: {warning.message}"))
+            print(changes.remark_line(warning, "warning"))
 
 
 def print_plan(page: Page, plan: Plan) -> None:

@@ -1,9 +1,9 @@
 """status."""
 
 import argparse
-from typing import Any
 
 from gbp_lite.cli import output, session
+from gbp_lite.cli.output import Json
 
 _MOST_ERRORS = 5
 
@@ -21,7 +21,7 @@ def status_command(args: argparse.Namespace) -> int:
     return 0 if status["caught_up"] else 1
 
 
-def _print(status: dict[str, Any]) -> None:
+def _print(status: Json) -> None:
     revision, backends = status["revision"], status["backends"]
     if not backends:
         output.paragraph(
@@ -46,7 +46,7 @@ def _print(status: dict[str, Any]) -> None:
         output.paragraph(f"Every backend enforces revision {revision}.")
 
 
-def _row(backend: dict[str, Any], revision: int) -> list[object]:
+def _row(backend: Json, revision: int) -> list[object]:
     checked = backend["last_check"] or "never"
     return [
         backend["name"],

@@ -3,17 +3,15 @@
 import argparse
 import datetime
 import textwrap
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
 
 from gbp_lite.cli import export, output, session
+from gbp_lite.cli.output import Json
 from gbp_lite.model import durations, kinds
 from gbp_lite.model.text import printable, some
 
 _RULE_SETS = kinds.POLICY_RULE_SET.plural
 _COMMENT_WIDTH = 86
-
-Json = dict[str, Any]
 
 
 def _seconds(earlier: str, later: str) -> float:
@@ -25,26 +23,37 @@ def _ago(time: str | None, now: str) -> str:
     return f"{durations.spelt(_seconds(time, now))} ago" if time else "never"
 
 
+def _show(
+    args: argparse.Namespace, answer: Json, as_text: Callable[[Json], None]
+) -> int:
+    if args.format == "json":
+        output.print_json(answer)
+    else:
+        as_text(answer)
+    session.report(answer["warnings"])
+    return 0
+
+
 def hits_command(args: argparse.Namespace) -> int:
     """Lists each rule set, with its rules and its pairs."""
     with session.in_project(args) as (plugin, context):
         answer = plugin.hits(context)
-    if args.format == "json":
-        output.print_json(answer)
-    else:
-        rows = [
-            [name, part, *_hits(counts, answer["now"])]
-            for rule_set in answer["rule_sets"]
-            for name, part, counts in _parts(rule_set)
-        ]
-        output.table(["rule set", "part", "connections", "last used"], rows)
-        print()
-        if cut := [it["name"] for it in answer["rule_sets"] if it["has_more_pairs"]]:
-            output.paragraph(f"More pairs were never used of {some(cut, 5)}.")
-        watched = durations.spelt(answer["watched_seconds"])
-        output.paragraph(f"Traffic has been recorded for {watched} in all.")
-    session.report(answer["warnings"])
-    return 0
+    return _show(args, answer, _print_hits)
+
+
+def _print_hits(answer: Json) -> None:
+    rule_sets = answer["rule_sets"]
+    rows = [
+        [name, part, *_hits(counts, answer["now"])]
+        for rule_set in rule_sets
+        for name, part, counts in _parts(rule_set)
+    ]
+    output.table(["rule set", "part", "connections", "last used"], rows)
+    print()
+    if cut := [each["name"] for each in rule_sets if each["has_more_pairs"]]:
+        output.paragraph(f"More pairs were never used of {some(cut, 5)}.")
+    watched = durations.spelt(answer["watched_seconds"])
+    output.paragraph(f"Traffic has been recorded for {watched} in all.")
 
 
 def _hits(counts: Json, now: str) -> tuple[str, str]:
@@ -66,12 +75,7 @@ def unused_command(args: argparse.Namespace) -> int:
     """Lists what could be closed, and for how long that has been watched."""
     with session.in_project(args) as (plugin, context):
         answer = plugin.unused(context, since=args.since)
-    if args.format == "json":
-        output.print_json(answer)
-    else:
-        _print_unused(answer)
-    session.report(answer["warnings"])
-    return 0
+    return _show(args, answer, _print_unused)
 
 
 def _print_unused(answer: Json) -> None:
@@ -106,12 +110,7 @@ def learn_command(args: argparse.Namespace) -> int:
     """Prints a policy file. JSON has the file under ``policy``, beside its comments."""
     with session.in_project(args) as (plugin, context):
         answer = plugin.learn(context, since=args.since, tighten=args.tighten)
-    if args.format == "json":
-        output.print_json(answer)
-    else:
-        _print_file(answer)
-    session.report(answer["warnings"])
-    return 0
+    return _show(args, answer, _print_file)
 
 
 def _print_file(answer: Json) -> None:
