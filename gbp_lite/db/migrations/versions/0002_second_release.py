@@ -4,13 +4,13 @@ It adds signs of life, a backlog, tags, times, ranges, guardrails, extensions,
 containers and flows.
 """
 
+import time
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
 from gbp_lite.db.tables import ExactText, Json
-from gbp_lite.model.schema import timestamp
 
 revision = "0002"
 down_revision = "0001"
@@ -19,8 +19,12 @@ _HELD = sa.table(
     "held_changes",
     sa.column("driver"),
     sa.column("id"),
+    sa.column("resource_id"),
     sa.column("needs", Json()),
     sa.column("retry_at"),
+)
+_LINKS = sa.table(
+    "held_links", *map(sa.column, ("driver", "change_id", "role", "resource_id"))
 )
 _WHEN_UNBLOCKED = 1e18
 _CHANGES = sa.table("changes", sa.column("id"), sa.column("at", sa.Double()))
@@ -65,12 +69,21 @@ def _index(table: str, *columns: str) -> None:
 
 
 def upgrade() -> None:
+    _extend_the_schema()
+    # The data comes last, so that even MariaDB commits it with the new version.
+    # Until then release 1.0 can still use the database, and outdate what we derive.
+    for table in _RESOURCE_TABLES:
+        for name, change in _TIMES.items():
+            _date_by_the_log(table, name, change)
+    _index_the_backlog()
+
+
+def _extend_the_schema() -> None:
     _add_liveness()
     for table in _RESOURCE_TABLES:
         op.add_column(table, _list("tags"))
-        for name, change in _TIMES.items():
+        for name in _TIMES:
             op.add_column(table, sa.Column(name, ExactText(32)))
-            _date_by_the_log(table, name, change)
     op.add_column("external_policies", _list("cidrs"))
     op.add_column("external_policies", _list("except"))
     op.add_column(
@@ -162,16 +175,6 @@ def _add_extensions() -> None:
     )
 
 
-def _date_by_the_log(table_name: str, name: str, change: str) -> None:
-    table = sa.table(table_name, *map(sa.column, ("id", name, change)))
-    logged = sa.select(table.c.id, _CHANGES.c.at).where(
-        _CHANGES.c.id == table.c[change]
-    )
-    bind = op.get_bind()
-    if rows := [{"key": id, name: timestamp(at)} for id, at in bind.execute(logged)]:
-        bind.execute(table.update().where(table.c.id == sa.bindparam("key")), rows)
-
-
 def _add_guardrails() -> None:
     op.create_table(
         "guardrails",
@@ -215,7 +218,7 @@ def _add_liveness() -> None:
     op.add_column("held_changes", sa.Column("blocked_by", sa.BigInteger()))
     _index("held_changes", "blocked_by")
     _index("held_changes", "driver", "retry_at")
-    links = op.create_table(
+    op.create_table(
         "held_links",
         _column("driver", ExactText(128)),
         _column("change_id", sa.BigInteger()),
@@ -225,17 +228,49 @@ def _add_liveness() -> None:
         mysql_engine="InnoDB",
     )
     _index("held_links", "resource_id", "role")
-    _index_the_backlog(links)
 
 
-def _index_the_backlog(links: sa.Table) -> None:
-    held = op.get_bind().execute(sa.select(_HELD)).all()
+def _date_by_the_log(table_name: str, name: str, change: str) -> None:
+    table = sa.table(table_name, *map(sa.column, ("id", name, change)))
+    logged = sa.select(table.c.id, _CHANGES.c.at).where(
+        _CHANGES.c.id == table.c[change]
+    )
+    bind = op.get_bind()
     rows = [
-        {"driver": row.driver, "change_id": row.id, "role": "needs", "resource_id": id}
-        for row in held
-        for id in row.needs
+        {"key": id, name: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))}
+        for id, at in bind.execute(logged)
     ]
-    op.bulk_insert(links, rows)
+    if rows:
+        bind.execute(table.update().where(table.c.id == sa.bindparam("key")), rows)
+
+
+def _index_the_backlog() -> None:
+    held = op.get_bind().execute(sa.select(_HELD)).all()
+    if not held:
+        return
+    owners = _owners()
+    links = []
+    for change in held:
+        key = {"driver": change.driver, "change_id": change.id}
+        links += [key | {"role": "needs", "resource_id": id} for id in change.needs]
+        # By these, a target's status shows that a change to its port has failed.
+        owner = owners.get(change.resource_id)
+        while owner:
+            links.append(key | {"role": "made for", "resource_id": owner})
+            owner = owners.get(owner)
+    if links:
+        op.get_bind().execute(_LINKS.insert(), links)
     # Each finds its blocker again at its next attempt.
     blocked = _HELD.c.retry_at >= _WHEN_UNBLOCKED
     op.execute(_HELD.update().where(blocked).values(retry_at=0))
+
+
+def _owners() -> dict[str, str]:
+    """For each implicit resource, the one that it was made for."""
+    owners = {}
+    for name in _RESOURCE_TABLES:
+        table = sa.table(name, sa.column("id"), sa.column("made_for"))
+        made = sa.select(table).where(table.c.made_for.is_not(None))
+        for id, owner in op.get_bind().execute(made):
+            owners[id] = owner
+    return owners
