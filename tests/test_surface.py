@@ -16,10 +16,11 @@ from importlib import metadata
 import gbp_lite
 from gbp_lite import exceptions, resources, testing, topology
 from gbp_lite.cli import parser
+from gbp_lite.db import attachments, cursors, schema
 from gbp_lite.model import kinds
 from gbp_lite.policyfile import json_schema
 from gbp_lite.rest import routes
-from tests.support import base
+from tests.support import base, qos, traffic
 
 HERE = pathlib.Path(__file__).parent
 # A program never builds these, so they may gain fields.
@@ -107,11 +108,11 @@ def surface():
     yield from (f"route {route.method} {route.path}" for route in routes.ROUTES)
     for kind in kinds.KINDS.values():
         yield from (f"attribute {kind.name}.{name}" for name in kind.attributes)
-    for key, schema in json_schema.json_schema()["properties"].items():
+    for key, section in json_schema.json_schema()["properties"].items():
         yield f"file {key}"
         yield from (
             f"file {key}.{one}"
-            for one in schema.get("additionalProperties", {}).get("properties", ())
+            for one in section.get("additionalProperties", {}).get("properties", ())
         )
 
 
@@ -127,48 +128,75 @@ class SurfaceTest(base.TestCase):
 
 
 class OldDatabaseTest(base.PluginTestCase):
+    """Each dump has the project ``lab`` of the first, and adds what is new."""
+
+    def open(self, dump):
+        path = self.directory / f"{dump.stem}.db"
+        with contextlib.closing(sqlite3.connect(path)) as raw:
+            raw.executescript(dump.read_text())
+        self.settings = {"database": {"connection": f"sqlite:///{path}"}}
+        ini = self.write(f"[database]\nconnection = sqlite:///{path}", "a.ini")
+        self.command("--config-file", ini, "db", "upgrade")
+        self.restart({"recorder": qos.Qos})
+
     def test_each_released_format_opens_whole(self):
         dumps = sorted(HERE.glob("db/formats/*.sql"))
-        self.assertTrue(dumps)
+        self.assertEqual(schema.VERSION, dumps[-1].stem)
         for dump in dumps:
-            path = self.directory / f"{dump.stem}.db"
-            with contextlib.closing(sqlite3.connect(path)) as raw:
-                raw.executescript(dump.read_text())
-            database = {"connection": f"sqlite:///{path}"}
-            self.command(
-                "--config-file",
-                self.write(f"[database]\nconnection = sqlite:///{path}", "a.ini"),
-                "db",
-                "upgrade",
-            )
-            self.restart({"recorder": testing.RecordingDriver}, database=database)
-            self.assertLessEqual(
-                set(kinds.KINDS) - {"guardrail"}, set(self.everything())
-            )
-            self.assertIn(
-                "the backend is down", self.one("router", name="held")["status_details"]
-            )
-            self.assertTrue(self.plugin.sync())
-            self.assertEqual(
-                ["create_router_postcommit"], self.fixture.drivers["recorder"].hooks()
-            )
-            (finding,) = self.plugin.audit()
-            self.assertIn("the agent on host is not running", finding)
-            self.restart(
-                {}, database=database, agent={"state_dir": self.directory / "x"}
-            )
-            self.cli("agent", "--retire")
-            self.assertIn("no changes", self.cli("apply", base.EXPLICIT, "--prune").out)
-            self.assertEqual(
-                "leased", self.cli("leases", "-f", "json").json[0]["state"]
-            )
-            self.assertEqual(
-                "create",
-                self.cli("history", "--limit", 0, "-f", "json").json[0]["operation"],
-            )
-            self.assertEqual(
-                ["10.20.0.67"],
-                self.addresses(
-                    self.target(self.one("policy_target_group", name="workers"))
-                ),
-            )
+            self.open(dump)
+            if dump.stem >= "0002":
+                self.check_the_second_format()
+            self.check_the_first_format()
+
+    def check_the_first_format(self):
+        self.assertLessEqual(set(kinds.KINDS) - {"guardrail"}, set(self.everything()))
+        held = self.one("router", name="held")
+        self.assertIn("the backend is down", held["status_details"])
+        self.assertTrue(self.plugin.sync())
+        calls = self.fixture.drivers["recorder"].calls
+        self.assertEqual(
+            ["create_router_postcommit"],
+            [call.hook for call in calls if call.current["project_id"] == "lab"],
+        )
+        (finding,) = self.plugin.audit()
+        self.assertIn("the agent on host is not running", finding)
+        self.restart({}, agent={"state_dir": self.directory / "x"})
+        self.cli("agent", "--retire")
+        self.assertIn("no changes", self.cli("apply", base.EXPLICIT, "--prune").out)
+        (lease,) = self.cli("leases", "--project", "lab", "-f", "json").json
+        self.assertEqual("leased", lease["state"])
+        history = self.cli("history", "--limit", 0, "-f", "json").json
+        self.assertEqual("create", history[0]["operation"])
+        workers = self.one("policy_target_group", name="workers")
+        target = self.target(workers, by=base.member("lab"))
+        self.assertEqual(["10.20.0.67"], self.addresses(target))
+
+    def check_the_second_format(self):
+        for kind, name, attribute, value in (
+            ("policy_target_group", "web", "tags", ["prod"]),
+            ("policy_target_group", "web", "qos:kbps", 800),
+            ("policy_target_group", "web", "qos:queue_id", "q-web"),
+            ("policy_target_group", "db", "intra_ptg_allow", False),
+            ("policy_target_group", "legacy", "enforcement", "audit"),
+            ("policy_target", "web-1", "published_ports", ["8080:80"]),
+            ("external_policy", "office", "cidrs", ["192.0.2.0/24"]),
+            ("external_policy", "office", "except", ["192.0.2.128/25"]),
+            ("external_policy", "mirrors", "domains", ["example.com"]),
+            ("guardrail", "db-stays-in", "deny", "any"),
+            ("l2_policy", "clash", "status", "ERROR"),
+        ):
+            self.assertEqual(value, self.one(kind, name=name)[attribute])
+        with self.service.database.read() as transaction:
+            (box,) = attachments.containers(transaction)
+            self.assertEqual("eth0", box.attachment.interface)
+            self.assertEqual("web", attachments.network(transaction, "n1")["group"])
+            self.assertTrue(cursors.has_started(transaction, "former", None))
+        seen = self.plugin.flows(base.member("shop"))
+        self.assertEqual(
+            {
+                "allowed web-1 db-1 tcp/5432": 3,
+                "denied db-1 web-1 tcp/22": 1,
+                "audited web-1 legacy-1 tcp/23": 1,
+            },
+            traffic.brief(seen["flows"]),
+        )
