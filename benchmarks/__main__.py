@@ -18,10 +18,12 @@ from benchmarks import (
     operations,
     ovn,
     questions,
+    release,
 )
 
 USUAL = {
     "operations": operations.measure,
+    "release": release.measure,
     "fill": operations.fill,
     "backlog": backlog.measure,
     "mesh": questions.mesh,

@@ -12,6 +12,7 @@ from benchmarks import common
 from gbp_lite import Plugin, RequestContext
 
 ROUNDS = 60
+BASELINE = "Baseline: 4 reads and 4 inserts"
 ADMIN = RequestContext(project_id="default", is_admin=True)
 _BARE = sa.Table(
     "bare",
@@ -79,7 +80,7 @@ class Subject:
 
     def round(self):
         plugin, measuring, group = self.plugin, self._measuring, self._group
-        with measuring("Baseline: 4 reads and 4 inserts"):
+        with measuring(BASELINE):
             self._baseline()
         for name, kind, project_id in (
             ("L3 policy on the implicit segment", "l3_policy", "new"),
@@ -139,14 +140,11 @@ def measure(directory):
     for _ in range(ROUNDS):
         small.round()
         large.round()
+    baseline = common.ms(small.seconds[BASELINE])
     for name, count in small.statements.items():
         one, other = common.ms(small.seconds[name]), common.ms(large.seconds[name])
-        yield name, f"{count} statements, {one:.2f} ms; large {other / one:.2f}x"
-    baseline, target = (
-        common.ms(small.seconds[name])
-        for name in (next(iter(small.seconds)), "Create a target")
-    )
-    yield "Create a target, against the baseline", f"{target / baseline:.2f}x"
+        ratios = f"{one / baseline:.2f}x the baseline; large {other / one:.2f}x"
+        yield name, f"{count} statements, {one:.2f} ms, {ratios}"
     for subject in (small, large):
         subject.plugin.close()
 

@@ -40,8 +40,11 @@ class Doubts:
 
     def note(self, draft: Draft) -> None:
         """Take in one create, update or delete."""
-        changed = set(filter(draft.changed, draft.kind.stored)) - _IDLE
-        states = list(filter(None, (draft.original, draft.current)))
+        changed = set(draft.kind.stored) - _IDLE
+        states = [draft.current]
+        if draft.original:
+            changed = set(filter(draft.changed, changed))
+            states = [draft.original, draft.current]
         if draft.kind in _NAMED and changed & {"name", "shared"}:
             self.is_empty = False
             if "name" in changed:

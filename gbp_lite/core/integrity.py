@@ -29,6 +29,8 @@ def check_references(
 ) -> None:
     """New references must point at what exists and what ``actor`` may link."""
     for name in names:
+        if not draft.current[name]:
+            continue
         reference = draft.kind.references[name]
         target = kinds.KINDS[reference.target]
         for id in draft.added(name):

@@ -59,6 +59,7 @@ class Lifecycle(Work):
         self._guardrails = Guardrails(self.store, limits.open_name_servers)
         self.publications = Publications(self.store)
         self._now = timestamp(transaction.now)
+        self._valid_projects: set[str] = set()
 
     def finish(self) -> None:
         """Refuse what opens too much, then write what is buffered."""
@@ -173,7 +174,9 @@ class Lifecycle(Work):
             )
         if project_id != actor.project_id and not actor.is_admin:
             raise exceptions.HTTPBadRequest("only an admin may name another project")
-        kind.parse({"project_id": project_id}, Access.CREATE)
+        if project_id not in self._valid_projects:
+            kind.parse({"project_id": project_id}, Access.CREATE)
+            self._valid_projects.add(project_id)
         quota = self.limits.quotas[kind.name]
         if quota >= 0 and self.store.count(kind, {"project_id": [project_id]}) >= quota:
             raise exceptions.OverQuota(

@@ -52,6 +52,8 @@ class Records:
 
     def are_json(self) -> bool:
         """Whether all the data handed out since the last time can be stored."""
+        if not self._unchecked:
+            return True
         ids, self._unchecked = self._unchecked, set()
         try:
             json.dumps([self._data[id] for id in ids])

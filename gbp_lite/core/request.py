@@ -8,6 +8,8 @@ from gbp_lite import exceptions
 from gbp_lite.model.caller import Caller
 from gbp_lite.model.schema import Access
 
+_WITH_DRIVER = {each: each | Access.DRIVER for each in (Access.CREATE, Access.UPDATE)}
+
 
 class RequestContext(context.RequestContext):
     """An oslo.context request: ``RequestContext(project_id=..., is_admin=...)``.
@@ -16,7 +18,7 @@ class RequestContext(context.RequestContext):
     """
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class Actor:
     """The rights with which one operation runs.
 
@@ -57,7 +59,7 @@ class Actor:
 
     def access(self, callers: Access) -> Access:
         """The access that callers have, plus ``DRIVER`` for a driver."""
-        return callers | Access.DRIVER if self.is_driver else callers
+        return _WITH_DRIVER[callers] if self.is_driver else callers
 
     @property
     def is_in_precommit(self) -> bool:

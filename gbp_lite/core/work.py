@@ -26,6 +26,20 @@ _ALLOCATORS = {
 REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
 
 
+class _Dooming:
+    """A class, as a generator would add a twentieth to the time of each write."""
+
+    def __init__(self, work: "Work") -> None:
+        self._work = work
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error:
+            self._work.failure = self._work.failure or error
+
+
 class Work(View):
     """What hooks and allocators share while a transaction is open."""
 
@@ -38,15 +52,10 @@ class Work(View):
         self._records: dict[str, Records] = {}
         self._open = True
 
-    @contextlib.contextmanager
-    def doomed_by_errors(self) -> Iterator[None]:
+    def doomed_by_errors(self) -> contextlib.AbstractContextManager[None]:
         """A failed write may be half done, even if somebody catches its error."""
         self.require_usable()
-        try:
-            yield
-        except BaseException as error:
-            self.failure = self.failure or error
-            raise
+        return _Dooming(self)
 
     @contextlib.contextmanager
     def savepoint(self) -> Iterator[None]:

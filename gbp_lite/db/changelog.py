@@ -9,14 +9,15 @@ import sqlalchemy as sa
 
 from gbp_lite.db import tables
 from gbp_lite.db.engine import Transaction
+from gbp_lite.db.prepared import Prepared
 from gbp_lite.model import kinds
 from gbp_lite.model.caller import Caller
 from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Resource
 
 _CHANGES = tables.CHANGES.c
-_INSERT = tables.CHANGES.insert()
-_SET_STATE = tables.STATE.update()
+_INSERT = Prepared(tables.CHANGES.insert())
+_SET_STATE = Prepared(tables.STATE.update())
 _BUFFERED = 500
 _READ_AT_ONCE = 1000
 _MOST_TRIMMED = 50_000

@@ -3,10 +3,11 @@
 import contextlib
 import math
 import os
+import sqlite3
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 from oslo_config import cfg
@@ -16,6 +17,7 @@ from oslo_db.sqlalchemy import engines, exc_filters
 from gbp_lite import exceptions
 from gbp_lite.db import sqlite_file, tables, watchdog
 from gbp_lite.db.clock import Clock
+from gbp_lite.db.prepared import Prepared
 from gbp_lite.model.extensions import Extensions
 
 DEFAULT_CONNECTION = "sqlite:///gbp-lite.db"
@@ -28,6 +30,7 @@ SERVER_OPTIONS = (
 )
 FAILURES = (db_errors.DBError, sa.exc.SQLAlchemyError)
 
+_T = TypeVar("_T")
 _NOTHING = contextlib.nullcontext()
 _GREETING_TIMEOUTS = ("timeout expired", "(timed out)")
 _LOCK_TIMEOUTS = ("database is locked", "lock timeout", "Lock wait timeout")
@@ -70,6 +73,7 @@ class Transaction:
         #: Whether an agent is on record, alive or not.
         self.has_agent = False
         self.now = 0.0
+        self._sqlite = _unwatched_sqlite(connection)
 
     @contextlib.contextmanager
     def calling(self, seconds: float | None = None) -> Iterator[sa.Connection]:
@@ -83,15 +87,31 @@ class Transaction:
         except FAILURES as error:
             raise self.database.explain(error, self._line) from error
 
-    def execute(self, statement: sa.Executable, params: Any = None) -> Any:
-        """SQLAlchemy's result. A failure is raised as a ``DatabaseError``."""
+    def execute(self, statement: sa.Executable | Prepared, params: Any = None) -> Any:
+        """A result with a ``rowcount``. A failure is raised as a ``DatabaseError``."""
+        if isinstance(statement, Prepared):
+            if self._sqlite and statement.suits(params):
+                return self._directly(statement.execute, params)
+            statement = statement.statement
         with self.calling() as connection:
             return connection.execute(statement, params)
 
-    def rows(self, statement: sa.Executable, params: Any = None) -> list[Any]:
+    def rows(
+        self, statement: sa.Executable | Prepared, params: Any = None
+    ) -> list[Any]:
         """All rows, in a new list. A failure is raised as a ``DatabaseError``."""
+        if isinstance(statement, Prepared):
+            if self._sqlite and statement.suits(params):
+                return self._directly(statement.rows, params)
+            statement = statement.statement
         with self.calling() as connection:
             return list(connection.execute(statement, params).all())
+
+    def _directly(self, run: Callable[[Any, Any], _T], params: Any) -> _T:
+        try:
+            return run(self._sqlite, params or {})
+        except (sqlite3.Error, UnicodeError, OverflowError) as error:
+            raise self.database.explain(error) from error
 
     def scalar(self, statement: sa.Executable, params: Any = None) -> Any:
         """The value of a statement that yields one row of one column."""
@@ -120,11 +140,18 @@ class Transaction:
             raise
         self.execute(sa.text("RELEASE SAVEPOINT step"))
 
-    def _read_state(self, statement: sa.Executable) -> None:
+    def _read_state(self, statement: Prepared) -> None:
         *positions, agents, now = self.rows(statement)[0]
         self.revision, self.last_change, self.trimmed_to = positions
         self.has_agent = bool(agents)
         self.now = float(now) + self.database.clock.ahead
+
+
+def _unwatched_sqlite(connection: sa.Connection) -> sqlite3.Connection | None:
+    """None for a server, and for an engine whose statements a profiler listens to."""
+    if connection.dialect.name != "sqlite" or connection.dispatch.before_cursor_execute:
+        return None
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 class Database:
@@ -167,10 +194,11 @@ class Database:
         clock = sa.literal_column(_CLOCKS[self.dialect], sa.Double)
         state = tables.STATE.c
         agents = sa.select(sa.func.count(tables.AGENTS.c.host)).scalar_subquery()
-        self._state = sa.select(
+        select = sa.select(
             state.revision, state.last_change, state.trimmed_to, agents, clock
         )
-        self._locked_state = self._state.with_for_update()
+        self._state = Prepared(select)
+        self._locked_state = Prepared(select.with_for_update())
 
     def _sqlite(self) -> sa.Engine:
         """Like oslo.db's, but it keeps connections and lets us say BEGIN."""
@@ -192,6 +220,8 @@ class Database:
             "PRAGMA foreign_keys = ON",
             f"PRAGMA synchronous = {durability}",
             "PRAGMA cache_size = -32000",
+            # Or a delete that cascades writes its undo log to a file.
+            "PRAGMA temp_store = MEMORY",
         )
         return engine
 
@@ -270,13 +300,15 @@ class Database:
         line = self._new_line()
         with self._watchdog.watching(line) if self._watchdog else _NOTHING:
             connection = line.connection = self._check_out(line)
+            transaction = Transaction(self, connection, line)
             try:
-                transaction = Transaction(self, connection, line)
                 if self._check_file and transaction.identity != self._checked_file:
                     self._check_file(transaction)
                     self._checked_file = transaction.identity
                 yield transaction
             finally:
+                # The pool may give the connection to another thread.
+                transaction._sqlite = None
                 # Closing rolls back, which fails again on a lost connection.
                 with line.call(), contextlib.suppress(*FAILURES):
                     line.connection = None

@@ -6,13 +6,14 @@ import sqlalchemy as sa
 
 from gbp_lite.db import tables
 from gbp_lite.db.engine import Transaction
+from gbp_lite.db.prepared import Prepared
 from gbp_lite.db.store import chunks
 
 _GROUPS = tables.RESOURCES["policy_target_group"]
 _SUBNETS = tables.RESOURCES["subnet"]
 _LINKS = tables.LINKS["policy_target_group", "subnets"]
 
-_PROJECTS = sa.select(tables.RESOURCES["guardrail"].c.project_id).distinct()
+_PROJECTS = Prepared(sa.select(tables.RESOURCES["guardrail"].c.project_id).distinct())
 _NAME_SERVERS = (
     sa.select(_GROUPS.c.project_id, _GROUPS.c.shared, _SUBNETS.c.dns_nameservers)
     .join_from(_GROUPS, _LINKS, _LINKS.c.source_id == _GROUPS.c.id)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from gbp_lite.db import ranges, tables
 from gbp_lite.db.engine import Transaction
+from gbp_lite.db.prepared import Prepared
 from gbp_lite.db.store import chunks
 from gbp_lite.model import addresses
 
@@ -14,7 +15,7 @@ _LEASES = tables.LEASES.c
 _KEYED = (_LEASES.subnet_id == sa.bindparam("subnet")) & (
     _LEASES.ip_address == sa.bindparam("address")
 )
-_HOLD = (
+_HOLD = Prepared(
     tables.LEASES.update()
     .where(_KEYED)
     .values(held_until=sa.bindparam("now", type_=sa.Double) + _LEASES.seconds)

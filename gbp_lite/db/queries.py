@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 
 from gbp_lite import exceptions
 from gbp_lite.db import extension_values, standard_filters, tables
+from gbp_lite.db.prepared import Prepared
 from gbp_lite.model import kinds, oslo_types, references, values
 from gbp_lite.model.schema import AttributeMap, Filters, Kind
 from gbp_lite.model.text import quote, suggest
@@ -17,10 +19,14 @@ Clause = sa.ColumnElement[bool]
 BOOKKEEPING = ("made_for", "applied", tables.EXTENSION_VALUES)
 
 _PORTS = tables.RESOURCES["port"].c
-MAC = sa.select(_PORTS.id).where(
-    _PORTS.network_id == sa.bindparam("network"),
-    _PORTS.mac_address == sa.bindparam("mac"),
+MAC = Prepared(
+    sa.select(_PORTS.id).where(
+        _PORTS.network_id == sa.bindparam("network"),
+        _PORTS.mac_address == sa.bindparam("mac"),
+    )
 )
+_MOST_KEYS = 100
+_UUID = re.compile("[0-9a-f-]{36}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,9 +47,67 @@ def row(kind: Kind) -> sa.Select[Any]:
 
 
 @functools.cache
-def by_id(kind: Kind) -> sa.Select[Any]:
+def by_id(kind: Kind) -> Prepared:
     """Like ``row``, for the one resource bound as ``id``."""
-    return row(kind).where(tables.RESOURCES[kind.name].c.id == sa.bindparam("id"))
+    table = tables.RESOURCES[kind.name]
+    return Prepared(row(kind).where(table.c.id == sa.bindparam("id")))
+
+
+@functools.cache
+def _key_types(kind: Kind) -> Mapping[str, values.Type]:
+    """The attributes that can be compared as they are given."""
+    plain = (values.Text, references.One, values.Boolean)
+    types = {name: kind.attributes[name].type for name in kind.columns}
+    found = {
+        name: declared
+        for name, declared in types.items()
+        if type(declared) in plain and name == tables.column_name(name)
+    }
+    return found | dict.fromkeys(kind.links, values.ID)
+
+
+def are_keys(kind: Kind, filters: Filters) -> bool:
+    """Whether these are short lists of values as they are stored, for ``by_keys``.
+
+    Nearly all filters of the core and of drivers are. ``Listing`` takes any.
+    """
+    types = _key_types(kind)
+    for name, wanted in filters.items():
+        if name not in types or type(wanted) is not list or len(wanted) > _MOST_KEYS:
+            return False
+        for value in wanted:
+            if not _is_key(types[name], value):
+                return False
+    return True
+
+
+def _is_key(declared: values.Type, value: object) -> bool:
+    if isinstance(declared, values.Boolean):
+        return type(value) is bool
+    if declared is values.ID:
+        return isinstance(value, str) and bool(_UUID.fullmatch(value))
+    # An empty one may stand for null.
+    return isinstance(value, str) and value != "" and value.isprintable()
+
+
+@functools.lru_cache(maxsize=1000)
+def by_keys(kind: Kind, names: tuple[str, ...], restricted: bool) -> Prepared:
+    """Like ``row``, oldest first, for the list that is bound under each name."""
+    table = tables.RESOURCES[kind.name]
+    select = row(kind).order_by(table.c.first_change)
+    if restricted:
+        select = select.where(visible(kind, table))
+    for name in names:
+        keys: sa.BindParameter[Any] = sa.bindparam(name, expanding=True)
+        if name in kind.links:
+            linked = _edges(kind, name, restricted).order_by(None)
+            own, other, _ = linked.selected_columns
+            select = select.where(
+                table.c.id.in_(linked.where(other.in_(keys)).with_only_columns(own))
+            )
+        else:
+            select = select.where(table.c[name].in_(keys))
+    return Prepared(select)
 
 
 def visible(kind: Kind, table: sa.FromClause) -> Clause:
@@ -84,16 +148,16 @@ def _edges(kind: Kind, name: str, restricted: bool) -> sa.Select[Any]:
 
 
 @functools.cache
-def edges(kind: Kind, name: str, restricted: bool, many: bool) -> sa.Select[Any]:
+def edges(kind: Kind, name: str, restricted: bool, many: bool) -> Prepared:
     """Selects (own id, other id, address) for ``ids``, a list only if ``many``."""
     select = _edges(kind, name, restricted)
     own, _, _ = select.selected_columns
     ids: sa.BindParameter[Any] = sa.bindparam("ids", expanding=many)
-    return select.where(own.in_(ids) if many else own == ids)
+    return Prepared(select.where(own.in_(ids) if many else own == ids))
 
 
 @functools.cache
-def first_referrers(kind: Kind) -> sa.CompoundSelect[Any]:
+def first_referrers(kind: Kind) -> Prepared:
     """One referrer, if there is any, for each entry of ``kinds.INCOMING``."""
     branches = []
     for index, (source, name, _) in enumerate(kinds.INCOMING[kind.name]):
@@ -105,11 +169,11 @@ def first_referrers(kind: Kind) -> sa.CompoundSelect[Any]:
             found, target = table.c.id, table.c[name]
         first = sa.select(found).where(target == sa.bindparam("id")).limit(1).subquery()
         branches.append(sa.select(sa.literal_column(str(index)), *first.c))
-    return sa.union_all(*branches)
+    return Prepared(sa.union_all(*branches))
 
 
 @functools.cache
-def loose_implicit(targets: tuple[str, ...]) -> sa.CompoundSelect[Any]:
+def loose_implicit(targets: tuple[str, ...]) -> Prepared:
     """What was made for ``id``, and the ownerless implicit among ``targets``."""
     branches = []
     for name, table in tables.RESOURCES.items():
@@ -120,7 +184,7 @@ def loose_implicit(targets: tuple[str, ...]) -> sa.CompoundSelect[Any]:
             # Written so that no planner prefers the index on made_for.
             ownerless = sa.func.coalesce(table.c.made_for, "") == ""
             branches.append(select.where(among, table.c.implicit, ownerless))
-    return sa.union_all(*branches)
+    return Prepared(sa.union_all(*branches))
 
 
 class Listing:

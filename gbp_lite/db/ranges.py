@@ -10,21 +10,23 @@ import sqlalchemy as sa
 
 from gbp_lite.db import tables
 from gbp_lite.db.engine import Transaction
+from gbp_lite.db.prepared import Prepared
 from gbp_lite.model import addresses
 from gbp_lite.model.addresses import Span
 
 _RUNS = tables.RUNS.c
 _IN_SCOPE = _RUNS.scope_id == sa.bindparam("scope")
 _KEYED = _IN_SCOPE & (_RUNS.high == sa.bindparam("key"))
-_NEXT_TWO = (
+_NEXT_TWO = Prepared(
     sa.select(_RUNS.low, _RUNS.high)
     .where(_IN_SCOPE, _RUNS.high >= sa.bindparam("key"))
     .order_by(_RUNS.high)
     .limit(sa.literal_column("2"))
 )
-_INSERT = tables.RUNS.insert()
-_UPDATE = tables.RUNS.update().where(_KEYED)
-_DELETE = tables.RUNS.delete().where(_KEYED)
+_INSERT = Prepared(tables.RUNS.insert())
+_UPDATE = Prepared(tables.RUNS.update().where(_KEYED))
+_DELETE = Prepared(tables.RUNS.delete().where(_KEYED))
+_DELETE_ALL = Prepared(tables.RUNS.delete().where(_IN_SCOPE))
 
 
 def _hex(number: int) -> str:
@@ -125,9 +127,7 @@ class AllocatedRanges:
 
     def reset(self, spans: Iterable[Span] = ()) -> None:
         """Make exactly these spans the taken ones."""
-        self._transaction.execute(
-            tables.RUNS.delete().where(_IN_SCOPE), {"scope": self._scope_id}
-        )
+        self._transaction.execute(_DELETE_ALL, {"scope": self._scope_id})
         self._replace([], addresses.merge(spans))
 
 

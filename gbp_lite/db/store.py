@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from gbp_lite import exceptions
 from gbp_lite.db import extension_values, queries, status, tables
 from gbp_lite.db.engine import Transaction
+from gbp_lite.db.prepared import Prepared
 from gbp_lite.model import kinds, references, values
 from gbp_lite.model.schema import Filters, Kind, Resource, clone
 from gbp_lite.model.text import quote
@@ -72,6 +73,14 @@ class Store:
         if is_foreign and not self.is_shared(kind, found):
             raise kind.missing(id)
         return found
+
+    def exists(self, kind: Kind, id: str) -> bool:
+        """Whether there is such a resource, in any project."""
+        try:
+            self.row(kind, id)
+        except exceptions.GbpResourceNotFound:
+            return False
+        return True
 
     def _resource(self, kind: Kind, row: Sequence[Any]) -> Resource:
         names = (*kind.columns, *queries.BOOKKEEPING)
@@ -153,10 +162,17 @@ class Store:
         declared = kinds.named(kind)
         if not isinstance(filters, Mapping | None):
             raise exceptions.HTTPBadRequest("filters: expected {attribute: [values]}")
-        state = backends.column(declared) if backends else status.ALWAYS_ACTIVE
         extended = self.extensions.of(declared)
-        listing = queries.Listing(declared, extended, viewer is not None, state)
-        rows = self._rows(declared, listing, filters or {}, viewer, page)
+        if filters and not page and queries.are_keys(declared, filters):
+            select = queries.by_keys(declared, tuple(filters), viewer is not None)
+            found = self.transaction.rows(select, {**filters, "viewer": viewer})
+            rows = [self._resource(declared, row) for row in found]
+        else:
+            state = backends.column(declared) if backends else status.ALWAYS_ACTIVE
+            listing = queries.Listing(declared, extended, viewer is not None, state)
+            rows = self._rows(declared, listing, filters or {}, viewer, page)
+        if not rows:
+            return []
         wanted = extended.attributes if fields is None else fields
         self._add_reported(declared, rows, wanted)
         ids = [row["id"] for row in rows]
@@ -278,13 +294,15 @@ class Store:
                 name: resource[name] for name in declared.extensions
             },
         }
-        row = _columns(kind, resource) | bookkeeping
-        row.update(first_change=change_id, last_change=change_id)
+        row = {column: resource[name] for name, column in _columns(kind)}
+        row.update(bookkeeping, first_change=change_id, last_change=change_id)
         self.transaction.execute(_statements(kind.name)["insert"], row)
         for name in kind.links:
-            self._insert_links(kind, name, resource)
+            if resource[name]:
+                self._insert_links(kind, name, resource)
         cached = {name: resource[name] for name in (*declared.stored, *kind.derived)}
-        self._remember(kind, cached | bookkeeping | {"applied": None})
+        cached.update(bookkeeping, applied=None)
+        self._remember(kind, cached)
 
     def update(
         self, kind: Kind, resource: Resource, original: Resource, change_id: int
@@ -340,26 +358,27 @@ class Store:
             if cached := self._cache.get((kind.name, id)):
                 cached[column] = value
 
-    def _set(self, kind: Kind, rows: Iterable[Resource]) -> None:
+    def _set(self, kind: Kind, rows: Resources) -> None:
         self.transaction.execute(_statements(kind.name)["update"], rows)
 
 
-def _columns(kind: Kind, resource: Resource) -> Resource:
-    return {tables.column_name(name): resource[name] for name in kind.columns}
+@functools.cache
+def _columns(kind: Kind) -> list[tuple[str, str]]:
+    return [(name, tables.column_name(name)) for name in kind.columns]
 
 
 # Building a statement costs more than running it, so each is built once.
 @functools.cache
-def _statements(kind: str) -> Mapping[str, sa.Executable]:
+def _statements(kind: str) -> Mapping[str, Prepared]:
     table = tables.RESOURCES[kind]
     keyed = table.c.id == sa.bindparam("key")
     return {
-        "insert": table.insert(),
-        "update": table.update().where(keyed),
-        "delete": table.delete().where(keyed),
+        "insert": Prepared(table.insert()),
+        "update": Prepared(table.update().where(keyed)),
+        "delete": Prepared(table.delete().where(keyed)),
     }
 
 
 @functools.cache
-def _link_insert(kind: str, name: str) -> sa.Executable:
-    return tables.LINKS[kind, name].insert()
+def _link_insert(kind: str, name: str) -> Prepared:
+    return Prepared(tables.LINKS[kind, name].insert())

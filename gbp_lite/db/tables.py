@@ -18,6 +18,9 @@ METADATA = sa.MetaData(
     }
 )
 
+# ``json.dumps`` would make one for each value.
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
 
 class ExactText(sa.TypeDecorator[str]):
     """Text that compares and sorts by code point on every database."""
@@ -44,10 +47,15 @@ class Json(sa.TypeDecorator[Any]):
         return mysql.LONGTEXT() if dialect.name == "mysql" else sa.Text()
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
+        if value is None:
+            return None
+        # Most values are empty lists, such as a resource's tags.
+        return "[]" if value == [] else _ENCODER.encode(value)
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else json.loads(value)
+        if value is None:
+            return None
+        return [] if value == "[]" else json.loads(value)
 
 
 class NamedValues(Json):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
@@ -14,6 +15,7 @@ from gbp_lite.model.text import quote, suggest
 Resource = dict[str, Any]
 Filters = Mapping[str, Any]
 _T = TypeVar("_T")
+_CONTAINERS: frozenset[type] = frozenset((dict, list))
 
 
 class Lookup(Protocol):
@@ -87,7 +89,7 @@ class Attribute:
 
     def parse(self, value: Any) -> Any:
         """Like its type's ``parse``, but "" and None are null where that may be."""
-        if self.may_be_null and (value is None or value == ""):
+        if (value is None or value == "") and self.may_be_null:
             return None
         return self.type.parse(value)
 
@@ -153,6 +155,16 @@ class AttributeMap:
         self.stored = (*self.columns, *self.links, *self.extensions)
         self.public = [each.name for each in attributes if not each.hidden]
         self.admin_only = [each.name for each in attributes if each.admin_only]
+        # Every create goes through these, so what can be decided once is.
+        self._writable = functools.cache(self._by_key)
+        self._plain_defaults = {each.name: each.default for each in attributes}
+        self._without_plain_default = [
+            each
+            for each in attributes
+            if each.required
+            or callable(each.default)
+            or type(each.default) in _CONTAINERS
+        ]
 
     def _typed(self, wanted: type[_T]) -> dict[str, _T]:
         return {
@@ -174,49 +186,58 @@ class AttributeMap:
         if not isinstance(given, Mapping):
             raise self._bad(f"expected a mapping of attributes, not {quote(given)}")
         parsed: Resource = {}
+        writable = self._writable(access)
         for key, value in given.items():
-            if key in self.unsupported:
-                if value and str(value).lower() != "false":
-                    raise self._bad(f"{key} is not supported")
+            attribute = writable.get(key)
+            if attribute is None:
+                self._require_idle(key, value, access)
                 continue
-            if key in self.attributes and self.attributes[key].constant:
-                if str(value).lower() != str(self.attributes[key].default).lower():
-                    raise self._bad(f"{key} can only be {self.attributes[key].default}")
-                continue
-            name = "project_id" if key == "tenant_id" else key
-            attribute = self._writable(name, access)
             try:
                 value = attribute.parse(value)
             except ValueError as error:
                 raise self._bad(f"{key}: {error}") from None
-            if parsed.setdefault(name, value) != value:
+            if parsed.setdefault(attribute.name, value) != value:
                 raise self._bad("tenant_id and project_id differ")
         return parsed
 
-    def _writable(self, name: str, access: Access) -> Attribute:
+    def _by_key(self, access: Access) -> dict[str, Attribute]:
+        """The attributes that a request may set, by each key that it may use."""
+        settable = [self.attributes[name] for name in self.settable(access)]
+        found = {each.name: each for each in settable if not each.constant}
+        if "project_id" in found:
+            found["tenant_id"] = found["project_id"]
+        return found
+
+    def _require_idle(self, key: str, value: Any, access: Access) -> None:
+        """A key that cannot be set may still be given a value that changes nothing."""
+        name = "project_id" if key == "tenant_id" else key
         attribute = self.attributes.get(name)
-        if attribute is None:
+        if key in self.unsupported:
+            if value and str(value).lower() != "false":
+                raise self._bad(f"{key} is not supported")
+        elif attribute is None:
             hint = hint_for_key(name, self.settable(access))
             raise self._bad(f"unknown attribute {quote(name)}{hint}")
-        if attribute.access & access:
-            return attribute
-        if attribute.access & Access.CREATE:
+        elif attribute.constant:
+            if str(value).lower() != str(attribute.default).lower():
+                raise self._bad(f"{key} can only be {attribute.default}")
+        elif attribute.access & Access.CREATE:
             raise self._bad(f"{name} cannot be changed after creation")
-        raise self._bad(f"{name} is read-only")
+        else:
+            raise self._bad(f"{name} is read-only")
 
     def _bad(self, message: str) -> exceptions.HTTPBadRequest:
         return exceptions.HTTPBadRequest(f"{self.label}: {message}")
 
     def new(self, given: Resource) -> Resource:
         """A whole resource: what was given, and defaults for the rest."""
-        resource: Resource = {}
-        for name, attribute in self.attributes.items():
-            if name in given:
-                resource[name] = given[name]
-            elif attribute.required:
-                raise self._bad(f"{name} is required")
-            else:
-                resource[name] = attribute.initial(resource)
+        resource = self._plain_defaults | given
+        for attribute in self._without_plain_default:
+            if attribute.name in given:
+                continue
+            if attribute.required:
+                raise self._bad(f"{attribute.name} is required")
+            resource[attribute.name] = attribute.initial(resource)
         return self.with_derived(resource)
 
     def completed(self, resource: Resource) -> Resource:
@@ -310,13 +331,12 @@ def timestamp(seconds: float) -> str:
 
 def clone(value: _T) -> _T:
     """A deep copy of JSON-like data, several times faster than ``deepcopy``."""
-    plain: Any = value
-    if type(value) is dict:
-        plain = {
-            key: clone(item) if type(item) in (dict, list) else item
-            for key, item in plain.items()
-        }
-    elif type(value) is list:
-        plain = [clone(item) if type(item) in (dict, list) else item for item in plain]
-    copied: _T = plain
+    if type(value) not in _CONTAINERS:
+        return value
+    original: Any = value
+    copy: Any = original.copy()
+    for key, item in original.items() if type(copy) is dict else enumerate(original):
+        if type(item) in _CONTAINERS:
+            copy[key] = clone(item) if item else item.copy()
+    copied: _T = copy
     return copied

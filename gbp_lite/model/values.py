@@ -19,6 +19,8 @@ Schema = dict[str, Any]
 MOST_ITEMS = 10_000
 PROTOCOL_NUMBERS = {"icmp": 1, "tcp": 6, "udp": 17, "sctp": 132}
 PROTOCOLS_WITH_PORTS = ("tcp", "udp", "sctp")
+# No database that we support stores these faithfully.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Type:
@@ -50,8 +52,7 @@ class Text(Type):
             raise ValueError("cannot be empty")
         if len(value) > self.length:
             raise ValueError(f"longer than {self.length} characters")
-        # No database that we support stores these faithfully.
-        if re.search("[\0\ud800-\udfff]", value):
+        if _UNSTORABLE.search(value):
             raise ValueError("holds a NUL or a broken Unicode character")
         return value
 

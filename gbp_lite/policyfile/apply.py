@@ -343,7 +343,7 @@ class Application:
     def _prune(self, kind: Kind, id: str) -> None:
         with self._attempts.step():
             try:
-                if self._store.list(kind.name, {"id": [id]}, ["id"]):
+                if self._store.exists(kind, id):
                     self._work.delete(self._actor, kind.name, id)
             except exceptions.ResourceInUse as error:
                 if moved := self._matching.moved_out_of(id):

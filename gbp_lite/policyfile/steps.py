@@ -40,18 +40,18 @@ class Step:
     @classmethod
     def of(cls, change: Change, extensions: Extensions) -> "Step":
         """Sum up a change from the log."""
+        now, before = change.current, change.original
+        subject = change.operation, change.kind, now["id"], now["name"], now["implicit"]
+        if not before:
+            return cls(*subject)
         kind = extensions.of(kinds.KINDS[change.kind])
-        now, before = change.current, change.original or change.current
-        stored = kind.stored if change.original else ()
         altered = tuple(
-            name for name in stored if now[name] != before[name] and name not in STAMPS
+            name
+            for name in kind.stored
+            if now[name] != before[name] and name not in STAMPS
         )
         return cls(
-            change.operation,
-            change.kind,
-            now["id"],
-            now["name"],
-            now["implicit"],
+            *subject,
             altered,
             public_values(kind, before, altered),
             public_values(kind, now, altered),
