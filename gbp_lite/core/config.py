@@ -11,9 +11,9 @@ from typing import NamedTuple
 from oslo_config import cfg, iniparser
 
 from gbp_lite import exceptions
-from gbp_lite.core import options
+from gbp_lite.core import option_wording, options
 from gbp_lite.model import encoding
-from gbp_lite.model.text import printable
+from gbp_lite.model.text import printable, quote
 
 PROJECT = "gbp-lite"
 _SUFFIXES = (".conf", ".ini")
@@ -100,12 +100,12 @@ def _reading(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        problem = f"{path}: {error.strerror}"
+        problem = f"cannot read the configuration {quote(path)}: {error.strerror}"
     except encoding.NotText as error:
         problem = f"{path}:{error.line}: {error}"
     except iniparser.ParseError as error:
         # Without the line itself, which may hold a password.
-        problem = f"{path}:{error.lineno}: {error.msg}"
+        problem = f"{path}:{error.lineno}: {option_wording.syntax(error.msg)}"
     else:
         return
     raise exceptions.ConfigurationError(problem)

@@ -3,14 +3,17 @@
 import contextlib
 import difflib
 import math
+import os
 from collections.abc import Iterable, Iterator
 
 from oslo_config import cfg
 
 from gbp_lite import exceptions
-from gbp_lite.core import options
+from gbp_lite.core import option_wording, options
 from gbp_lite.core.config import Config, Setting
 from gbp_lite.model.text import printable, quote, suggest
+
+_NEED_THEIR_NUMBERS = ("group_policy", "agent", "api")
 
 
 def _sections(conf: cfg.ConfigOpts) -> dict[str, list[str]]:
@@ -102,6 +105,12 @@ def _check_known(setting: Setting, sections: dict[str, list[str]]) -> None:
     raise exceptions.ConfigurationError(f"{setting.place}: {problem}")
 
 
+def _declared(conf: cfg.ConfigOpts, section: str, name: str) -> cfg.Opt:
+    info = conf._get_opt_info(name, None if section == "DEFAULT" else section)
+    option: cfg.Opt = info["opt"]
+    return option
+
+
 def _check_value(conf: cfg.ConfigOpts, section: str, name: str, place: str) -> None:
     try:
         group = conf if section == "DEFAULT" else conf[section]
@@ -110,11 +119,20 @@ def _check_value(conf: cfg.ConfigOpts, section: str, name: str, place: str) -> N
         reason = "a $ starts the name of another option; write $$ for a plain one"
     except (cfg.Error, ValueError) as error:
         _, _, complaint = str(error).rpartition("is not valid: ")
-        reason = printable(complaint)
+        reason = printable(
+            option_wording.bad_value(_declared(conf, section, name), complaint)
+        )
     else:
         # oslo.config lets these two past its bounds.
         is_nan = isinstance(value, float) and math.isnan(value)
-        if not (is_nan or (value is None and section == "group_policy")):
+        is_blank = (
+            value is None
+            and section in _NEED_THEIR_NUMBERS
+            and isinstance(_declared(conf, section, name).default, int | float)
+        )
+        if not (is_nan or is_blank):
             return
         reason = "expected a number"
+    if (variable := f"OS_{section}__{name}".upper()) in os.environ:
+        place = f"{variable}: "
     raise exceptions.ConfigurationError(f"{place}[{section}] {name}: {reason}")

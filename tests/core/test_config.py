@@ -71,7 +71,15 @@ class ConfigTest(base.TestCase):
             ),
             ("[group_policy_group]\ndefault_ip_pool = ten", "not a CIDR"),
             ("connection = x", "a.ini:1: a [section] must come first"),
-            ("[database]\nhunter2", "a.ini:2: No ':' or '='"),
+            ("[database]\nhunter2", "a.ini:2: expected NAME = VALUE"),
+            ("[api]\nport = x", "port: expected a whole number from 0 to 65535"),
+            ("[api]\npublic_url = x", "a URL that begins with http:// or https://"),
+            ("[agent]\nwait_seconds =", "wait_seconds: expected a number"),
+            ("[agent]\nrecord_flows = maybe", "expected true or false"),
+            (
+                "[group_policy_implicit_policy]\ndefault_ip_version = 5",
+                "expected one of 4, 6, 46",
+            ),
         ):
             (line,) = self.command(
                 "--config-file",
