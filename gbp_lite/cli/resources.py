@@ -70,16 +70,12 @@ def set_command(args: argparse.Namespace) -> int:
     kind = kind_names.find(args.kind)
     with session.in_project(args) as (plugin, context):
         id = plugin.update_named(context, kind, args.name, args.assignments)
-        given = {assignment.partition("=")[0] for assignment in args.assignments}
+        given = [assignment.partition("=")[0] for assignment in args.assignments]
         # Only the agent knows whether the host has such a port to give.
         wait = "published_ports" in given and plugin.agent_service.is_alive()
         status = session.await_backends(plugin, context, wait=wait)
         _show(args, plugin, kind, id)
-        if "domains" in given:
-            now = plugin.get(context, kind.name, id, ["cidrs", "domains"])
-            if not (now["cidrs"] or now["domains"]):
-                _warn(["an empty domains stands for every address, not for none"])
-        _warn(plugin.warnings_about(context, kind, id))
+        _warn(plugin.warnings_about(context, kind, id, given))
     return status
 
 

@@ -156,11 +156,13 @@ class InternalPlugin(Plugin):
             work.update(actor, kind.name, id, attributes)
         return id
 
-    def warnings_about(self, context: RequestContext, kind: Kind, id: str) -> Lines:
-        """What is without effect, now that a resource has been changed or deleted."""
+    def warnings_about(
+        self, context: RequestContext, kind: Kind, id: str, given: Sequence[str] = ()
+    ) -> Lines:
+        """What is without effect, now that ``given`` was set or a resource deleted."""
         project_id = questions.project_of(caller(context))
         return self._service.read(
-            lambda store: assignments.warnings(store, kind, project_id, id)
+            lambda store: assignments.warnings(store, kind, project_id, id, given)
         )
 
     def delete_named(

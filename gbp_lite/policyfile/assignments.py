@@ -1,6 +1,6 @@
 """Reads ``ATTRIBUTE=VALUE`` arguments, whose values are spelt as in a file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from gbp_lite import exceptions
 from gbp_lite.core import names
@@ -78,9 +78,11 @@ def read(
     return given
 
 
-def warnings(store: Store, kind: Kind, project_id: str, id: str) -> list[str]:
+def warnings(
+    store: Store, kind: Kind, project_id: str, id: str, given: Collection[str]
+) -> list[str]:
     """The ranges, guardrail ends and rules that a change to it may have left idle."""
-    found = _idle_ranges(store, kind, project_id, id)
+    found = _idle_ranges(store, kind, project_id, id, given)
     if kind is kinds.POLICY_TARGET_GROUP:
         audited = audit_mode.groups(store, project_id)
         if any(group["id"] == id for group in audited):
@@ -92,7 +94,9 @@ def warnings(store: Store, kind: Kind, project_id: str, id: str) -> list[str]:
     return found
 
 
-def _idle_ranges(store: Store, kind: Kind, project_id: str, id: str) -> list[str]:
+def _idle_ranges(
+    store: Store, kind: Kind, project_id: str, id: str, given: Collection[str]
+) -> list[str]:
     if kind is kinds.EXTERNAL_POLICY:
         filters = {"id": [id]}
     elif kind is kinds.EXTERNAL_SEGMENT:
@@ -100,9 +104,12 @@ def _idle_ranges(store: Store, kind: Kind, project_id: str, id: str) -> list[str
     else:
         return []
     externals = {row["id"]: row for row in store.list("external_policy", filters)}
+    found = list(idle_ranges.problems(store, project_id, externals))
+    if id in externals:
+        found += [(id, text) for text in idle_ranges.unbounded(externals[id], given)]
     return [
         kinds.EXTERNAL_POLICY.describe(externals[external_id]) + problem
-        for external_id, problem in idle_ranges.problems(store, project_id, externals)
+        for external_id, problem in found
     ]
 
 

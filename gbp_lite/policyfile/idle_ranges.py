@@ -25,13 +25,18 @@ def warnings(
         ids[entry.key]: entry for entry in document.entries["external_policy"].values()
     }
     for entry in entries.values():
-        is_unbounded = not any(map(entry.attributes.get, _BOUNDS))
-        for name in _BOUNDS:
-            if is_unbounded and name in entry.emptied:
-                problem = f"an empty {name} stands for every address, not for none"
-                yield Mistake(entry.place, f"{entry}: {problem}")
+        for problem in unbounded(entry.attributes, entry.emptied):
+            yield Mistake(entry.place, f"{entry}{problem}")
     for id, problem in problems(lookup, document.project, entries):
         yield Mistake(entries[id].place, f"{entries[id]}{problem}")
+
+
+def unbounded(external: Resource, given: Collection[str]) -> Iterator[str]:
+    """If ``cidrs`` or ``domains`` was ``given`` empty, and nothing else bounds it."""
+    if not any(map(external.get, _BOUNDS)):
+        for name in _BOUNDS:
+            if name in given:
+                yield f": an empty {name} stands for every address, not for none"
 
 
 def problems(

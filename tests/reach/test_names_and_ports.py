@@ -73,8 +73,9 @@ class DomainsTest(Case):
         )
 
     def test_set_warns_as_the_last_name_goes(self):
-        result = self.cli("set", "external_policy", "apis", "domains=")
-        self.assertIn("stands for every address", result.err)
+        for name in ("domains", "cidrs"):
+            result = self.cli("set", "external_policy", "apis", f"{name}=")
+            self.assertIn(f"'apis': an empty {name} stands for every", result.err)
 
     def test_cidrs_and_domains_add_up(self):
         self.change("external_policy", "apis", cidrs=["198.51.100.0/24"])
