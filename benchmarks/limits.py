@@ -1,5 +1,6 @@
 """What large, faulty and oversized policy files cost, each in a process of its own."""
 
+import ipaddress
 import json
 import subprocess
 import sys
@@ -46,7 +47,7 @@ def _targets(count):
 
 
 def _ranges(count):
-    cidrs = [f"11.{n // 128}.{n % 128 * 2}.0/24" for n in range(count)]
+    cidrs = [f"{ipaddress.ip_address((11 << 24) + (n << 9))}/24" for n in range(count)]
     return _allow(1) | {
         "external_segments": {"default": common.SEGMENT},
         "external_policies": {"many": {"provides": "all", "cidrs": cidrs}},
@@ -69,6 +70,7 @@ _GROWING = (
 )
 _REFUSED = (
     ("10,001 allow entries", lambda: json.dumps(_allow(10_001))),
+    ("100,000 ranges", lambda: json.dumps(_ranges(100_000))),
     ("5.1 million values, YAML", lambda: "expect:\n" + "- x\n" * 5_100_000),
     ("5.1 million values, JSON", lambda: json.dumps({"expect": ["x"] * 5_100_000})),
     ("aliases of aliases", _aliases),

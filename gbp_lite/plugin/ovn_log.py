@@ -48,7 +48,12 @@ class OvnLogs:
         self.warnings = [
             f"{log.path} has no line of ovn-controller's; if it is packed, unpack it"
             for log in self._logs
-            if not log.is_plausible
+            if not (log.is_plausible or log.is_cut_short)
+        ]
+        self.warnings += [
+            f"the last line of {log.path} has no line end, so it is not counted"
+            for log in self._logs
+            if log.is_cut_short
         ]
         found = (entry for flows in self._buckets.values() for entry in flows.items())
         losses = self._losses.losses.items()
@@ -74,9 +79,12 @@ class _Log:
         self.path = path
         #: Whether any line so far has the form of ovn-controller's.
         self.is_plausible = False
+        #: Whether it ends in a denial that may lack its last characters.
+        self.is_cut_short = False
         self._inode = self._offset = 0
 
     def new_lines(self) -> Iterator[str]:
+        self.is_cut_short = False
         if not os.path.isfile(self.path):
             if self._inode:
                 return
@@ -90,10 +98,12 @@ class _Log:
                 self._inode, self._offset = status.st_ino, 0
             log.seek(self._offset)
             while line := log.readline(_LONGEST_LINE):
+                text = line.decode("utf-8-sig", errors="replace").strip()
                 if not line.endswith(b"\n") and len(line) < _LONGEST_LINE:
-                    return  # It is still being written.
+                    # It may still be being written.
+                    self.is_cut_short = denials.parse(text) is not None
+                    return
                 self._offset += len(line)
-                text = line.decode(errors="replace").strip()
                 self.is_plausible = self.is_plausible or denials.is_log_line(text)
                 yield text
 

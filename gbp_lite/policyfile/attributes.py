@@ -94,6 +94,9 @@ def _cidr(node: Node) -> str:
 
 
 def _convert(declared: values.Type, node: Node) -> Any:
+    if isinstance(declared, values.ListOf | references.FixedIps):
+        # A list that is too long is refused before its entries are read.
+        values.sequence(items(node))
     if isinstance(declared, references.One):
         if node.is_null:
             return None
@@ -160,7 +163,7 @@ def read(attribute: Attribute, node: Node) -> Any:
 
 def place_of_fault(attribute: Attribute, node: Node, key_place: Place) -> Place:
     """Narrow a fault in a list of several lines down to its entry."""
-    if not isinstance(node.value, list):
+    if not isinstance(node.value, list) or len(node.value) > values.MOST_ITEMS:
         return key_place
     for item in items(node):
         try:

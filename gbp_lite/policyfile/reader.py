@@ -35,6 +35,7 @@ Source = str | Mapping[str, Any]
 _SUFFIXES = (".yaml", ".yml", ".json")
 _COLLECTIONS = {kind.plural: kind for kind in kinds.KINDS.values()}
 _TOP_LEVEL = ("version", "project", "expect", *_COLLECTIONS)
+_END = values.Text(values.END.length)
 _NAME = kinds.PORT.attributes["name"]
 
 
@@ -202,8 +203,8 @@ class _Reader:
             lists = {verb: attributes.items(nodes[verb]) for verb in verbs}
             if not ({"from", "to"} <= given.keys() and lists and all(lists.values())):
                 raise ValueError("an entry needs from, to, and allow or deny")
-            source = attributes.text(nodes["from"], "one name or address")
-            destination = attributes.text(nodes["to"], "one name or address")
+            source = _end(nodes["from"], "one name or address")
+            destination = _end(nodes["to"], "one name or address")
             for verb, entries in sorted(lists.items()):
                 for item in entries:
                     traffic = Traffic.parse(
@@ -287,7 +288,7 @@ class _Reader:
                 if key == "targets":
                     self._target(entry, item)
                 else:
-                    text = attributes.text(item, "a name, a pattern or a tag")
+                    text = _end(item, "a name, a pattern or a tag")
                     selector = Selector(entry.key, key, text, item.place)
                     self.document.selectors.append(selector)
 
@@ -363,6 +364,11 @@ def classifier_of(traffic: Traffic) -> Resource:
     """The attributes of the classifier that an ``allow`` entry stands for."""
     ports = ":".join(map(str, dict.fromkeys(traffic.ports))) if traffic.ports else None
     return {"protocol": traffic.protocol, "port_range": ports, "direction": "in"}
+
+
+def _end(node: Node, what: str) -> str:
+    """A name or a pattern, of no greater length than a guardrail's may have."""
+    return str(_END.parse(attributes.text(node, what)))
 
 
 def _bad_parents(document: Document) -> Iterator[Mistake]:

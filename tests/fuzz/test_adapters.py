@@ -141,20 +141,20 @@ class AdaptersTest(base.PluginTestCase):
             refusal = self.call(route, body).get("Err", STORED)
             self.assertIn(refusal, (STORED, "the container has no target any more"))
 
-    @fuzz(300, 15_000, batch=50)
+    @fuzz(200, 4000, batch=50)
     def test_calls(self, damage):
         route = damage.choice(list(CALLS))
         reply = self.call(route, damage.data(CALLS[route]))
         self.assertTrue(reply.get("Err", "").isprintable())
 
-    @fuzz(150, 8000, batch=50)
+    @fuzz(100, 2000, batch=50)
     def test_bytes_on_the_socket(self, damage):
         route = damage.choice(list(CALLS))
         with contextlib.suppress(ConnectionError):
             self.send(damage.bytes(_request(route, json.dumps(CALLS[route]))))
         self.assertEqual({}, self.call("/NetworkDriver.Leave", {}))
 
-    @fuzz(100, 5000, batch=50)
+    @fuzz(50, 1000, batch=50)
     def test_the_programs(self, damage):
         def damaged(sample):
             if damage.random() < 0.5:

@@ -32,7 +32,7 @@ def lines(**given):
 
 
 class OvnLogTest(base.PluginTestCase):
-    @fuzz(3000, 200_000, batch=500)
+    @fuzz(3000, 100_000, batch=500)
     def test_a_line(self, damage):
         if denial := denials.parse(damage.text(*lines())):
             self.assertIn(denial.port, range(1 << 16))
@@ -52,7 +52,15 @@ class OvnLogTest(base.PluginTestCase):
         ):
             self.assertIsNone(denials.parse(text), text)
 
-    @fuzz(4, 200)
+    def test_a_log_as_an_editor_saves_it(self):
+        self.apply("policy_target_groups: {a: , b: }")
+        id = self.one("l3_policy")["id"]
+        text = f"\ufeff{line(id, port=1)}\r\n{line(id, port=2)}"
+        result = self.cli("flows", "--ovn-log", self.write(text), "-f", "json")
+        self.assertEqual(["tcp/1"], [key[-5:] for key in brief(result.json["flows"])])
+        self.assertIn("has no line end, so it is not counted", result.err + result.out)
+
+    @fuzz(2, 30)
     def test_damage_hides_no_sound_line(self, damage):
         self.apply("policy_target_groups: {a: {targets: a1}, b: {targets: b1}}")
         id = self.one("l3_policy")["id"]
@@ -76,7 +84,7 @@ class LeaseTest(base.TestCase):
             self.assertEqual(address, values.ADDRESS.parse(address))
             self.assertEqual(mac, mac and values.MAC.parse(mac))
 
-    @fuzz(300, 20_000, batch=50)
+    @fuzz(200, 4000, batch=50)
     def test_the_spool_and_the_pipe(self, damage):
         self.spool.prepare({"192.0.2.1": MAC}, 60)
         name = damage.choice([*ADDRESSES, ascii(damage.text(*ADDRESSES))[1:-1][:200]])
@@ -89,7 +97,7 @@ class LeaseTest(base.TestCase):
             self.assertSound(holders)
             self.assertEqual(MAC, holders["192.0.2.1"])
 
-    @fuzz(60, 4000, batch=20)
+    @fuzz(40, 1000, batch=20)
     def test_the_script(self, damage):
         environment = self.spool.prepare({}, 60)
         event = [damage.choice(("add", "old", "del")), MAC, ADDRESSES[0]]

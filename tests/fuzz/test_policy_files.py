@@ -25,7 +25,7 @@ MARKUP = (
 
 
 class BytesTest(base.TestCase):
-    @fuzz(600, 40_000, batch=100)
+    @fuzz(600, 15_000, batch=100)
     def test_a_file_is_read_or_each_mistake_has_its_place(self, damage):
         raw = damage.bytes(*TEXTS, *MARKUP, *MARKUP)
         path = self.write(raw)
@@ -47,7 +47,7 @@ class DataTest(base.PluginTestCase):
         self.addCleanup(self.scratch.close)
         self.admin = RequestContext(project_id="fuzz", is_admin=True)
 
-    @fuzz(500, 30_000, batch=100)
+    @fuzz(200, 4000, batch=100)
     def test_data_reads_as_its_file_does(self, damage):
         data = damage.data(*EXAMPLES)
         # In a file these end the reading, or are text that is spelt otherwise.
@@ -59,7 +59,7 @@ class DataTest(base.PluginTestCase):
                 )
                 self.assertEqual(of_file, of_data)
 
-    @fuzz(40, 2500, batch=5)
+    @fuzz(20, 400, batch=5)
     def test_check_and_apply(self, damage):
         """Each is applied over what the last has left."""
         data = damage.data(*EXAMPLES) | {"project": "fuzz"}

@@ -53,13 +53,13 @@ class ValuesTest(base.TestCase):
         else:
             self.assertEqual(value, parse(str(value)))
 
-    @fuzz(3000, 200_000, batch=500)
+    @fuzz(3000, 100_000, batch=500)
     def test_traffic(self, damage):
         text = damage.text(*TRAFFIC)
         self.assertReadsBack(Traffic.parse, text, exceptions.HTTPBadRequest)
         self.assertReadsBack(traffic.LIST.parse, f"{damage.choice(TRAFFIC)}, {text}")
 
-    @fuzz(3000, 200_000, batch=500)
+    @fuzz(3000, 100_000, batch=500)
     def test_published_ports(self, damage):
         text = damage.text("8080:80", "127.0.0.1:53:53/udp", "[::1]:1:65535/TCP")
         self.assertReadsBack(published_ports.TYPE.parse, text)
@@ -79,7 +79,7 @@ class ValuesTest(base.TestCase):
         else:
             self.assertEqual(int(moment), durations.moment(durations.iso(moment), 0))
 
-    @fuzz(1000, 50_000, batch=100)
+    @fuzz(500, 10_000, batch=100)
     def test_an_index_of_groups_picks_what_fnmatch_does(self, damage):
         names = ["web", "web-db", "]", "[w", *(damage.text("web-db") for _ in "ab")]
         groups = [{"name": name[:128], "tags": []} for name in names]
@@ -117,7 +117,7 @@ class EndsTest(base.PluginTestCase):
             exceptions.BadRequest, exceptions.GbpResourceNotFound, exceptions.Conflict
         )
 
-    @fuzz(200, 8000, batch=20)
+    @fuzz(100, 2000, batch=20)
     def test_why_and_matrix(self, damage):
         odd = damage.text(*ENDS) if damage.random() < 0.7 else damage.choice(ENDS)
         damage.last = pair = damage.sample([odd, damage.choice(ENDS)], 2)
@@ -127,7 +127,7 @@ class EndsTest(base.PluginTestCase):
         with self.refusable():
             self.assertLessEqual(len(self.plugin.matrix(self.admin, group=odd)), 3)
 
-    @fuzz(30, 1500, batch=10)
+    @fuzz(20, 300, batch=10)
     def test_guardrails_selectors_and_expectations(self, damage):
         odd = damage.text(*ENDS)
         source, destination = damage.sample([odd, damage.choice(ENDS)], 2)

@@ -50,6 +50,19 @@ class SizeTest(base.TestCase):
         found = {key: node.value for key, (_, node) in root.value.items()}
         self.assertEqual({"a": "1", "b": "2"}, found)
 
+    def test_the_entries_of_a_list_that_is_too_long_are_not_read(self):
+        policy = {"external_policies": {"e": {"cidrs": ["x"] * 10_001}}}
+        (mistake,) = reader.read([policy]).mistakes
+        self.assertIn("cidrs: more than 10,000 entries", mistake.message)
+
+    def test_an_end_has_a_greatest_length(self):
+        for policy in (
+            {RULE_SETS: {"s": {"provided_by": "*" * 513}}},
+            {"expect": {"from": "a", "to": "*" * 513, "deny": "any"}},
+        ):
+            (mistake,) = reader.read([policy]).mistakes
+            self.assertIn("longer than 512", mistake.message)
+
     def test_a_full_allow_list_is_read_without_comparing_every_pair(self):
         allowed = [*ports(values.MOST_ITEMS), "1/tcp"]
         with counting(Name, "__eq__") as compared:
