@@ -19,7 +19,7 @@ from gbp_lite.cli import parser
 from gbp_lite.db import attachments, cursors, schema
 from gbp_lite.model import kinds
 from gbp_lite.policyfile import json_schema
-from gbp_lite.rest import routes
+from gbp_lite.rest import authorisation, routes
 from tests.support import base, qos, traffic
 
 HERE = pathlib.Path(__file__).parent
@@ -31,6 +31,10 @@ ONLY_READ = {
     "KindDescription",
     "Packet",
 }
+# Marks a method of a public class that is not for users. The manual hides it too.
+_OURS = ":meta private:"
+# Their keys are names or attributes, and not part of the format.
+_FREE_FORM = ("old", "new", "policy")
 
 
 def _spelt(parameters):
@@ -74,6 +78,8 @@ def _python():
                 one for one in members if not one.startswith(("_", "test_"))
             ):
                 value = getattr(found, member, None)
+                if callable(value) and _OURS in (value.__doc__ or ""):
+                    continue
                 yield f"{name}.{member}{_signature(value) if callable(value) else ''}"
             is_built = dataclasses.is_dataclass(found) and name not in ONLY_READ
             if is_built or name in ("Plugin", "PluginFixture"):
@@ -106,6 +112,9 @@ def surface():
         ):
             yield from (f"option [{section}] {one.dest}" for one in options)
     yield from (f"route {route.method} {route.path}" for route in routes.ROUTES)
+    yield from (f"access rule {rule.name}" for rule in authorisation.list_rules())
+    extras = metadata.metadata("gbp_lite").get_all("Provides-Extra")
+    yield from (f"extra {name}" for name in extras)
     for kind in kinds.KINDS.values():
         yield from (f"attribute {kind.name}.{name}" for name in kind.attributes)
     for key, section in json_schema.json_schema()["properties"].items():
@@ -116,12 +125,44 @@ def surface():
         )
 
 
-class SurfaceTest(base.TestCase):
+def _keys(path, value):
+    if isinstance(value, list):
+        for item in value:
+            yield from _keys(path, item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield f"{path}.{key}"
+            if key not in _FREE_FORM:
+                yield from _keys(f"{path}.{key}", item)
+
+
+class SurfaceTest(base.PluginTestCase):
+    def json_keys(self):
+        """Those that the commands print about a small company and a change to it."""
+        before = base.ROOT / "etc/examples/company.yaml"
+        after = self.write(before.read_text().replace("tcp/5432", "tcp/5433"))
+        for command, *arguments in (
+            ("apply", before),
+            ("plan", after),
+            ("diff", before, after),
+            ("why", "bastion", "api-1", "tcp/22"),
+            ("why", "*-web", "*-db", "tcp/5432"),
+            ("matrix",),
+            ("history",),
+            ("drivers",),
+            ("hits",),
+            ("unused",),
+            ("learn",),
+        ):
+            printed = self.cli(command, *arguments, "-f", "json", status=None)
+            self.assertNotEqual("", printed.out, printed.err)
+            yield from _keys(f"json {command}", printed.json)
+        self.restart({"recorder": testing.RecordingDriver})
+        yield from _keys("json status", self.plugin.status())
+
     def test_the_public_surface_is_as_recorded(self):
-        recorded, found = (
-            set((HERE / "surface.txt").read_text().splitlines()),
-            set(surface()),
-        )
+        recorded = set((HERE / "surface.txt").read_text().splitlines())
+        found = {*surface(), *self.json_keys()}
         kept = found.union(_still_kept())
         self.assertEqual([], sorted(recorded - kept), "these were promised")
         self.assertEqual([], sorted(found - recorded), "these would become promises")

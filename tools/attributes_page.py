@@ -15,8 +15,8 @@ Attributes
 ==========
 
 These are the attributes of each kind, as responses and drivers have them. "Given in"
-says whether the core takes one in a create or an update. Drivers may refuse more: the
-table in :doc:`/concepts/model` shows what ``resource_mapping`` lets you update. Options
+says whether the core takes one in a create or an update. Drivers may refuse more:
+:doc:`/concepts/model` lists the updates that the default drivers refuse. Options
 and drivers may also choose another default. :doc:`/drivers/attributes` says how a
 program reads these facts, and how a driver adds attributes."""
 COLUMNS = ("Attribute", "Type", "Given in", "Notes")

@@ -28,7 +28,10 @@ class PublishedPort:
     @classmethod
     @functools.lru_cache(maxsize=4096)
     def parse(cls, text: str) -> Self:
-        """Read ``[HOST_IP:]HOST_PORT:PORT[/udp]``, or raise ValueError."""
+        """Read ``[HOST_IP:]HOST_PORT:PORT[/udp]``, or raise ValueError.
+
+        :meta private:
+        """
         match = _FORM.fullmatch(text.lower())
         if not match:
             raise ValueError(
@@ -47,7 +50,10 @@ class PublishedPort:
         return f"{host}{self.host_port}:{self.port}{suffix}"
 
     def clashes_with(self, other: "PublishedPort") -> bool:
-        """Whether a packet could be meant for either."""
+        """Whether a packet could be meant for either.
+
+        :meta private:
+        """
         if (self.protocol, self.host_port) != (other.protocol, other.host_port):
             return False
         return self.host_ip == other.host_ip or not (self.host_ip and other.host_ip)

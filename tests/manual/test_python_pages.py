@@ -16,7 +16,6 @@ class DocumentationTest(base.TestCase):
     scenarios = [
         (name, {"page": base.ROOT / name})
         for name in (
-            "README.rst",
             "docs/drivers/attributes.rst",
             "docs/drivers/contract.rst",
             "docs/reference/drivers.rst",
@@ -27,10 +26,7 @@ class DocumentationTest(base.TestCase):
 
     def test_the_examples_run(self):
         (self.directory / "etc").symlink_to(base.ROOT / "etc")
-        demo = (base.ROOT / "tools/demo").read_text()
-        console = "".join(blocks(self.page, "console")).replace(
-            "tools/demo", re.search("^.venv/bin/(gbp-lite .*)", demo, re.M)[1]
-        )
+        console = "".join(blocks(self.page, "console"))
         commands, programs = (
             re.findall(r"^\$ gbp-lite (.*)", console, re.M),
             blocks(self.page, "python"),
@@ -51,6 +47,13 @@ class DocumentationTest(base.TestCase):
 
 
 class StepsTest(PageTestCase):
+    def test_the_readmes_first_screen(self):
+        demo = (base.ROOT / "tools/demo").read_text()
+        self.command(*re.search("^.venv/bin/gbp-lite (.*)", demo, re.M)[1].split())
+        readme = (base.ROOT / "README.rst").read_text()
+        set_up = "   $ tools/demo\n   $ . .venv/bin/activate\n"
+        self.follow(self.write(readme.replace(set_up, ""), "README.rst"))
+
     def test_each_step_of_the_embedding_tutorial_prints_what_it_shows(self):
         page = base.ROOT / "docs/tutorials/embedding.rst"
         (config,) = blocks(page, "ini")

@@ -78,7 +78,7 @@ def _audit(commands: Commands) -> None:
         """
         Each backend compares itself with the policy, and the database is searched for
         leaked addresses and orphaned resources. It exits 1 if it finds anything that it
-        has not repaired. See docs/how-to/operations.rst.
+        has not repaired. See docs/how-to/audit.rst.
         """,
         examples=["gbp-lite audit", "gbp-lite audit --repair"],
         module="operations",
@@ -93,7 +93,7 @@ def _db(commands: Commands) -> None:
         "create the schema, or bring it up to date",
         """
         Run it on a new database, and after installing a new release. If it is
-        interrupted, run it again. See docs/how-to/operations.rst.
+        interrupted, run it again. See docs/how-to/upgrade.rst.
         """,
         examples=["gbp-lite db upgrade"],
         module="operations",
