@@ -52,7 +52,8 @@ class StepsTest(PageTestCase):
         self.command(*re.search("^.venv/bin/gbp-lite (.*)", demo, re.M)[1].split())
         readme = (base.ROOT / "README.rst").read_text()
         set_up = "   $ tools/demo\n   $ . .venv/bin/activate\n"
-        self.follow(self.write(readme.replace(set_up, ""), "README.rst"))
+        page = self.write(readme.replace(set_up, ""), "README.rst")
+        self.follow(pathlib.Path(page))
 
     def test_each_step_of_the_embedding_tutorial_prints_what_it_shows(self):
         page = base.ROOT / "docs/tutorials/embedding.rst"
