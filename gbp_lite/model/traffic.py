@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from gbp_lite import exceptions
 from gbp_lite.model import addresses, values
-from gbp_lite.model.text import quote
+from gbp_lite.model.text import printable, quote
 
 _ALL_PORTS = (1, 65535)
 _PORTS_PER_PROTOCOL = 1 << 16
@@ -66,7 +66,7 @@ NAME_SERVICE = (Traffic("tcp", (53, 53)), Traffic("udp", (53, 53)))
 
 
 def _unreadable(text: str, reason: str) -> exceptions.HTTPBadRequest:
-    return exceptions.HTTPBadRequest(f"traffic {quote(text)}: {reason}")
+    return exceptions.HTTPBadRequest(f"traffic {quote(text)}: {printable(reason)}")
 
 
 def parse_list(text: str) -> list[Traffic]:

@@ -96,6 +96,9 @@ class ValuesTest(base.TestCase):
         error = self.refused(exceptions.BadRequest, "longer", Traffic.parse, "9" * 999)
         self.assertNotIn("write tcp/", str(error))
 
+    def test_a_refusal_repeats_no_control_character(self):
+        self.refused(exceptions.BadRequest, r": 9-\r1: ", Traffic.parse, "udp/9-\r1")
+
     def test_a_time_after_the_year_9999(self):
         moment = durations.moment("9999-12-31T23:59:59-01:00", 0)
         self.assertEqual("9999-12-31T23:59:59+00:00", durations.iso(moment))
