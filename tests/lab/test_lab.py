@@ -27,7 +27,8 @@ moving.run({})
 """
 SEGMENTS = """
 external_segments:
-  one: {cidr: 203.0.113.0/24, external_routes: {destination: 0.0.0.0/0}}
+  # No route covers its NAT pool.
+  one: {cidr: 203.0.113.0/24, external_routes: {destination: 192.0.2.0/24}}
   two: {cidr: 198.51.100.0/24, port_address_translation: true}
   six:
     cidr: 2001:db8:1::/64

@@ -210,8 +210,16 @@ def _switch_end(scope: Scope, port: RouterPort, *, is_uplink: bool = False) -> R
 
 
 def _routes(scope: Scope, uplink: Uplink) -> Iterator[Row]:
-    for route in uplink.routes:
-        to, via = route.destination, route.next_hop or ""
+    ways = [(route.destination, route.next_hop or "") for route in uplink.routes]
+    # OVN translates a packet from inside only once it has routed it to the uplink, and
+    # a NAT pool need not lie on the segment or on any of its routes.
+    on_link = ipaddress.ip_network(uplink.subnet.cidr)
+    ways += [
+        (floating.ip_address, "")
+        for floating in uplink.floating_addresses
+        if ipaddress.ip_address(floating.ip_address) not in on_link
+    ]
+    for to, via in ways:
         ref = Ref("Logical_Router_Static_Route", f"{scope.id} {to} {via}")
         output = [f"lrp-{uplink.port.id}"]
         columns = {
