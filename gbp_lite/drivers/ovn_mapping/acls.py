@@ -25,6 +25,8 @@ DENY_GROUP = port_group("deny")
 _BASE = Scope("base")
 _METER, _BAND = Ref("Meter", "denials"), Ref("Meter_Band", "denials")
 FROM, TO = "from-lport", "to-lport"
+# Without SYN, or with ACK.
+_NOT_OPENING = "(tcp.flags[1] == 0 || tcp.flags[4] == 1)"
 DHCP_REQUEST = "udp.src == 68 && udp.dst == 67"
 
 
@@ -80,8 +82,11 @@ def _traffic(
             return ""
         if entry.ports:
             low, high = entry.ports
-            for field in ("dst", "src") if with_replies else ("dst",):
-                terms.append(f"({low} <= {entry.protocol}.{field} <= {high})")
+            terms.append(f"({low} <= {entry.protocol}.dst <= {high})")
+            if with_replies:
+                # Only TCP shows whether a packet from such a port is really a reply.
+                flags = f" && {_NOT_OPENING}" if entry.protocol == "tcp" else ""
+                terms.append(f"({low} <= {entry.protocol}.src <= {high}{flags})")
         elif entry.protocol.isdigit():
             terms.append(f"ip.proto == {entry.protocol}")
         elif entry.protocol == "icmp":

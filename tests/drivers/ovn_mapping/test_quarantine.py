@@ -8,7 +8,7 @@ import signal
 import socket
 
 from gbp_lite.agent import system
-from gbp_lite.lab import world
+from gbp_lite.lab import probes, world
 from tests.drivers.ovn_mapping import wire
 from tests.drivers.ovn_mapping.flows import PORT, Flows, Seen
 from tests.support import programs
@@ -24,7 +24,7 @@ policy_rule_sets:
   sip: {allow: [udp/5060, tcp/5060]}
   in: {allow: [udp/5060, tcp/5060]}
   out: {allow: [udp/5060, tcp/5060]}
-  peers: {allow: udp/5061}
+  peers: {allow: [udp/5061, tcp/32768-65535]}
 policy_target_groups:
   a: {provides: [in, peers], consumes: [sip, out, peers], targets: [a1, a2]}
   b: {provides: sip, consumes: out, targets: [b1, b2]}
@@ -128,6 +128,7 @@ class QuarantineTest(wire.LabTestCase):
             self.assertLost("to mate", "from mate")
             self.assertFalse(wire.crosses(opener, answerer))
             self.assertFalse(wire.crosses(answerer, opener))
+        self.check_a_client_port_does_not_make_a_reply()
         for version, to in ((4, "a2"), (6, "a2"), (4, "a1")):
             dialled = OF_A1 if to == "a1" else self.hosts[to].address(version)
             with (
@@ -137,6 +138,13 @@ class QuarantineTest(wire.LabTestCase):
                 self.assertFalse(wire.crosses(opener, shut, to=(dialled, PORT + 2)))
         self.update("policy_target_group", group, intra_ptg_allow=True)
         self.assertLost()
+
+    def check_a_client_port_does_not_make_a_reply(self):
+        """A target dials its own floating address, from a port in the open range."""
+        namespace, own = self.hosts["a1"].namespace, self.address("a1")
+        for port, seconds, outcome in ((65000, 10, "passed"), (22, 0.3, "blocked")):
+            probe = probes.Probe(namespace, own, OF_A1, "tcp", port, namespace, own)
+            self.assertEqual({probe: outcome}, probes.send([probe], seconds))
 
     def check_a_move(self):
         outside = ("out near", "out far", "in near", "in far")
