@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from oslo_config import cfg
 from oslo_context.context import RequestContext
@@ -53,8 +53,12 @@ def built(
     *,
     dhcp: bool = False,
     backend: str = "linux",
+    others: Sequence[Document] = (),
 ) -> Iterator[Lab]:
-    """Only for use inside the sandbox, which does the tidying up."""
+    """Only for use inside the sandbox, which does the tidying up.
+
+    :param others: the policies of further projects, which an admin applies afterwards.
+    """
     world.DIRECTORY.mkdir()
     script = world.DIRECTORY / "udhcpc"
     script.write_text(world.DHCP_SCRIPT)
@@ -65,6 +69,9 @@ def built(
     document.drop_extensions()
     with contextlib.closing(Service(conf)) as service:
         run.run(service, Actor.caller(request), document)
+        for other in others:
+            admin = RequestContext(project_id=other.project, is_admin=True)
+            run.run(service, Actor.caller(admin), other)
         _withdraw_ports(service, request)
         mates = _fill_groups(service, request)
         segments = sorted(
