@@ -55,7 +55,7 @@ class Campaign:
         }
         ways.furnish(self._outside)
         self._wire = wire.Wire({host.namespace for host in built.hosts})
-        self._sent, self._portless, self._reads = [], {}, None
+        self._sent, self._portless, self._reads = [], set(), None
         self._counts, self._features = collections.Counter(), collections.Counter()
 
     def _get(self, kind, id):
@@ -150,7 +150,8 @@ class Campaign:
 
         Without ports, all that two addresses exchange is one flow, so a packet in the
         other direction would rightly pass as a reply, and source NAT has room for only
-        one target. Open vSwitch's userspace tracks SCTP in that way too.
+        one target. Open vSwitch's userspace tracks SCTP in that way too. Nor is a flow
+        used twice, as Open vSwitch 3.1.0 can abort at one that it is about to forget.
         """
         is_tracked_by_port = protocol == "sctp" and self._backend == "linux"
         if protocol in ("tcp", "udp", "icmp") or is_tracked_by_port:
@@ -161,12 +162,9 @@ class Campaign:
             return False
         else:
             ends = frozenset([way.source.address, way.destination.address])
-        policy = self._counts["policies"]
-        first, latest = self._portless.get((protocol, ends), (way, None))
-        if first != way or latest == policy:
-            return False
-        self._portless[protocol, ends] = way, policy
-        return True
+        is_new = (protocol, ends) not in self._portless
+        self._portless.add((protocol, ends))
+        return is_new
 
     def _is_a_known_limit(self, way, protocol, is_allowed):
         """The two in which OVN's page says that it differs from ``why``."""

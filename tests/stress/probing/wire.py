@@ -76,6 +76,8 @@ class Wire:
         if probe.protocol == "tcp":
             self._socket(*server).listen()
             made = self._socket(*client, number)
+            # The least that the kernel takes: it sends a SYN again just once.
+            made.setsockopt(socket.SOL_TCP, socket.TCP_SYNCNT, 1)
             status = made.connect_ex((probe.destination, probe.port))
             assert status == errno.EINPROGRESS, (probe, status)
             self._watch(made, self._connected, number, events=selectors.EVENT_WRITE)
