@@ -19,9 +19,7 @@ def require_unchanged(transaction: Transaction, planned_at: int) -> None:
         reason = ", which is older than the history that is kept"
     else:
         position = changelog.position_at(transaction, planned_at)
-        if _are_all_workloads(
-            transaction, list(changelog.since(transaction, position))
-        ):
+        if _are_all_workloads(transaction, position):
             return
         reason = ", and policy has changed since"
     raise exceptions.RevisionNumberConstraintFailed(
@@ -30,17 +28,18 @@ def require_unchanged(transaction: Transaction, planned_at: int) -> None:
     )
 
 
-def _are_all_workloads(
-    transaction: Transaction, changes: list[changelog.Change]
-) -> bool:
-    """Whether workloads have only come or gone. Leases are not in the log at all."""
+def _are_all_workloads(transaction: Transaction, after: int) -> bool:
+    """Whether workloads have only come or gone. Leases are not in the log at all.
+
+    The log is read twice, as it may be too long to hold.
+    """
     of_containers = {
         id
-        for change in changes
+        for change in changelog.since(transaction, after)
         if change.current.get("owner")
         for id in (change.resource_id, change.current["port_id"])
     }
-    for change in changes:
+    for change in changelog.since(transaction, after):
         altered = set(Step.of(change, transaction.extensions).attributes)
         ids = {change.resource_id, change.current.get("port_id") or ""}
         if ids.isdisjoint(of_containers):
