@@ -123,15 +123,16 @@ class Daemon:
 
     def reload(self) -> None:
         """Send it SIGHUP."""
-        if self._pidfd is not None:
-            with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._pidfd, signal.SIGHUP)
+        self._send(signal.SIGHUP)
 
     def kill(self) -> None:
         """End one that hangs, and so would not heed ``stop`` for a while."""
+        self._send(signal.SIGKILL)
+
+    def _send(self, number: signal.Signals) -> None:
         if self._pidfd is not None:
             with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._pidfd, signal.SIGKILL)
+                signal.pidfd_send_signal(self._pidfd, number)
 
     def stop(self) -> None:
         """End it, and wait until it has ended."""

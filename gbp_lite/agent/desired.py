@@ -89,6 +89,15 @@ class Host:
         """Those at which a target can call a published port."""
         return [at for at in self.addresses if published.host_ip in ("", at)]
 
+    def relays_like(self, other: "Host") -> bool:
+        """Whether both relay the same ports, at the same addresses."""
+        return self.relays == other.relays and self.addresses == other.addresses
+
+    def resolves_like(self, other: "Host") -> bool:
+        """Whether both offer the router the same name servers."""
+        has_same_servers = self.name_servers == other.name_servers
+        return has_same_servers and self.is_way_out == other.is_way_out
+
 
 def mark_of(grant: DomainGrant) -> int:
     """A number for its external policy, which changes with the list of domains."""
@@ -114,9 +123,15 @@ class Changes:
 
     def explain(self, label: str, before: object, after: object) -> None:
         """Add a cause, unless the two states are alike. None is for absence."""
-        if before != after:
-            verb = "added" if before is None else "changed" if after else "removed"
-            self.causes.append(f"{label} {verb}")
+        if before == after:
+            return
+        if before is None:
+            verb = "added"
+        elif after is None:
+            verb = "removed"
+        else:
+            verb = "changed"
+        self.causes.append(f"{label} {verb}")
 
     def __bool__(self) -> bool:
         parts = self.rule_set_ids, self.port_ids, self.refloated
@@ -208,12 +223,9 @@ class Router:
     def take_host(self, host: Host) -> bool:
         """Adopt what the host does for it. Returns whether that is news."""
         before, self.host = self.host, host
-        if (before.relays, before.addresses) != (host.relays, host.addresses):
+        if not host.relays_like(before):
             self.changes.relays = True
-        if (before.name_servers, before.is_way_out) != (
-            host.name_servers,
-            host.is_way_out,
-        ):
+        if not host.resolves_like(before):
             self.changes.topology = True
             self._choose_resolvers()
         return before != host
@@ -221,7 +233,10 @@ class Router:
     def touch_all(self) -> None:
         """Count everything as changed, for rooms that have seen none of it."""
         self.changes = Changes(
-            True, set(self.rule_sets), set(self.ports), set(self.translations)
+            topology=True,
+            rule_set_ids=set(self.rule_sets),
+            port_ids=set(self.ports),
+            refloated=set(self.translations),
         )
 
     def _take_topology(self, topology: Topology, news: News) -> None:

@@ -101,11 +101,11 @@ def check(service: Service) -> list[str]:
     if report and report.is_alive:
         with service.database.write() as transaction:
             number = agents.ask(transaction, full_check=True)
-        report = _await(
-            service,
-            lambda found: not (found and found.is_alive and found.answered < number),
-            seconds,
-        )
+
+        def is_over(found: Report | None) -> bool:
+            return found is None or not found.is_alive or found.answered >= number
+
+        report = _await(service, is_over, seconds)
     if report is None:
         return []
     problems = []

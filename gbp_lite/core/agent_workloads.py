@@ -66,9 +66,8 @@ class Workloads:
         """Record what Docker tells only later: a container's name and namespace."""
 
         def write(work: Lifecycle) -> None:
-            project_id = work.store.get(_TARGET, target_id, ["project_id"])[
-                "project_id"
-            ]
+            target = work.store.get(_TARGET, target_id, ["project_id"])
+            project_id = target["project_id"]
             _require_own_name(work.store, project_id, name)
             work.update(_actor(project_id), _TARGET, target_id, {"name": name})
             attachments.put(work.store.transaction, target_id, attachment)

@@ -348,8 +348,10 @@ class DriverConformance(testtools.TestCase):
         tale = self._begin()
         self._build(tale)
         damages = self.damage_backend()
+        if not inspect.isgenerator(damages):
+            damages = iter(["damage_backend"])
         mended = 0
-        for damage in damages if inspect.isgenerator(damages) else ["damage_backend"]:
+        for damage in damages:
             fault = f"the damage ({damage})"
             if not self._findings(fault):
                 self.fail(f"audit does not see {fault}")
@@ -377,7 +379,9 @@ class DriverConformance(testtools.TestCase):
         reasons |= self._rehearsal.refused
         unset = _settable_extensions(self._checked_driver()) - self._given_extensions()
         reasons |= dict.fromkeys(sorted(unset), "it is not in `extension_values`")
-        gaps = [f"{n} ({why})" for n, why in reasons.items() if n not in self._told]
+        gaps = [
+            f"{name} ({why})" for name, why in reasons.items() if name not in self._told
+        ]
         if gaps:
             self.skipTest(f"the suite has left out {', '.join(gaps)}")
         self._skip_unless_judged()

@@ -1,5 +1,6 @@
 """Holds what a backend would do with packets against what ``why`` says."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator
 
 from gbp_lite.core.service import Service
@@ -30,8 +31,11 @@ class Examiner:
         for pairs in found.values():
             for pair in pairs:
                 if pair.allowed and pair.key not in self._asked:
-                    kinds = pair.packets(self._kinds)
-                    self._once_allowed |= {one: pair for one, passes in kinds if passes}
+                    self._once_allowed |= {
+                        packet: pair
+                        for packet, is_allowed in pair.packets(self._kinds)
+                        if is_allowed
+                    }
         return found
 
     def faults(self, service: Service, *, only_new: bool) -> list[str]:
@@ -43,12 +47,8 @@ class Examiner:
         pairs = [pair for some in found.values() for pair in some]
         due = [pair for pair in pairs if not (only_new and pair.key in self._asked)]
         self._asked = {pair.key for pair in pairs}
-        lines = []
-        for line in self._differences(service, due, found.keys()):
-            lines.append(line)
-            if len(lines) == _MOST_FAULTS:
-                break
-        return lines
+        lines = self._differences(service, due, found.keys())
+        return list(itertools.islice(lines, _MOST_FAULTS))
 
     def _differences(
         self, service: Service, pairs: list[Pair], l3_policy_ids: Collection[str]

@@ -77,9 +77,10 @@ class Stage:
         plugin = self._fixture.plugin
         for kind in self._extension_values:
             declared = plugin.describe()[kind].attributes
-            values = self._values_of(kind)
             values = {
-                n: value for n, value in values.items() if declared[n].allow_update
+                name: value
+                for name, value in self._values_of(kind).items()
+                if declared[name].allow_update
             }
             found = plugin.list(self._fixture.context, kind, fields=["id"])
             if values and found:

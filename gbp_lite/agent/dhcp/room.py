@@ -143,7 +143,7 @@ class Dhcp:
             self._records = Records(self._router, self._files / MAIN, is_watched=True)
             port_ids = self._router.ports
         # Those that are gone come first, since they make room for the others.
-        for port_id in sorted(port_ids, key=self._router.ports.__contains__):
+        for port_id in sorted(port_ids, key=lambda id: id in self._router.ports):
             self._records.note(port_id, is_plugged=port_id in plugged)
         if self._records.flush(with_subnets=changes.topology):
             self._journal.add("update dnsmasq's hosts")

@@ -9,7 +9,15 @@ import collections
 from collections.abc import Callable, Iterable
 
 from gbp_lite.agent import desired
-from gbp_lite.agent.firewall.script import CHAIN, ELEMENT, SET, Item, Part, braced
+from gbp_lite.agent.firewall.script import (
+    CHAIN,
+    ELEMENT,
+    FAMILIES,
+    SET,
+    Item,
+    Part,
+    braced,
+)
 from gbp_lite.agent.names import book
 from gbp_lite.model import addresses
 from gbp_lite.topology import DomainGrant
@@ -37,7 +45,7 @@ def render(
             part[Item(SET, name)] = "type mark;"
             for number in numbers_of(grant.sources):
                 part[Item(ELEMENT, name, str(number))] = ""
-        for version, ip in ((4, "ip"), (6, "ip6")):
+        for version, ip in FAMILIES.items():
             cidrs = [
                 cidr for cidr in found[0].cidrs if addresses.version(cidr) == version
             ]

@@ -15,7 +15,15 @@ from typing import NamedTuple
 
 from gbp_lite.agent import desired, layout
 from gbp_lite.agent.firewall import domains
-from gbp_lite.agent.firewall.script import CHAIN, ELEMENT, MAP, SET, Item, Part
+from gbp_lite.agent.firewall.script import (
+    CHAIN,
+    ELEMENT,
+    FAMILIES,
+    MAP,
+    SET,
+    Item,
+    Part,
+)
 from gbp_lite.core.agent_service import RuleSet
 from gbp_lite.model import addresses, values
 from gbp_lite.model.traffic import NAME_SERVICE, Traffic
@@ -162,7 +170,7 @@ def _name_servers(part: Part, topology: Topology, numbers: Numbers) -> list[str]
     """Add the servers that each group may dial. Returns the rules that let it."""
     rules = []
     for version in topology.ip_versions:
-        name, ip = f"name_servers{version}", "ip6" if version == 6 else "ip"
+        name, ip = f"name_servers{version}", FAMILIES[version]
         part[Item(SET, name)] = f"type mark . ipv{version}_addr;"
         rules += [
             f"{_match(entry, version)} ct mark . ct original {ip} daddr @{name} accept"

@@ -10,7 +10,7 @@ import enum
 from collections.abc import Iterable
 
 from gbp_lite.agent import layout
-from gbp_lite.agent.firewall.script import CHAIN, SET, Item, Part, braced
+from gbp_lite.agent.firewall.script import CHAIN, FAMILIES, SET, Item, Part, braced
 from gbp_lite.model import flows, values
 
 #: The set that has elements while side 1 is in use.
@@ -91,7 +91,7 @@ def _paces(key: str) -> str:
 
 
 def _side(version: int, side: int) -> Part:
-    ip, address = "ip6" if version == 6 else "ip", f"ipv{version}_addr"
+    ip, address = FAMILIES[version], f"ipv{version}_addr"
     client, counts = f"ct original {ip} saddr", seen(version, side)
     ends = f"meta mark . {client} . ct reply {ip} saddr . ct protocol"
     limit = f"limit rate {FLOWS_A_SECOND}/second burst {BURST} packets"

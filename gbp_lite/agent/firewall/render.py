@@ -15,6 +15,7 @@ from gbp_lite.agent.firewall.grants import Numbers
 from gbp_lite.agent.firewall.script import (
     CHAIN,
     ELEMENT,
+    FAMILIES,
     GUARD,
     MAP,
     SET,
@@ -25,7 +26,6 @@ from gbp_lite.agent.firewall.script import (
 from gbp_lite.model import addresses
 from gbp_lite.topology import Cause
 
-_FAMILIES = {4: "ip", 6: "ip6"}
 _INSIDE, _UPLINKS = f'iifname "{layout.BRIDGE}*"', f'iifname "{layout.UPLINK}*"'
 _NEIGHBOURLY = "echo-request, nd-neighbor-solicit, nd-neighbor-advert"
 
@@ -53,7 +53,7 @@ def frame(router: desired.Router, numbers: Numbers) -> Part:
     part = _guard() | _gates() | _denial(router, numbers) | _translation(router)
     if router.is_recorded:
         part |= recording.render(router.topology.ip_versions)
-    for version in _FAMILIES:
+    for version in FAMILIES:
         part |= _ends(router, numbers, version) | _gateways(router, version)
     return part
 
@@ -108,7 +108,7 @@ def _gates() -> Part:
         *(
             f"iifname . {ip} daddr @gateways{version} ct protocol {protocol} "
             f"ct original proto-dst {desired.DNS_PORT} accept"
-            for version, ip in _FAMILIES.items()
+            for version, ip in FAMILIES.items()
             for protocol in ("udp", "tcp")
         ),
         "icmp type echo-request accept",
@@ -131,7 +131,7 @@ def _denial(router: desired.Router, numbers: Numbers) -> Part:
         for number in numbers.of(audit.group_ids):
             part[Item(ELEMENT, "in_audit", str(number))] = ""
         pairs = ["ct mark @in_audit meta mark @in_audit"]
-        for version, ip in _FAMILIES.items():
+        for version, ip in FAMILIES.items():
             routed, cidrs = f"routed{version}", _of(version, audit.cidrs)
             part[Item(SET, routed)] = _intervals(f"ipv{version}_addr", cidrs)
             pairs += [
@@ -149,7 +149,7 @@ def _denial(router: desired.Router, numbers: Numbers) -> Part:
 
 def _ends(router: desired.Router, numbers: Numbers, version: int) -> Part:
     """Numbers a connection's two ends. An unknown one's number is 0."""
-    ip, address = _FAMILIES[version], f"ipv{version}_addr"
+    ip, address = FAMILIES[version], f"ipv{version}_addr"
     inner, outer, pool = f"inner{version}", f"outer{version}", f"pool{version}"
     rules = [
         f"{_UPLINKS} {ip} saddr @{pool} drop",
@@ -198,7 +198,7 @@ def _translation(router: desired.Router) -> Part:
         if port != desired.DNS_PORT:
             part[Item(ELEMENT, "dns_ports", f'"{bridge}"')] = str(port)
     inward, outward = [], []
-    for version, ip in _FAMILIES.items():
+    for version, ip in FAMILIES.items():
         address = f"ipv{version}_addr"
         part |= {
             Item(MAP, f"fixed{version}"): f"type {address} : {address};",
@@ -266,9 +266,8 @@ def published(router: desired.Router) -> Part:
             dialled = f"{address} . {wanted.protocol} . {wanted.host_port}"
             part[Item(ELEMENT, "dialled", dialled)] = target
         # A target would drop a packet from its own address.
-        part[Item(ELEMENT, "own_port", f"{relay.address} . {relay.address}")] = (
-            relay.via
-        )
+        to_itself = f"{relay.address} . {relay.address}"
+        part[Item(ELEMENT, "own_port", to_itself)] = relay.via
     dnat = "meta l4proto { tcp, udp } dnat ip to"
     inward = [
         f"{_UPLINKS} {dnat} ether saddr . ip daddr . {port} map @relayed",
@@ -285,7 +284,7 @@ def withheld(router: desired.Router) -> Part:
     """Keeps the router from sending as an address that may be another machine's."""
     rules = []
     for name, waiting in sorted(router.withheld.items()):
-        for version, ip in _FAMILIES.items():
+        for version, ip in FAMILIES.items():
             if sources := sorted(_of(version, waiting)):
                 rules.append(f'oifname "{name}" {ip} saddr {braced(sources)} drop')
         if router.uplinks[name].port.addresses[0].ip_address in waiting:

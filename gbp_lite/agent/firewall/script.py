@@ -7,6 +7,8 @@ from typing import NamedTuple
 GUARD, FILTER = "bridge gbp", "inet gbp"
 TABLES = (GUARD, FILTER)
 CHAIN, SET, MAP, ELEMENT = "chain", "set", "map", "element"
+#: nft's word for each IP version.
+FAMILIES = {4: "ip", 6: "ip6"}
 
 
 class Item(NamedTuple):

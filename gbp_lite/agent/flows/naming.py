@@ -51,29 +51,33 @@ class Haul(NamedTuple):
 
         # The router tests its uplinks with packets to itself.
         own = {uplink.port.addresses[0].ip_address for uplink in topology.uplinks}
-        noted = [it for it in self.reading.flows() if not own >= {it.client, it.server}]
-        answered = {_ends(each) for each in noted if each.note is Note.ANSWERED}
-        for each in noted:
-            fate = _FATES[each.note]
+        seen = [
+            noted
+            for noted in self.reading.flows()
+            if noted.client not in own or noted.server not in own
+        ]
+        answered = {_ends(noted) for noted in seen if noted.note is Note.ANSWERED}
+        for noted in seen:
+            fate = _FATES[noted.note]
             flow = Flow(
                 topology.project_id,
                 topology.id,
                 fate,
-                end(each.client),
-                end(each.server),
-                flows.traffic_of(each.protocol, each.port),
-                is_answered=fate is Fate.AUDITED and _ends(each) in answered,
+                end(noted.client),
+                end(noted.server),
+                flows.traffic_of(noted.protocol, noted.port),
+                is_answered=fate is Fate.AUDITED and _ends(noted) in answered,
             )
             if len(tally.flows) < _MOST_FLOWS or flow in tally.flows:
-                tally.add(flow, self._total(each))
+                tally.add(flow, self._total(noted))
             else:
-                loss = flows.loss_of(flow, hides_use=each.note in _OF_USE)
-                tally.lose(loss, self._total(each))
-        for each in self.reading.losses():
-            source = flows.sender(end(each.client))
-            fate, hides_use = _FATES[each.note], each.note in _OF_USE
+                loss = flows.loss_of(flow, hides_use=noted.note in _OF_USE)
+                tally.lose(loss, self._total(noted))
+        for noted in self.reading.losses():
+            source = flows.sender(end(noted.client))
+            fate, hides_use = _FATES[noted.note], noted.note in _OF_USE
             loss = Loss(topology.project_id, topology.id, fate, source, hides_use)
-            tally.lose(loss, self._total(each))
+            tally.lose(loss, self._total(noted))
 
     def _total(self, noted: Noted) -> Total:
         return Total(noted.packets if noted.note in _COUNTED else 0, self.at, self.at)

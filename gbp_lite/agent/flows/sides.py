@@ -98,10 +98,9 @@ def _counts(messages: Iterable[bytes]) -> dict[bytes, int]:
 def _request(
     command: int, flags: int, name: str, more: bytes = b"", family: int = _INET
 ) -> bytes:
-    body = attributes.pack(_TABLE, b"gbp\0") + attributes.pack(
-        _SET, f"{name}\0".encode()
-    )
-    return netfilter.message(_SUBSYSTEM << 8 | command, flags, body + more, family)
+    table = attributes.pack(_TABLE, b"gbp\0")
+    body = table + attributes.pack(_SET, f"{name}\0".encode()) + more
+    return netfilter.message(_SUBSYSTEM << 8 | command, flags, body, family)
 
 
 def _nested(kind: int, *parts: bytes) -> bytes:
@@ -121,10 +120,9 @@ class Sides:
 
     def _dump(self, name: str, family: int = _INET) -> list[bytes]:
         command, flags = nftsocket.NFT_MSG_GETSETELEM, netlink.NLM_F_DUMP
+        request = _request(command, flags, name, family=family)
         with contextlib.suppress(FileNotFoundError):
-            return list(
-                self._netfilter.ask(_request(command, flags, name, b"", family))
-            )
+            return list(self._netfilter.ask(request))
         return []
 
     def in_use(self) -> int:
@@ -133,10 +131,11 @@ class Sides:
 
     def read(self, side: int, versions: Sequence[int]) -> Reading:
         """All that a side holds."""
-        return Reading(
-            {each: self._dump(recording.seen(each, side)) for each in versions},
-            {each: self._dump(recording.lost(each, side)) for each in versions},
-        )
+        reading = Reading(seen={}, lost={})
+        for version in versions:
+            reading.seen[version] = self._dump(recording.seen(version, side))
+            reading.lost[version] = self._dump(recording.lost(version, side))
+        return reading
 
     def senders(self, versions: Sequence[int]) -> dict[str, str]:
         """For each address that the guard admits, the link that may use it."""

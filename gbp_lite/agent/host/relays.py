@@ -32,18 +32,20 @@ def of_router(
     taken: set[tuple[str, int]] = set()
     for published, port in sorted(wanted, key=lambda pair: (pair[0].host_ip, pair[0])):
         own = [at for at in port.target.ip_addresses if addresses.version(at) == 4]
-        cause = refused.get(published) or (None if own else "it has no IPv4 address")
-        if cause or uplink is None:
-            cause = cause or "its L3 policy is on no segment in [agent] nat_segments"
-            problems.append(cannot_publish(port, published, cause))
+        if published in refused:
+            cause = refused[published]
+        elif not own:
+            cause = "it has no IPv4 address"
+        elif uplink is None:
+            cause = "its L3 policy is on no segment in [agent] nat_segments"
+        else:
+            number = _number(published, taken)
+            taken.add((published.protocol, number))
+            via = uplink.port.addresses[0].ip_address
+            mac = layout.nat_mac(uplink.segment_id)
+            relays.append(desired.Relay(published, own[0], via, number, mac))
             continue
-        number = _number(published, taken)
-        taken.add((published.protocol, number))
-        via, mac = (
-            uplink.port.addresses[0].ip_address,
-            layout.nat_mac(uplink.segment_id),
-        )
-        relays.append(desired.Relay(published, own[0], via, number, mac))
+        problems.append(cannot_publish(port, published, cause))
     return relays, problems
 
 

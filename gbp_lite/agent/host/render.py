@@ -22,10 +22,9 @@ def table(
 ) -> Part:
     """``cidrs`` are the NAT segments', and ``router_macs`` those of all uplinks."""
     to_router = "ipv4_addr . inet_service"
+    segments = f"type ipv4_addr; flags interval; elements = {braced(sorted(cidrs))};"
     part = {
-        Item(
-            SET, "segments"
-        ): f"type ipv4_addr; flags interval; elements = {braced(sorted(cidrs))};",
+        Item(SET, "segments"): segments,
         Item(SET, "routers"): "type ether_addr;",
         Item(SET, "relays"): f"type ipv4_addr . {_PORT_TYPE};",
         Item(MAP, "at_one"): f"type ipv4_addr . {_PORT_TYPE} : {to_router};",
@@ -34,17 +33,14 @@ def table(
     part |= {Item(ELEMENT, "routers", mac): "" for mac in router_macs}
     for relay in relays:
         wanted = relay.published
-        key, way = (
-            f"{wanted.protocol} . {wanted.host_port}",
-            f"{relay.via} . {relay.port}",
-        )
+        key = f"{wanted.protocol} . {wanted.host_port}"
+        way = f"{relay.via} . {relay.port}"
         if wanted.host_ip:
             part[Item(ELEMENT, "at_one", f"{wanted.host_ip} . {key}")] = way
         else:
             part[Item(ELEMENT, "at_all", key)] = way
-        part[
-            Item(ELEMENT, "relays", f"{relay.via} . {wanted.protocol} . {relay.port}")
-        ] = ""
+        relayed = f"{relay.via} . {wanted.protocol} . {relay.port}"
+        part[Item(ELEMENT, "relays", relayed)] = ""
     part |= {Item(CHAIN, chain): "\n".join(rules) for chain, rules in _CHAINS.items()}
     return {item._replace(table=name): text for item, text in part.items()}
 

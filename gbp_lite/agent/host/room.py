@@ -78,7 +78,8 @@ class Gateway:
         """Returns the ids of the routers for which anything has changed."""
         self.due_at = math.inf
         self._host.mirror.catch_up()
-        refusals, segments = self._bridges.refusals, self._admit(routers)
+        former_refusals = self._bridges.refusals
+        segments = self._admit(routers)
         hosts = self._plan(routers, segments)
         try:
             self._write(routers, segments, hosts.values())
@@ -95,7 +96,7 @@ class Gateway:
             for router in routers
             if router.take_host(hosts[router.topology.id])
         }
-        if refusals != self._bridges.refusals:
+        if former_refusals != self._bridges.refusals:
             changed |= {router.topology.id for router in routers if router.uplinks}
         return changed
 
@@ -125,9 +126,8 @@ class Gateway:
         admitted: dict[str, Uplink] = {}
         self._bridges.refusals = {}
         # Of two that overlap, the one that works goes on working.
-        for name in sorted(
-            wanted, key=self._host.state.links.__contains__, reverse=True
-        ):
+        present = self._host.state.links
+        for name in sorted(wanted, key=lambda name: name not in present):
             if refusal := self._nat.refusal(wanted[name], admitted.values()):
                 self._bridges.refusals[wanted[name].segment_id] = refusal
             else:
@@ -148,7 +148,8 @@ class Gateway:
         refused = self._reservations.hold_only(
             [
                 published
-                for router in filter(ways_out.get, routers)
+                for router in routers
+                if ways_out[router]
                 for port in router.publishing.values()
                 if port.runtime not in _SELF_RESERVING
                 for published in port.target.published_ports
@@ -249,11 +250,13 @@ def _outside(router: desired.Router, own: set[str]) -> tuple[str, ...]:
 
 
 def _unrouted(router: desired.Router, uplinks: list[Uplink]) -> Iterator[str]:
+    if not uplinks:
+        return
     cidrs = {
         layout.link(layout.UPLINK, uplink.port.id): uplink.subnet.cidr
         for uplink in uplinks
     }
-    for translations in router.translations.values() if cidrs else ():
+    for translations in router.translations.values():
         for name, floating, _ in translations:
             if name in cidrs and not addresses.contains(cidrs[name], floating):
                 yield (

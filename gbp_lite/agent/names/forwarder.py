@@ -105,7 +105,8 @@ class Forwarder:
                 response = ask(query, server, timeout=_SECONDS_FOR_A_SERVER)
                 if response.rcode() not in (dns.rcode.SERVFAIL, dns.rcode.REFUSED):
                     # The one that answers is asked first from now on.
-                    servers[:] = sorted(servers, key=server.__ne__)
+                    others = [other for other in servers if other != server]
+                    servers[:] = [server, *others]
                     self._note(response)
                     return response.wire or response.to_wire()
         return _refusal(query, dns.rcode.SERVFAIL)

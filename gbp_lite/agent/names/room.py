@@ -109,11 +109,9 @@ class Names:
         with contextlib.closing(Pulse(self._namespace, port)) as pulse:
             for _ in range(MOST_UNANSWERED):
                 forwarder = self._forwarder
-                if not (
-                    forwarder
-                    and forwarder.is_running
-                    and pulse.is_missing(book.ADDRESS)
-                ):
+                if not (forwarder and forwarder.is_running):
+                    return
+                if not pulse.is_missing(book.ADDRESS):
                     return
                 yield
         if self._forwarder:

@@ -85,10 +85,7 @@ class Connections:
     def _note_relays(self) -> set[str]:
         """Returns addresses that all connections to changed published ports have."""
         before, self._host = self._host, self._router.host
-        if (before.relays, before.addresses) == (
-            self._host.relays,
-            self._host.addresses,
-        ):
+        if self._host.relays_like(before):
             return set()
         relays = {*before.relays, *self._host.relays}
         return {

@@ -4,6 +4,7 @@ import socket
 import struct
 from typing import NamedTuple
 
+from gbp_lite.agent.kernel import attributes
 from gbp_lite.agent.kernel.packets import Pattern
 from gbp_lite.model import addresses
 
@@ -52,8 +53,7 @@ def claim_in(frame: bytes) -> tuple[str, str] | None:
         return None
     if len(frame) < place.stop:
         return None
-    address = addresses.address(socket.inet_ntop(family, frame[place]))
-    return str(address), frame[_SOURCE_MAC].hex(":")
+    return attributes.address(family, frame[place]), frame[_SOURCE_MAC].hex(":")
 
 
 def to_self(address: str, mac: str) -> Question:

@@ -99,7 +99,8 @@ class Interfaces:
             # Before any link, since links inherit the defaults among these.
             self._set(_OF_NAMESPACE, "the namespace")
             self._is_prepared = True
-        for name in sorted(self._dirty, key=self._wanted.__contains__):
+        # Those that are to go come first.
+        for name in sorted(self._dirty, key=lambda name: name in self._wanted):
             link = self._state.links.get(name)
             if name in self._wanted:
                 self._ensure_link(name)

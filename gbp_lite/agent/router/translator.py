@@ -70,11 +70,9 @@ class Translator:
         is_dhcp = (original.protocol, original.destination_port) == _DHCP
         if is_dhcp and server == original.destination and reply.source in self._own:
             return True
-        return (reply.source, reply.source_port, reply.destination) == (
-            server,
-            port,
-            self._seen_from(original.source, server),
-        )
+        if (reply.source, reply.source_port) != (server, port):
+            return False
+        return reply.destination == self._seen_from(original.source, server)
 
     def _server_port(self, original: Direction) -> int:
         port = original.destination_port

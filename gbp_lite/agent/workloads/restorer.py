@@ -51,10 +51,8 @@ class Restorer:
         self._retries.fail()
 
     def _attach(self, target_id: str, attachment: Attachment) -> None:
-        plug, namespace = (
-            RouterPlug(self._service, target_id),
-            pathlib.Path(attachment.namespace),
-        )
+        plug = RouterPlug(self._service, target_id)
+        namespace = pathlib.Path(attachment.namespace)
         if not plug.is_connected:
             ensure_namespace(namespace)
             plug.attach(Workload(namespace, attachment.interface, attachment.dhcp))

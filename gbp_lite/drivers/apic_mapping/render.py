@@ -39,7 +39,9 @@ def tenant(
     for topology in wanted.topologies:
         _bridge_domains(root, wanted, topology)
         groups += [group for group in topology.groups if wanted.holds(group)]
-    profile = root.add("fvAp", name=owner) if groups else root
+    if not groups:
+        return root
+    profile = root.add("fvAp", name=owner)
     for group in groups:
         # Unenforced is the grant of membership: everything passes inside an EPG.
         isolation = "unenforced" if group.intra_ptg_allow else "enforced"

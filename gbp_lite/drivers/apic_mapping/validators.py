@@ -62,8 +62,10 @@ def _segment(context: ChangeContext, configured: Collection[str]) -> None:
 def _own_rule_sets(context: ChangeContext) -> None:
     group = context.current
     used = group["provided_policy_rule_sets"] + group["consumed_policy_rule_sets"]
+    if not used:
+        return
     private = {"id": used, "shared": [False]}
-    found = context.list("policy_rule_set", private, ["project_id"]) if used else []
+    found = context.list("policy_rule_set", private, ["project_id"])
     if any(rule_set["project_id"] != group["project_id"] for rule_set in found):
         raise _refuse(
             "a group cannot use another project's private rule set, which is in "
