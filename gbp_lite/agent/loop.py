@@ -230,7 +230,7 @@ class _Agent:
         except system.HostError as error:
             LOG.warning("%s", error)
         if touched:
-            self._gateway.due_at = 0
+            self._gateway.hear_of_links(touched)
             self._runtimes.hear_of_links()
         if any(map(self._bridges.concern, touched)):
             for id, keeper in self._keepers.items():

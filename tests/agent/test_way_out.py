@@ -1,10 +1,14 @@
 """NAT segments and published ports, on a machine with one network card."""
 
+import contextlib
 import pathlib
 import socket
 
-from gbp_lite.agent import system
+from gbp_lite.agent import layout, options, system
+from gbp_lite.agent.host.bridges import Bridges
+from gbp_lite.agent.host.room import Gateway
 from gbp_lite.agent.kernel import sysctls
+from gbp_lite.agent.kernel.netlink import Netlink
 from tests.support import base, host, laptop, programs
 from tests.support.laptop import HOST, LAN, NEAR, NEXT_HOP, Server, greeting, sh
 from tests.support.programs import eventually
@@ -180,6 +184,29 @@ class RefusedSegmentTest(laptop.LaptopTestCase):
         system.batch(["address del 100.96.0.77/28 dev nic"])
         eventually(lambda: not self.errors())
         self.assertIn(f"{NEXT_HOP}/24", host.addresses(HERE))
+
+
+class GatewayTest(host.SandboxTestCase):
+    def test_only_addresses_and_its_own_bridges_make_it_plan_again(self):
+        options.register(self.service.conf)
+        netlink = self.enterContext(contextlib.closing(Netlink(None)))
+        place, bridges = layout.Layout(self.directory), Bridges(self.service.conf)
+        gateway = Gateway(place, netlink, bridges, lambda descriptor: None)
+        gateway.flush([])
+        netlink.state.take_touched()
+        for command, is_due in (
+            ("link add name near type veth peer name far", False),
+            ("address add 10.9.0.1/24 dev near", True),
+            ("link set near mtu 1400", False),
+            ("link set near name nearer", True),
+            ("link delete far", True),
+            (f"link add name {layout.NAT_BRIDGE}0 type bridge", True),
+        ):
+            system.batch([command])
+            netlink.mirror.catch_up()
+            gateway.hear_of_links(netlink.state.take_touched().links)
+            self.assertEqual(is_due, gateway.due_at == 0, command)
+            gateway.flush([])
 
 
 class BridgedTest(host.HostTestCase):

@@ -4,7 +4,7 @@ import contextlib
 import math
 import socket
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from oslo_log import log
 
@@ -53,6 +53,7 @@ class Gateway:
         self._table: table.Table | None = None
         self._name_servers = resolvers.of_host()
         # These are as of the last flush.
+        self._held: dict[str, set[str]] = {}
         self._excepted: set[str] | None = None
         self._relays: set[desired.Relay] = set()
         self._warnings: set[str] = set()
@@ -69,6 +70,19 @@ class Gateway:
         if self._table and self._table.is_in_doubt:
             self.due_at = min(self.due_at, time.monotonic() + _CALM_SECONDS)
 
+    def hear_of_links(self, names: Iterable[str]) -> None:
+        """Of these links of the host's, only addresses and our bridges concern it."""
+        has_bridge = any(name.startswith(layout.NAT_BRIDGE) for name in names)
+        if has_bridge or self._addresses_by_link() != self._held:
+            self.due_at = 0
+
+    def _addresses_by_link(self) -> dict[str, set[str]]:
+        state = self._host.state
+        return {
+            state.names.get(index, ""): set(held)
+            for index, held in state.addresses.items()
+        }
+
     def check(self) -> None:
         """Have the next flush look at what sends no events."""
         self._name_servers = resolvers.of_host()
@@ -78,6 +92,7 @@ class Gateway:
         """Returns the ids of the routers for which anything has changed."""
         self.due_at = math.inf
         self._host.mirror.catch_up()
+        self._held = self._addresses_by_link()
         former_refusals = self._bridges.refusals
         segments = self._admit(routers)
         hosts = self._plan(routers, segments)

@@ -25,6 +25,7 @@ def split(data: bytes) -> dict[int, bytes]:
 
 def each(data: bytes) -> Iterator[bytes]:
     """The values in a list, whose attributes all have one type."""
+    # A generator shared with ``split`` would make that half as slow again.
     offset = 0
     while offset < len(data):
         length, _ = _HEADER.unpack_from(data, offset)
