@@ -38,7 +38,7 @@ class Ids:
     def outward(self, resources: list[Resource]) -> list[Resource]:
         """What Neutron does not have yet is null, or left out of its list."""
         for name, kind in self._references.items():
-            ours = [id for each in resources for id in _listed(each.get(name))]
+            ours = [id for resource in resources for id in _listed(resource.get(name))]
             theirs = dict.fromkeys(ours) | dict(self._pairs(kind, "id", ours))
             for resource in resources:
                 if name in resource:

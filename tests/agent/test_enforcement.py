@@ -39,9 +39,8 @@ class EnforcementTest(host.HostTestCase):
             cut.append(Connection(self, "a1", "b1", version=version))
             kept.append(Connection(self, "a1", "a2", 22, version=version))
         self.set("rule", "tcp/80-90", "enabled=false")
-        self.assertTrue(
-            all(one.is_cut() for one in cut) and all(one.works() for one in kept)
-        )
+        self.assertTrue(all(connection.is_cut() for connection in cut))
+        self.assertTrue(all(connection.works() for connection in kept))
         self.set("port", "pt_a2", "admin_state_up=false")
         self.assertTrue(kept[0].is_cut())
 
@@ -192,7 +191,7 @@ class EnforcementTest(host.HostTestCase):
             Connection(self, "a1", "b1", 82),
             Connection(self, "a1", "b1", 83, via=floating),
         ]
-        self.assertEqual(["10.0.0.2"] * 2, [one.seen_from for one in others[1:]])
+        self.assertEqual(["10.0.0.2"] * 2, [other.seen_from for other in others[1:]])
         self.set("group", "b", "network_service_policy=")
         self.assertTrue(
             inbound.is_cut()

@@ -24,13 +24,15 @@ class FailClosedTest(host.HostTestCase):
             at = {name: own[version] for name, own in ADDRESSES.items()}
             sent += [probe(a, at[a], b, at[b]) for a, b in WAYS]
             sent.append(probe("b1", at["a2"], "a1", at["a1"]))
-        sent = [one for one in sent if one.destination != host.OUTSIDE6]
-        sent += [dataclasses.replace(one, protocol="icmp", port=0) for one in sent]
+        sent = [packet for packet in sent if packet.destination != host.OUTSIDE6]
+        sent += [
+            dataclasses.replace(packet, protocol="icmp", port=0) for packet in sent
+        ]
         sent.append(probe("outside", host.OUTSIDE, "b1", "10.0.1.2", 81))
         # No dnsmasq has this port, which the ruleset leaves open for DHCP.
         sent.append(probe("a1", "fd00::2", self.router, "fd00::1", 67))
         outcomes = probes.send(sent, 0.3)
-        return [one for one in sent if outcomes[one] != "blocked"]
+        return [packet for packet in sent if outcomes[packet] != "blocked"]
 
     def answers_names(self, seconds):
         with system.inside(netns("a1")), socket.socket() as client:
@@ -46,7 +48,7 @@ class FailClosedTest(host.HostTestCase):
         for damage in ("flush table bridge gbp", "delete table bridge gbp"):
             host.nft(self.router, damage)
             # The other table still judges what comes from outside.
-            senders = {one.source for one in self.arrivals()}
+            senders = {packet.source for packet in self.arrivals()}
             self.assertEqual(set(), senders - {host.OUTSIDE}, damage)
             self.assertFalse(self.answers_names(0.1), damage)
         self.start_agent()
@@ -66,7 +68,7 @@ class FailClosedTest(host.HostTestCase):
             a1.setblocking(False)
             self.assertRaises(BlockingIOError, a1.recv, 1)
         self.start_agent()
-        self.assertEqual([True, True], [one.works() for one in held])
+        self.assertEqual([True, True], [connection.works() for connection in held])
         host.nft(self.router, "flush ruleset")
         programs.eventually(lambda: self.outcome("a1", "a2", version=1) == "passed")
         self.a_table_that_cannot_be_deleted_is_reported()

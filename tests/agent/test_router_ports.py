@@ -19,7 +19,7 @@ class RouterPortsTest(host.HostTestCase):
             for version in (0, 1)
         ]
         self.set(*argv)
-        self.assertEqual([True] * 4, [one.works() for one in held])
+        self.assertEqual([True] * 4, [connection.works() for connection in held])
         self.assertEqual(shape, self.shape())
         return host.addresses(self.router)
 

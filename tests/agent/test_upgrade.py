@@ -50,8 +50,8 @@ class UpgradeTest(host.HostTestCase):
 
     def leases(self):
         return [
-            (one["target"], one["state"])
-            for one in self.cli("leases", "-f", "json").json
+            (lease["target"], lease["state"])
+            for lease in self.cli("leases", "-f", "json").json
         ]
 
     def test_workloads_leases_and_denials_last_and_the_old_parts_go(self):
@@ -72,7 +72,7 @@ class UpgradeTest(host.HostTestCase):
             self.start_agent()
         self.assertEqual([0] * 4, streams.received)
 
-        self.assertEqual([True] * 4, [one.works() for one in held])
+        self.assertEqual([True] * 4, [connection.works() for connection in held])
         self.assertEqual(
             {name: link["ifindex"] for name, link in links.items()},
             {name: link["ifindex"] for name, link in host.links(self.router).items()},
@@ -86,7 +86,9 @@ class UpgradeTest(host.HostTestCase):
         (new,) = host.dnsmasqs()
         self.assertNotIn(new, old)
         files = self.layout.files(self.one("l3_policy")["id"])
-        self.assertEqual({"dnsmasq", "firewall"}, {one.name for one in files.iterdir()})
+        self.assertEqual(
+            {"dnsmasq", "firewall"}, {path.name for path in files.iterdir()}
+        )
         self.assertEqual([("a2", "leased")], self.leases())
         self.assertEqual("10.0.0.3", client.next("renew", after=signal.SIGUSR1)[0])
         self.cli("delete", "target", "a2")

@@ -111,12 +111,16 @@ class Filters:
     def _add_dhcp(self) -> None:
         """OVN filters a request before it answers, and takes renewals at gateways."""
         groups, id = self._topology.groups, self._topology.id
-        served = [s for group in groups for s in group.subnets if s.enable_dhcp]
+        served = [
+            subnet for group in groups for subnet in group.subnets if subnet.enable_dhcp
+        ]
         versions = {subnet.ip_version for subnet in served}
         if not versions:
             return
         servers = [_DHCP_SERVERS[version] for version in versions]
-        servers += [str(s.gateway_ip) for s in served if s.ip_version == 4]
+        servers += [
+            str(subnet.gateway_ip) for subnet in served if subnet.ip_version == 4
+        ]
         key = Key(objects.ADDRESS_GROUPS, id, id, "dhcp")
         router_id = str(self._topology.router_id)
         name = f"dhcp_{self._topology.name}"

@@ -105,9 +105,9 @@ class Inventory:
                 if not self._marks.key_of(collection, found):
                     self.unmarked_ids.add(found["id"])
 
-    def _take(self, collection: str, found: Iterable[Json]) -> None:
-        for each in found:
-            if key := self._marks.key_of(collection, each):
-                self.ours[key][each["id"]] = each
+    def _take(self, collection: str, listed: Iterable[Json]) -> None:
+        for found in listed:
+            if key := self._marks.key_of(collection, found):
+                self.ours[key][found["id"]] = found
             else:
-                self.unmarked_ids.add(each["id"])
+                self.unmarked_ids.add(found["id"])

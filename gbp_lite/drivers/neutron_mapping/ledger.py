@@ -216,7 +216,9 @@ class Ledger:
         for wanted in self.desired.of(collection):
             if found := self.actual.get(wanted.key):
                 assumed = {
-                    n: value for n, value in wanted.assumed.items() if n in found
+                    name: value
+                    for name, value in wanted.assumed.items()
+                    if name in found
                 }
                 with self.attempt(wanted):
                     self.update(wanted, wanted.settable | assumed)

@@ -37,7 +37,9 @@ class Renderer:
         else:
             group_ids = {group.id for group in topology.groups}
             on_ports = Topology.targets_on(self._context, port_ids)
-            targets = tuple(each for each in on_ports if each.group_id in group_ids)
+            targets = tuple(
+                target for target in on_ports if target.group_id in group_ids
+            )
         self.desired.add(
             *self._networks(topology),
             *self._subnets(topology),
@@ -52,7 +54,9 @@ class Renderer:
         found = self._context.list("floatingip", {"id": list(ids)}) if ids else []
         port_ids = [floating["port_id"] for floating in found if floating["port_id"]]
         on_ports = Topology.targets_on(self._context, port_ids)
-        ports = {each.port_id: Key(objects.PORTS, each.port_id) for each in on_ports}
+        ports = {
+            target.port_id: Key(objects.PORTS, target.port_id) for target in on_ports
+        }
         for floating in found:
             id, address = floating["id"], str(floating["floating_ip_address"])
             port = ports.get(floating["port_id"] or "")
@@ -98,7 +102,9 @@ class Renderer:
         return {resource["id"]: resource for resource in found}
 
     def _networks(self, topology: Topology) -> Iterator[Wanted]:
-        l2_policy_ids = {each.network_id: each.id for each in topology.l2_policies}
+        l2_policy_ids = {
+            l2_policy.network_id: l2_policy.id for l2_policy in topology.l2_policies
+        }
         found = self._load("network", l2_policy_ids, "name", "shared", "mtu")
         for id, network in found.items():
             mtu = {} if network["mtu"] == _DEFAULT_MTU else {"mtu": network["mtu"]}
@@ -114,7 +120,9 @@ class Renderer:
 
     def _subnets(self, topology: Topology) -> Iterator[Wanted]:
         subnets = [subnet for group in topology.groups for subnet in group.subnets]
-        stored = self._load("subnet", (s.id for s in subnets), "name", "network_id")
+        stored = self._load(
+            "subnet", (subnet.id for subnet in subnets), "name", "network_id"
+        )
         held = self._held_in_shares(subnets)
         for subnet in subnets:
             network_id = stored[subnet.id]["network_id"]
@@ -210,7 +218,9 @@ class Renderer:
     def _ports(
         self, topology: Topology, security: Filters, targets: Sequence[Target]
     ) -> Iterator[Wanted]:
-        stored = self._load("port", (t.port_id for t in targets), "name", "project_id")
+        stored = self._load(
+            "port", (target.port_id for target in targets), "name", "project_id"
+        )
         for target in targets:
             id = target.port_id
             yield objects.Port(
@@ -239,21 +249,24 @@ class Renderer:
         suspects = {
             "l3_policy": [topology.id],
             "external_segment": [uplink.segment_id for uplink in topology.uplinks],
-            "external_policy": [g.external_policy_id for g in topology.domain_grants],
+            "external_policy": [
+                grant.external_policy_id for grant in topology.domain_grants
+            ],
             "policy_target": [
                 target.id for target in targets if target.published_ports
             ],
         }
         for kind, ids in suspects.items():
-            for resource in self._context.list(kind, {"id": ids}) if ids else ():
+            if not ids:
+                continue
+            for resource in self._context.list(kind, {"id": ids}):
                 for reason in validators.REFUSALS[kind](resource):
                     self.desired.refusals[resource["id"]] = reason
         for grant in topology.grants:
             protocols = {entry.protocol for entry in grant.traffic}
             for protocol in protocols & filters.UNUSABLE_PROTOCOLS:
-                for reason in validators.REFUSALS["policy_classifier"](
-                    {"protocol": protocol}
-                ):
+                classifier = {"protocol": protocol}
+                for reason in validators.REFUSALS["policy_classifier"](classifier):
                     self.desired.refusals[str(grant.rule_set_id)] = reason
 
 

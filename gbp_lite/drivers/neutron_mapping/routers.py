@@ -50,7 +50,9 @@ def detach(ledger: Ledger) -> None:
             for interface in router.interfaces
             if interface.subnet in ledger.actual
         }
-        is_whole = not any(ledger.is_blocked(i.subnet) for i in router.interfaces)
+        is_whole = not any(
+            ledger.is_blocked(interface.subnet) for interface in router.interfaces
+        )
         for link in list(_links(ledger, found, *_INTERFACE_OWNERS)):
             if (link.subnet_id, link.address) in wanted:
                 continue

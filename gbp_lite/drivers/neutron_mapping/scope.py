@@ -31,11 +31,11 @@ class Scope:
         """All that is stored."""
         with context.snapshot():
             policies = context.list("l3_policy", None, ["id", "project_id"])
-            floating = context.list("floatingip", None, ["id"])
+            floating_ips = context.list("floatingip", None, ["id"])
         return cls(
             is_everything=True,
             l3_policy_ids={policy["id"] for policy in policies},
-            floating_ids={each["id"] for each in floating},
+            floating_ids={floating["id"] for floating in floating_ips},
             projects={policy["project_id"] for policy in policies},
         )
 

@@ -98,7 +98,7 @@ def _body(ledger: Ledger, rule: Rule) -> Json:
 
 def _rule_of(body: Json) -> Rule:
     """With Neutron's id for a remote group."""
-    remotes = (body.get(n) for n in (*_REMOTE_ATTRIBUTES.values(), "remote_ip_prefix"))
+    remotes = map(body.get, [*_REMOTE_ATTRIBUTES.values(), "remote_ip_prefix"])
     plain = (body[name] for name in Rule._fields if name != "remote")
     return Rule._make((*plain, next(filter(None, remotes), None)))
 

@@ -79,7 +79,8 @@ class Synchronizer:
         own = {key for key in desired.objects if not key.l3_policy_id}
         needs: set[Key] = set()
         for port in desired.of(objects.PORTS):
-            needs |= port.needs if isinstance(port, objects.Port) else set()
+            if isinstance(port, objects.Port):
+                needs |= port.needs
         desired.objects = {
             key: wanted
             for key, wanted in desired.objects.items()
@@ -150,7 +151,9 @@ class Synchronizer:
         }
         inventory.keep_only(l3_policy_ids)
         inventory.read_contents()
-        floating_ids |= {k.resource_id for k in inventory.keys(objects.FLOATING_IPS)}
+        floating_ids |= {
+            key.resource_id for key in inventory.keys(objects.FLOATING_IPS)
+        }
         floating_ids |= self._floating_ids_behind(l3_policy_ids)
         inventory.read_marked(self._keys(floating_ids))
         return l3_policy_ids, floating_ids
@@ -180,14 +183,14 @@ class Synchronizer:
 
     def _ledger(self, desired: Desired, inventory: Inventory, repair: bool) -> Ledger:
         self._spare_other_targets(desired, inventory)
-        wanted = desired.objects.values()
-        shown = mirrors.shown_ids(self._context, wanted)
+        projects = [wanted.project for wanted in desired.objects.values()]
+        shown = mirrors.shown_ids(self._context, desired.objects.values())
         inventory.look_for_lost_marks(shown)
         pairing = Pairing(
             desired,
             inventory,
             self._marks,
-            project_ids=self._projects.ids(each.project for each in wanted),
+            project_ids=self._projects.ids(projects),
             absence=self._projects.absence,
             shown=shown,
         )
@@ -196,7 +199,7 @@ class Synchronizer:
     def _spare_other_targets(self, desired: Desired, inventory: Inventory) -> None:
         """A port that is a target's in an L3 policy beyond this pass is no leftover."""
         unwanted = [
-            k for k in inventory.keys(objects.PORTS) if k not in desired.objects
+            key for key in inventory.keys(objects.PORTS) if key not in desired.objects
         ]
         if unwanted and not self._scope.is_everything:
             ids = [key.resource_id for key in unwanted]
