@@ -131,10 +131,7 @@ class DhcpTest(host.HostTestCase):
 
     def test_a_dnsmasq_that_hangs_is_replaced_and_one_that_answers_is_not(self):
         self.stop_agent()
-        self.start_agent(
-            "from gbp_lite.agent.dhcp import room; room._MOST_UNANSWERED = 100",
-            full_pass_seconds=0.1,
-        )
+        self.start_agent(full_pass_seconds=0.1)
         client, hung = self.client("a1"), self.pid()
         files = self.files / "names/all"
         for _ in range(2):

@@ -51,7 +51,11 @@ class DomainsTest(laptop.LaptopTestCase):
     def resolve(self, name, client="app-1", ask=dns.query.udp):
         gateway = {"app-1": "10.213.0.1", "db-1": "10.213.1.1"}[client]
         with system.inside(host.netns(client)):
-            response = ask(dns.message.make_query(name, "A"), gateway, timeout=10)
+            response = ask(
+                dns.message.make_query(name, "A"),
+                gateway,
+                timeout=host.PATIENCE_SECONDS,
+            )
         answer = response.resolve_chaining().answer
         self.assertLessEqual(answer.ttl, 3600)
         return answer[0].to_text()

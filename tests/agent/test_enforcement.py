@@ -1,6 +1,7 @@
 import fcntl
 import os
 import pathlib
+import re
 import select
 import socket
 import struct
@@ -72,7 +73,7 @@ class EnforcementTest(host.HostTestCase):
             ("203.0.113.2", False),
         ):
             with system.inside(host.netns("b1")), socket.socket() as client:
-                client.settimeout(5 if is_open else 0.4)
+                client.settimeout(host.PATIENCE_SECONDS if is_open else 0.4)
                 self.assertEqual(
                     is_open, client.connect_ex((address, 53)) == 0, address
                 )
@@ -140,6 +141,20 @@ class EnforcementTest(host.HostTestCase):
         ):
             self.assertBlocked(client, server, protocol="udp")
 
+    def watch_links(self, name):
+        """Returns the file that gets a namespace's link events from now on."""
+        heard = self.directory / "links"
+        with heard.open("w") as output:
+            argv = [system.path_of("ip"), "-n", name, "monitor", "link"]
+            self.addCleanup(subprocess.Popen(argv, stdout=output).kill)
+
+        def is_listening():
+            ip(name, "link set lo up", "link set lo down")
+            return heard.read_text()
+
+        programs.eventually(is_listening, "ip monitor")
+        return heard
+
     def test_a_port_is_never_up_before_its_filter(self):
         self.stop_agent()
         broken = self.directory / "broken"
@@ -158,18 +173,12 @@ class EnforcementTest(host.HostTestCase):
         self.settle()
         broken.touch()
         system.run("ip", "netns", "add", "b2")
-        watcher = subprocess.Popen(
-            [system.path_of("ip"), "-n", "b2", "monitor", "link"],
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+        heard = self.watch_links("b2")
         self.assertIn(
             "nft refuses", self.cli("attach", "b2", "--netns", "b2", status=1).err
         )
-        watcher.terminate()
-        events = [
-            line for line in watcher.communicate()[0].splitlines() if "eth0" in line
-        ]
+        programs.eventually(lambda: re.search("Deleted.*eth0", heard.read_text()))
+        events = [line for line in heard.read_text().splitlines() if "eth0" in line]
         self.assertTrue(events)
         self.assertFalse([line for line in events if "LOWER_UP" in line])
 

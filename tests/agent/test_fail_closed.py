@@ -44,7 +44,7 @@ class FailClosedTest(host.HostTestCase):
         ip("outside", "route add 10.0.0.0/16 via 203.0.113.2")
         held = [Connection(self, "a1", "b1"), Connection(self, "a1", "outside")]
         self.stop_agent()
-        self.assertTrue(self.answers_names(10))
+        self.assertTrue(self.answers_names(host.PATIENCE_SECONDS))
         for damage in ("flush table bridge gbp", "delete table bridge gbp"):
             host.nft(self.router, damage)
             # The other table still judges what comes from outside.

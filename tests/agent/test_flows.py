@@ -217,7 +217,7 @@ class LearningTest(FlowsTestCase):
         cells = list(itertools.product(GROUPS, (*GROUPS, "outside"), PACKETS))
         wanted = used | {cell for cell in cells if cell[0] == cell[1] != "cache"}
         sent = {cell: self.probe(rng, *cell) for cell in cells}
-        outcomes = probes.send([sent[cell] for cell in wanted], 10)
+        outcomes = probes.send([sent[cell] for cell in wanted], host.PATIENCE_SECONDS)
         outcomes |= probes.send([sent[cell] for cell in sent.keys() - wanted], 0.5)
         self.assertEqual(
             wanted, {cell for cell in cells if outcomes[sent[cell]] != "blocked"}

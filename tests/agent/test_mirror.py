@@ -74,7 +74,7 @@ class MirrorTest(host.SandboxTestCase):
             return mirror.state == state
 
         with contextlib.suppress(AssertionError):
-            programs.eventually(agrees, seconds=5)
+            programs.eventually(agrees)
         self.assertEqual(state, mirror.state, command)
 
     def test_a_mac_that_moves_leaves_its_port_without_a_word(self):

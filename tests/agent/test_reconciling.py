@@ -142,7 +142,7 @@ class ReconcilingTest(host.HostTestCase):
             with system.inside(self.router):
                 system.run(*drift.split())
             with contextlib.suppress(AssertionError):
-                programs.eventually(lambda: self.state() == before, seconds=10)
+                programs.eventually(lambda: self.state() == before)
             # Only what differs, since the whole is too long to be shown.
             self.assertEqual(set(), before ^ self.state(), drift)
         with system.inside(self.router):

@@ -52,13 +52,13 @@ class Flow:
         test.addCleanup(self.server.close)
         self.peer = None
 
-    def seen_from(self, seconds=10):
+    def seen_from(self, seconds=host.PATIENCE_SECONDS):
         """The client's address as the server sees it, or None if nothing arrives."""
         peer = _carry(self.client, self.to, self.server, seconds)
         self.peer = peer or self.peer
         return peer and peer[0]
 
-    def is_answered(self, seconds=10):
+    def is_answered(self, seconds=host.PATIENCE_SECONDS):
         return bool(_carry(self.server, self.peer, self.client, seconds))
 
 

@@ -68,7 +68,7 @@ class SegmentsTest(host.HostTestCase):
         self.attach("b2")
         wire = self.raw("outside")
         wire.bind(("eth0", 0x0800))
-        wire.settimeout(10)
+        wire.settimeout(host.PATIENCE_SECONDS)
         with self.udp("b2", "10.0.1.3") as sender:
             sender.sendto(b"x", (OUTSIDE, 7))
         flows[0].seen_from()

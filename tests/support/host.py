@@ -18,6 +18,8 @@ from gbp_lite.core.agent_service import AgentService
 from gbp_lite.lab import probes, sandbox
 from tests.support import base, programs
 
+#: The bound on a wait for what should happen. Only a failing test waits that long.
+PATIENCE_SECONDS = 30
 OUTSIDE, OUTSIDE6 = "192.0.2.9", "2001:db8:9::9"
 POLICY = """
 external_segments:
@@ -90,11 +92,11 @@ class Connection:
         address = ADDRESSES[server][version]
         with probes.open_socket(netns(server), "tcp", address, port) as listener:
             listener.listen()
-            listener.settimeout(10)
+            listener.settimeout(PATIENCE_SECONDS)
             self._client = probes.open_socket(
                 netns(client), "tcp", ADDRESSES[client][version]
             )
-            self._client.settimeout(10)
+            self._client.settimeout(PATIENCE_SECONDS)
             self._client.connect((via or address, port))
             self._server, (self.seen_from, *_) = listener.accept()
         test.addCleanup(self._client.close)
@@ -117,7 +119,7 @@ class Connection:
                 yield False
 
     def works(self):
-        return all(self._carries(10))
+        return all(self._carries(PATIENCE_SECONDS))
 
     def is_cut(self):
         return not any(self._carries(0.4))
@@ -138,6 +140,8 @@ class Streams:
             senders = [test.udp(client, source) for _ in range(20)]
             listener = self._stack.enter_context(test.udp(server, destination, port))
             listener.setblocking(False)
+            # A busy kernel holds datagrams back, and then delivers them all at once.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
             senders = [self._stack.enter_context(sender) for sender in senders]
             self._pairs.append(
                 (itertools.cycle(senders), (destination, port), listener)
@@ -152,8 +156,10 @@ class Streams:
             for senders, destination, _ in self._pairs:
                 next(senders).sendto(b"x", destination)
             self._count()
-        time.sleep(0.1)
+
+    def _has_drained(self):
         self._count()
+        return all(count in (0, self.sent) for count in self.received)
 
     def _count(self):
         for index, (_, _, listener) in enumerate(self._pairs):
@@ -166,10 +172,18 @@ class Streams:
         return self
 
     def __exit__(self, *_):
-        self._stop.set()
-        self._thread.join()
-        self._stack.close()
-        assert self.sent > 100
+        with self._stack:
+            try:
+                programs.eventually(lambda: self.sent > 100, "a hundred datagrams")
+            finally:
+                self._stop.set()
+                self._thread.join()
+            # If any stay away, the caller's comparison of the counts says so.
+            with contextlib.suppress(AssertionError):
+                programs.eventually(self._has_drained)
+            # For any that should have been dropped, and were not.
+            time.sleep(0.1)
+            self._count()
 
 
 class SandboxTestCase(base.PluginTestCase):
@@ -333,7 +347,9 @@ class HostTestCase(SandboxTestCase):
 
     def assertPasses(self, *args, **kwargs):
         self.assertEqual(
-            "passed", self.outcome(*args, **kwargs, seconds=5), (args, kwargs)
+            "passed",
+            self.outcome(*args, **kwargs, seconds=PATIENCE_SECONDS),
+            (args, kwargs),
         )
 
     def assertBlocked(self, *args, **kwargs):
@@ -342,7 +358,7 @@ class HostTestCase(SandboxTestCase):
     @contextlib.contextmanager
     def udp(self, name, address, port=0):
         with probes.open_socket(netns(name), "udp", address, port) as made:
-            made.settimeout(10)
+            made.settimeout(PATIENCE_SECONDS)
             yield made
 
     def raw(self, name, interface="eth0"):
