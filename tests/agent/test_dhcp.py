@@ -87,7 +87,7 @@ class DhcpTest(host.HostTestCase):
         client = Client(self, name)
         client.next("bound")
         eventually(
-            lambda: name in [one["target"] for one in self.leases()],
+            lambda: name in [lease["target"] for lease in self.leases()],
             "the lease to be stored",
         )
         return client
@@ -151,7 +151,8 @@ class DhcpTest(host.HostTestCase):
         self.assertNotIn("del", self.calls.read_text())
         self.assertEqual("10.0.0.2", client.next("renew", after=signal.SIGUSR1)[0])
         self.assertEqual(
-            [("a1", "leased")], [(one["target"], one["state"]) for one in self.leases()]
+            [("a1", "leased")],
+            [(lease["target"], lease["state"]) for lease in self.leases()],
         )
         self.cli("delete", "target", "a1")
         eventually(lambda: not self.leases(), "the address to be freed")
@@ -244,7 +245,9 @@ class DhcpTest(host.HostTestCase):
             )
         self.set("target", "a1", "fixed_ips=10.0.0.77")
         self.assertEqual("10.0.0.77", client.next("bound", after=signal.SIGUSR1)[0])
-        eventually(lambda: [one["address"] for one in self.leases()] == ["10.0.0.77"])
+        eventually(
+            lambda: [lease["address"] for lease in self.leases()] == ["10.0.0.77"]
+        )
         self.assertEqual(pids, host.dnsmasqs())
         self.attach("a2", "--dhcp")
         host.ip("a2", "link set eth0 address 02:00:00:00:00:99")
@@ -364,7 +367,9 @@ class DhcpTest(host.HostTestCase):
             eventually(lambda: not spool.leases(self.files))
             self.assertEqual(address, client.next("renew", after=signal.SIGUSR1)[0])
         self.settle()
-        self.assertEqual(["a1", "b1"], sorted(one["target"] for one in self.leases()))
+        self.assertEqual(
+            ["a1", "b1"], sorted(lease["target"] for lease in self.leases())
+        )
         self.cli("delete", "target", "b1")
         eventually(lambda: "10.0.1.2" not in str(self.leases()))
 
@@ -488,15 +493,15 @@ class BridgeTest(base.TestCase):
         (self.directory / "spool").mkdir()
         listener = spool.Spool(self.directory)
         self.addCleanup(listener.close)
-        one, other = "02:00:00:00:00:01", "02:00:00:00:00:02"
+        first, other = "02:00:00:00:00:01", "02:00:00:00:00:02"
         for event, news, holder in (
-            (["add", one, "10.0.0.2", "name"], True, one),
-            (["old", one, "10.0.0.2"], False, one),
+            (["add", first, "10.0.0.2", "name"], True, first),
+            (["old", first, "10.0.0.2"], False, first),
             (["add", other, "10.0.0.2"], True, other),
-            (["del", one, "10.0.0.2"], False, other),
-            (["add", one, "../10.0.0.2"], False, other),
+            (["del", first, "10.0.0.2"], False, other),
+            (["add", first, "../10.0.0.2"], False, other),
             (["add", "$(id)", "10.0.0.2"], False, other),
-            (["tftp", one, "10.0.0.2"], False, other),
+            (["tftp", first, "10.0.0.2"], False, other),
             (["del"], False, other),
             (["del", other, "10.0.0.2"], True, None),
             (["del", other, "10.0.0.2"], False, None),

@@ -69,7 +69,10 @@ FAULTS = {
     ),
     "goes_by_subnets": (
         "rules.py",
-        ("target.ip_addresses", "[one.subnet.cidr for one in target.addresses]"),
+        (
+            "target.ip_addresses",
+            "[address.subnet.cidr for address in target.addresses]",
+        ),
         {"test_audit_mends_missed_updates": "it passes"},
     ),
     "ignores_address_ranges": (

@@ -54,7 +54,7 @@ l3extInstP instP-{name} l3extOut prefGrMemb=exclude
 l3extSubnet extsubnet-[{ip}] l3extInstP scope=import-security
 """
 CLASSES = {
-    name: (rn, parents.split(","), dict(one.split("=") for one in more))
+    name: (rn, parents.split(","), dict(setting.split("=") for setting in more))
     for name, rn, parents, *more in map(
         str.split, _MODEL.replace("\n+", "").strip().splitlines()
     )
@@ -121,7 +121,7 @@ def _merge(tree, parent, body):
     if status == "deleted":
         if name in _BORN_WITH.values() or dn == "uni/tn-common":
             raise Refusal(107, f"cannot delete {dn}")
-        for doomed in [one for one in tree if f"{one}/".startswith(f"{dn}/")]:
+        for doomed in [other for other in tree if f"{other}/".startswith(f"{dn}/")]:
             del tree[doomed]
         return dn
     if dn not in tree:

@@ -72,7 +72,10 @@ class MappingTest(ApicTestCase):
             self.assertEqual(1, len(self.apic.find("l3extOut")))
             self.assertEqual(
                 ["203.0.113.2/24"],
-                [one["addr"] for one in self.apic.find("l3extRsPathL3OutAtt").values()],
+                [
+                    path["addr"]
+                    for path in self.apic.find("l3extRsPathL3OutAtt").values()
+                ],
             )
             self.assertEqual(
                 ({}, 1),
@@ -106,9 +109,9 @@ class MappingTest(ApicTestCase):
         id = self.one("policy_rule_set", name="child")["id"]
         entries = {
             dn.split("/")[2].removeprefix(f"flt-{id}-"): tuple(
-                one[key] for key in ("prot", "sFromPort", "dToPort", "tcpRules")
+                entry[key] for key in ("prot", "sFromPort", "dToPort", "tcpRules")
             )
-            for dn, one in self.apic.find("vzEntry").items()
+            for dn, entry in self.apic.find("vzEntry").items()
             if id in dn
         }
         self.assertEqual(
@@ -117,8 +120,8 @@ class MappingTest(ApicTestCase):
         self.assertEqual(
             ["parent"],
             [
-                one["nameAlias"]
-                for dn, one in self.apic.find("vzBrCP").items()
+                contract["nameAlias"]
+                for dn, contract in self.apic.find("vzBrCP").items()
                 if "tn-common/" in dn
             ],
         )
@@ -200,7 +203,7 @@ class MappingTest(ApicTestCase):
         self.cli("audit", "--repair", status=1)
         self.assertEqual(
             ["enforced"] * 2,
-            [one["pcEnfPref"] for one in self.apic.find("fvCtx").values()],
+            [vrf["pcEnfPref"] for vrf in self.apic.find("fvCtx").values()],
         )
 
     def test_drift_is_mended_and_foreign_objects_stay(self):

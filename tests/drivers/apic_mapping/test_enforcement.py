@@ -113,7 +113,9 @@ class OracleTest(test_apic.ApicTestCase):
                     for end, other in (pair, pair[::-1])
                 )
                 passing = fabric.passing(source, destination, policies.PACKETS)
-                allowed = [one for one in policies.PACKETS if naive.passes(*pair, one)]
+                allowed = [
+                    packet for packet in policies.PACKETS if naive.passes(*pair, packet)
+                ]
                 # Without connections, any UDP may be a reply where all is allowed.
                 extra = {protocol for protocol, _ in set(passing) - set(allowed)}
                 self.assertLessEqual(extra, {"udp"}, (seed, pair))
