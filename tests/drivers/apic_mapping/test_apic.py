@@ -27,6 +27,8 @@ def options_for(apic, **more):
             "password": apic.PASSWORD,
             "segments": "default,side",
             "domains": "uni/phys-lab",
+            # The simulator shares a process with the test, and may be slow to answer.
+            "timeout": 60,
         }
         | more,
         "apic_segment_default": border
