@@ -62,6 +62,8 @@ class EnforcementTest(host.HostTestCase):
             self.apply(crowded)
             self.start_agent()
         self.assertIn("bring the filter up to date", self.deeds()[0][1])
+        # Rarely, the kernel judges a packet that meets a commit by the old chains and
+        # the new maps. An allowed one is lost if its pair moves between maps just then.
         self.assertEqual([streams.sent] * 4 + [0] * 4, streams.received)
 
     def test_port_53_is_open_just_where_why_says(self):
