@@ -125,25 +125,36 @@ def _unused_rule_sets(policy: Policy, parents: Collection[str]) -> Iterator[Note
 
 def _idle_rules(policy: Policy, rule_set_id: str, *, is_parent: bool) -> Iterator[str]:
     clauses = rules.clauses(policy, rule_set_id)
-    live = [clause for clause in clauses if not clause.fault]
+    # A parent's narrow rule still approves its classifier for the children.
+    live = [clause for clause in clauses if not (clause.fault or is_parent)]
+    wider = dict(_covered(live))
     for clause in clauses:
         if clause.fault == rules.SILENCED:
             parent = policy.rule_sets[clause.rule_set["parent_id"]]
             yield f"{clause} is silenced by the parent {label(parent)}"
         elif clause.fault == rules.NO_ALLOW:
             yield f"{clause} has no allow action, so it opens nothing"
-        # A parent's narrow rule still approves its classifier for the children.
-        elif not clause.fault and not is_parent:
-            others = (other for other in live if other is not clause)
-            if wider := next(
-                (other for other in others if _covers(other, clause)), None
+        elif cover := wider.get(clause.rule["id"]):
+            yield f"{clause} is covered by the wider rule {label(cover.rule)}"
+
+
+def _covered(clauses: list[Clause]) -> Iterator[tuple[str, Clause]]:
+    """Each needless rule's id, with what covers it. Of equals, the last stays."""
+
+    def widest_first(clause: Clause) -> tuple[int, int, bool]:
+        first, last = traffic.span(clause.traffic)
+        return first, -last, clause.classifier["direction"] != "bi"
+
+    # By direction, the clause that reaches furthest so far.
+    furthest: dict[str, Clause] = {}
+    last_first = reversed(clauses)
+    for clause in sorted(last_first, key=widest_first):
+        direction = clause.classifier["direction"]
+        for other in filter(None, map(furthest.get, ("bi", direction))):
+            if addresses.within(
+                traffic.span(clause.traffic), traffic.span(other.traffic)
             ):
-                live.remove(clause)
-                yield f"{clause} is covered by the wider rule {label(wider.rule)}"
-
-
-def _covers(wide: Clause, narrow: Clause) -> bool:
-    directions = ("bi", narrow.classifier["direction"])
-    return wide.classifier["direction"] in directions and not traffic.minus(
-        [narrow.traffic], [wide.traffic]
-    )
+                yield clause.rule["id"], other
+                break
+        else:
+            furthest[direction] = clause

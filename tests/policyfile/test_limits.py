@@ -5,7 +5,7 @@ import fnmatch
 from unittest import mock
 
 from gbp_lite import exceptions
-from gbp_lite.model import values
+from gbp_lite.model import traffic, values
 from gbp_lite.policyfile import limits, reader, tree
 from gbp_lite.policyfile.document import Mistakes, Name
 from tests.support import base
@@ -154,3 +154,12 @@ class RefusalTest(base.PluginTestCase):
         with counting(fnmatch, "fnmatchcase") as tried:
             self.refused(Mistakes, "'x'", self.plugin.apply, self.admin, policy)
         self.assertEqual(100, tried.call_count)
+
+    def test_check_does_not_compare_every_pair_of_rules(self):
+        allowed = [*ports(100), "tcp/5-6", "udp/5"]
+        with counting(traffic, "span") as spans:
+            out = self.cli(
+                "check", self.write({RULE_SETS: {"s": {"allow": allowed}}})
+            ).out
+        self.assertEqual(2, out.count("is covered by the wider rule 'tcp/5-6'"))
+        self.assertIn(spans.call_count, range(100, 1000))
