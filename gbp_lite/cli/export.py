@@ -11,6 +11,8 @@ from gbp_lite.cli.output import Json
 from gbp_lite.model.text import some
 
 _MOST_LOSSES = 12
+# YAML allows 1,024 characters on the line of the value.
+_LONGEST_KEY = 1000
 
 
 def export_command(args: argparse.Namespace) -> int:
@@ -54,6 +56,18 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_scalar(
             "tag:yaml.org,2002:str", data, None if data.isprintable() else '"'
         )
+
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        # PyYAML would let direction overrides and the like through as they are.
+        allowed = self.allow_unicode
+        self.allow_unicode = allowed and text.isprintable()
+        super().write_double_quoted(text, split)
+        self.allow_unicode = allowed
+
+    def check_simple_key(self) -> bool:
+        # PyYAML measures a key before escaping it, and a reader afterwards.
+        key = getattr(self.event, "value", "")
+        return len(ascii(key)) < _LONGEST_KEY and bool(super().check_simple_key())
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)
