@@ -71,6 +71,10 @@ _GROWING = (
 _REFUSED = (
     ("10,001 allow entries", lambda: json.dumps(_allow(10_001))),
     ("100,000 ranges", lambda: json.dumps(_ranges(100_000))),
+    (
+        "4 million allow entries",
+        lambda: json.dumps({_RULE_SETS: {"a": {"allow": ["x"] * 4_000_000}}}),
+    ),
     ("5.1 million values, YAML", lambda: "expect:\n" + "- x\n" * 5_100_000),
     ("5.1 million values, JSON", lambda: json.dumps({"expect": ["x"] * 5_100_000})),
     ("aliases of aliases", _aliases),

@@ -8,11 +8,11 @@ from gbp_lite import exceptions
 from gbp_lite.core.request import Actor
 from gbp_lite.core.service import Service
 from gbp_lite.model import kinds
-from gbp_lite.model.schema import AttributeMap, Kind, Resource
+from gbp_lite.model.schema import Access, AttributeMap, Kind, Resource
 from gbp_lite.model.text import quote
 from gbp_lite.policyfile import defaults, guardrails, part, selection
 from gbp_lite.policyfile.apply import SEGMENTS, UNORDERED, Application
-from gbp_lite.policyfile.document import Document, Entry, Mistake, substitute
+from gbp_lite.policyfile.document import Document, Entry, Mistake, file_key, substitute
 from gbp_lite.policyfile.extents import TrafficChanges
 from gbp_lite.policyfile.outcome import Diff
 from gbp_lite.policyfile.steps import Step
@@ -42,22 +42,32 @@ def diff(scratch: Service, actor: Actor, old: Document, new: Document) -> Diff:
             f"{quote(old.project)}"
         )
         warnings.add(Mistake(new.place, problem))
+    steps: list[Step] = []
+    for name, kind in kinds.KINDS.items():
+        declared = scratch.extensions.of(kind)
+        found = [*_steps(kind, declared, before.resources[name], after.resources[name])]
+        warnings.update(_not_in_place(declared, found, new))
+        steps += found
     return Diff(
         project_id=new.project if any(new) else old.project,
-        steps=[
-            step
-            for name, kind in kinds.KINDS.items()
-            for step in _steps(
-                kind,
-                scratch.extensions.of(kind),
-                before.resources[name],
-                after.resources[name],
-            )
-        ],
+        steps=steps,
         traffic=TrafficChanges.between(before.matrix, after.matrix),
         is_partial=before.is_partial or after.is_partial,
         warnings=sorted(warnings),
     )
+
+
+def _not_in_place(
+    declared: AttributeMap, steps: list[Step], new: Document
+) -> Iterator[Mistake]:
+    """Each file is sound, but the new one cannot be applied over the old."""
+    updatable = declared.settable(Access.UPDATE)
+    for step in steps:
+        for name in step.attributes:
+            if name not in updatable:
+                entry = new.entries[step.kind][step.name]
+                problem = f"{entry}: {file_key(name)} cannot be changed in place"
+                yield Mistake(entry.place, problem)
 
 
 def _build(scratch: Service, actor: Actor, document: Document) -> _State:

@@ -48,7 +48,7 @@ class DiffTest(base.TestCase):
             policy_target_groups={"db": {"provides": ["sql", "web"]}},
         )
         self.assertEqual(
-            """\
+            f"""\
 CHANGE   KIND       NAMES
 changed  L3 policy  default (ip pool)
 changed  group      db (provides)
@@ -60,6 +60,9 @@ group      db       provides   sql          sql, web
 + world -> db tcp/80 for 0.0.0.0/0 except 10.1.0.0/16
 - world -> web tcp/80 for 10.1.0.0/16
 + world -> web tcp/80 for 10.0.0.0/16
+
+{self.directory}/new.yaml:1: warning: \
+L3 policy 'default': ip_pool cannot be changed in place
 
 Project shop: 2 changed.
 """,

@@ -55,6 +55,17 @@ class SizeTest(base.TestCase):
         (mistake,) = reader.read([policy]).mistakes
         self.assertIn("cidrs: more than 10,000 entries", mistake.message)
 
+    @mock.patch.object(limits, "_HOPELESS_LIST", 3)
+    def test_a_list_far_over_its_limit_ends_the_reading(self):
+        for entry in ("x", "{a: [b, c]}", "*four"):
+            text = "a: &four [1, 2, 3, 4]\nkind: {name: {KEY: [ENTRIES]}}"
+            three, four = (
+                text.replace("ENTRIES", ", ".join([entry] * count)) for count in (3, 4)
+            )
+            tree.parse("file", three, [])
+            tree.parse("file", four.replace("KEY", "targets"), [])
+            self.refused(Mistakes, "file:2: a list has", tree.parse, "file", four, [])
+
     def test_an_end_has_a_greatest_length(self):
         for policy in (
             {RULE_SETS: {"s": {"provided_by": "*" * 513}}},
