@@ -32,7 +32,8 @@ def between(
     """What is needed comes first, and otherwise the latest."""
     if not uses:
         return {}
-    names = {id: it.name for id, it in matrix.parties_of(before, project_id).items()}
+    parties = matrix.parties_of(before, project_id)
+    names = {id: party.name for id, party in parties.items()}
     remaining = assemble(after)
     permits = {
         id: (Permits(topology), Permits(remaining.get(id, Topology(id))))

@@ -37,9 +37,16 @@ class Item(NamedTuple):
             return "consumer" if self.consumer_id else "provider"
         return "rule" if self.rule_id else "rule_set"
 
+    @property
+    def party_ids(self) -> list[str]:
+        """Its consumer and its provider, as far as it is narrowed to them."""
+        return [id for id in (self.consumer_id, self.provider_id) if id]
+
     def wholes(self) -> Iterator["Item"]:
         """Itself, and all that it is a part of."""
-        for parts in itertools.product(*({part, ""} for part in self[1:])):
+        for parts in itertools.product(
+            {self.rule_id, ""}, {self.consumer_id, ""}, {self.provider_id, ""}
+        ):
             yield Item(self.rule_set_id, *parts)
 
 
@@ -104,8 +111,8 @@ class Hits:
             if matches and clause.runs(to_provider=not grant.from_providers):
                 yield Item(grant.rule_set_id, clause.rule["id"], consumer, provider)
 
-    def _needs_no_rule(self, one: str, other: str) -> bool:
-        return one == other and self.policy.groups[one]["intra_ptg_allow"]
+    def _needs_no_rule(self, party_id: str, other_id: str) -> bool:
+        return party_id == other_id and self.policy.groups[party_id]["intra_ptg_allow"]
 
     def total(self, item: Item) -> Total | None:
         """None if it has never been used."""

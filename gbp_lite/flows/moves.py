@@ -44,5 +44,7 @@ def _of_changed_targets(store: Store, group_ids: Collection[str]) -> dict[str, s
     members, fields = {_GROUP_ID: list(group_ids)}, [_GROUP_ID, "revision_number"]
     targets = policies.find(store, "policy_target", members, fields)
     return {
-        id: it[_GROUP_ID] for id, it in targets.items() if it["revision_number"] > 1
+        id: target[_GROUP_ID]
+        for id, target in targets.items()
+        if target["revision_number"] > 1
     }

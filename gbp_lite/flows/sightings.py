@@ -110,7 +110,9 @@ class Sightings:
             for passed in self._passed[contract.grant.id]
             if passed.source in sources and passed.destination in destinations
         ]
-        is_in_doubt = any(it.use.is_needed and not it.use.traffic for it in found)
+        is_in_doubt = any(
+            passed.use.is_needed and not passed.use.traffic for passed in found
+        )
         ends = [node.id for node in (*sources, *destinations)]
         sightings = []
         for entry, rule_ids in contract.traffic.items():
@@ -145,7 +147,9 @@ class Denial:
     @property
     def sightings(self) -> list[Sighting]:
         """The most frequent first."""
-        ranked = sorted(self.totals.items(), key=lambda it: (-it[1].count, str(it[0])))
+        ranked = sorted(
+            self.totals.items(), key=lambda item: (-item[1].count, str(item[0]))
+        )
         return [Sighting(entry, self.mark, total) for entry, total in ranked]
 
 
@@ -165,5 +169,10 @@ def denials(chart: Chart, flows: Mapping[Flow, Total]) -> list[Denial]:
             totals[flow.traffic] = total + totals.get(flow.traffic)
     return sorted(
         found.values(),
-        key=lambda it: (-it.count, it.source.order, it.destination.order, it.mark),
+        key=lambda denial: (
+            -denial.count,
+            denial.source.order,
+            denial.destination.order,
+            denial.mark,
+        ),
     )

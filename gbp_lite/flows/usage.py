@@ -75,7 +75,7 @@ class Usage:
         text = f"rule set {label(self.policy.rule_sets[item.rule_set_id])}"
         if item.rule_id:
             text = f"rule {label(self.policy.rules[item.rule_id])} of {text}"
-        names = [self.parties[id].name for id in item[2:] if id]
+        names = [self.parties[id].name for id in item.party_ids]
         if item.kind == "pair":
             return f"{text} for {' -> '.join(names)}"
         return f"{names[0]} as {item.kind} of {text}" if names else text
@@ -91,7 +91,7 @@ class Usage:
 
     def _parties(self, item: Item) -> list[str]:
         consumers, providers = self.hits.users(item.rule_set_id)
-        return [id for id in item[2:] if id] or consumers + providers
+        return item.party_ids or consumers + providers
 
     def _l3_policy_ids(self, party_ids: Iterable[str]) -> set[str]:
         groups = self.policy.groups
@@ -136,7 +136,7 @@ class Usage:
         else:
             found = self.hits.idle_users(rule_set_id, since)
         for item in found:
-            is_ours = all(self.is_own(id) for id in item[2:] if id)
+            is_ours = all(map(self.is_own, item.party_ids))
             if is_ours and self.is_watched(item, since):
                 yield item
 

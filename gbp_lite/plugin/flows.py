@@ -29,6 +29,8 @@ SWITCHED_OFF = "the agent is not recording traffic, as [agent] record_flows is f
 # An idle agent stores its watch once a minute.
 _STALE_SECONDS = 150
 _VERDICT = values.Choice(*map(str, Fate))
+# The parts of a record's ends that each filter looks at. A loss has only a source.
+_EITHER_END, _SOURCE, _DESTINATION = slice(None), slice(1), slice(1, None)
 
 Json = dict[str, Any]
 
@@ -182,9 +184,9 @@ class _Choice:
         self._names = [
             (_Name(store, project_id, viewer, text), among)
             for text, among in (
-                (query.group, slice(None)),
-                (query.source, slice(1)),
-                (query.destination, slice(1, None)),
+                (query.group, _EITHER_END),
+                (query.source, _SOURCE),
+                (query.destination, _DESTINATION),
             )
             if text is not None
         ]
@@ -264,7 +266,8 @@ class _Page:
         found = policies.by_ids(
             self._store, kind, ids, ["name", "project_id", "shared"]
         )
-        return {it["id"]: it["name"] for it in self._viewer.visible(found.values())}
+        visible = self._viewer.visible(found.values())
+        return {resource["id"]: resource["name"] for resource in visible}
 
     def _end(self, end: Endpoint, owner: str) -> Json:
         may_see = self._viewer.may_see

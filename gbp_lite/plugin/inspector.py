@@ -1,6 +1,6 @@
 """What the console asks about a project, beyond the public questions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from gbp_lite.core import backends, names
@@ -14,7 +14,7 @@ from gbp_lite.model.flows import Fate
 from gbp_lite.model.schema import Resource
 from gbp_lite.plugin import arguments, flows, history, mentions, questions
 from gbp_lite.policyfile import audit_mode
-from gbp_lite.reach.chart import EXTERNAL_POLICY, GROUP, Chart, Node, Ref
+from gbp_lite.reach.chart import EXTERNAL_POLICY, GROUP, Chart, Contract, Node, Ref
 from gbp_lite.reach.guardrails.sides import Side, Sides
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import outside
@@ -130,10 +130,13 @@ class Inspector:
 
         def read(store: Store) -> list[Resource]:
             found = store.list("guardrail", {"project_id": [self._project_id]})
-            texts = {guardrail[end] for guardrail in found for end in ("from", "to")}
-            sides = Sides(store, self._project_id, texts)
-            about = {it for it in texts if _has(store, sides.of(it), kind, resource)}
-            return [it for it in found if about & {it["from"], it["to"]}]
+            sides = Sides(store, self._project_id, found).by_text
+            about = {text for text in sides if _has(store, sides[text], kind, resource)}
+            return [
+                guardrail
+                for guardrail in found
+                if about & {guardrail["from"], guardrail["to"]}
+            ]
 
         return self._service.read(read)
 
@@ -149,12 +152,18 @@ class Inspector:
             lambda store: flows.blindness(store, self._project_id)
         )
 
-    def record(self, chart: Chart, around: Collection[Node], seconds: float) -> Record:
-        """What bears on the contracts of some parties, from the last ``seconds``."""
+    def record(
+        self,
+        chart: Chart,
+        around: Collection[Node],
+        contracts: Iterable[Contract],
+        seconds: float,
+    ) -> Record:
+        """What bears on these contracts of some parties, from the last ``seconds``."""
         owners = {group["project_id"] for group in chart.policy.groups.values()}
         ids = {node.id for node in around if not node.is_outside}
         involved: set[str] = set()
-        for contract in chart.contracts(around):
+        for contract in contracts:
             involved.update(*contract.traffic.values())
             involved.update(contract.grant.sources, contract.grant.destinations)
 

@@ -123,27 +123,22 @@ def _gauge(name: str, meaning: str, value: float) -> Metric:
     return GaugeMetricFamily(f"gbp_lite_{name}", meaning, value)
 
 
-def _of_backends(found: list[backends.Backend]) -> Iterator[Metric]:
-    for name, meaning, numbers in (
-        ("up", "Whether it is alive.", [it.alive for it in found]),
-        (
-            "caught_up",
-            "Whether it enforces what is stored.",
-            [it.caught_up for it in found],
-        ),
-        (
-            "lag_changes",
-            "Changes that it has yet to take.",
-            [it.backlog for it in found],
-        ),
-        ("errors", "Problems that `status` lists.", [len(it.errors) for it in found]),
-    ):
-        gauge = GaugeMetricFamily(
+def _of_backends(found: list[backends.Backend]) -> list[Metric]:
+    def family(name: str, meaning: str) -> GaugeMetricFamily:
+        return GaugeMetricFamily(
             f"gbp_lite_backend_{name}", meaning, labels=["backend"]
         )
-        for backend, value in zip(found, numbers, strict=True):
-            gauge.add_metric([backend.name], value)
-        yield gauge
+
+    up = family("up", "Whether it is alive.")
+    caught_up = family("caught_up", "Whether it enforces what is stored.")
+    lag = family("lag_changes", "Changes that it has yet to take.")
+    errors = family("errors", "Problems that `status` lists.")
+    for backend in found:
+        up.add_metric([backend.name], backend.alive)
+        caught_up.add_metric([backend.name], backend.caught_up)
+        lag.add_metric([backend.name], backend.backlog)
+        errors.add_metric([backend.name], len(backend.errors))
+    return [up, caught_up, lag, errors]
 
 
 def _of_pools(store: Store) -> Metric:

@@ -19,12 +19,14 @@ def status(service: Service) -> dict[str, Any]:
 
     def read(store: Store) -> dict[str, Any]:
         found = backends.survey(store, service.delivery.drivers)
-        warnings = _warnings(service, store)
-        return {
+        answer = {
             "revision": store.transaction.revision,
             "caught_up": all(backend.caught_up for backend in found),
             "backends": list(map(_as_json, found)),
-        } | ({"warnings": warnings} if warnings else {})
+        }
+        if warnings := _warnings(service, store):
+            answer["warnings"] = warnings
+        return answer
 
     return service.read(read)
 
@@ -33,16 +35,18 @@ def _warnings(service: Service, store: Store) -> list[str]:
     audited = collections.defaultdict(list)
     for group in audit_mode.groups(store, None):
         audited[group["project_id"]].append(group)
+    if not audited:
+        return []
     lines = [
         f"in project {quote(project_id)}, {audit_mode.warning(groups)}"
         for project_id, groups in audited.items()
     ]
-    if audited and agents.is_blind(store.transaction):
+    if agents.is_blind(store.transaction):
         lines.append(flows.SWITCHED_OFF)
     return lines + [
         f"driver {driver.name!r} has no audit mode, and still denies that traffic"
         for driver in service.chain.drivers
-        if audited and Cause.AUDIT in driver.instance.unsupported_grants
+        if Cause.AUDIT in driver.instance.unsupported_grants
     ]
 
 

@@ -124,14 +124,12 @@ def summarised(
 
 def _summaries(sides: set[Parties]) -> dict[Parties, str]:
     """Where two different sides have the same count, each also names its first."""
-    counts = {side: _summary(side) for side in sides}
-    uses = collections.Counter(counts.values())
-    return {
-        side: f"{count} ({side[0].name}, ...)"
-        if uses[count] > 1 and side[1:]
-        else count
-        for side, count in counts.items()
-    }
+    summaries = {side: _summary(side) for side in sides}
+    uses = collections.Counter(summaries.values())
+    for side in sides:
+        if len(side) > 1 and uses[summaries[side]] > 1:
+            summaries[side] += f" ({side[0].name}, ...)"
+    return summaries
 
 
 def _summary(parties: Parties) -> str:

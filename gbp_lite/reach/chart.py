@@ -16,6 +16,7 @@ from gbp_lite.model.traffic import Traffic
 from gbp_lite.reach import matrix, names, ranges, visibility
 from gbp_lite.reach.access import Access
 from gbp_lite.reach.blocks import Party
+from gbp_lite.reach.prefixes import PREFIXES
 from gbp_lite.topology import Cause, Grant, Topology, outside, rules
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
 from gbp_lite.topology.topology import assemble
@@ -24,9 +25,6 @@ GROUP = kinds.POLICY_TARGET_GROUP.name
 EXTERNAL_POLICY = kinds.EXTERNAL_POLICY.name
 RULE_SET = kinds.POLICY_RULE_SET.name
 TARGET = kinds.POLICY_TARGET.name
-
-#: The kinds that can be an end of a connection.
-PREFIXES = {GROUP: "group", TARGET: "target", EXTERNAL_POLICY: "external"}
 
 _DIGITS = re.compile(r"([0-9]+)")
 
@@ -48,7 +46,7 @@ class Ref:
     @property
     def prefixed(self) -> str:
         """The name of a party or a target as an end, such as ``group:web``."""
-        return f"{PREFIXES[self.kind]}:{self.name}"
+        return PREFIXES[kinds.KINDS[self.kind]] + self.name
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -158,13 +156,11 @@ class Chart:
 
         A private one is listed only if that joins it to the project.
         """
+        met: set[Node] = set()
         has_private = not all(node.id for node in self.nodes.values())
-        met = {
-            node
-            for contract in (self.contracts(self.own) if has_private else ())
-            if contract.rule_set.id == rule_set_id
-            for node in contract.sources | contract.destinations
-        }
+        if has_private:
+            for contract in self.contracts(self.own, rule_set_id):
+                met |= contract.sources | contract.destinations
         consumers, providers = (
             [
                 node
@@ -221,8 +217,13 @@ class Chart:
 
     # Contracts
 
-    def contracts(self, around: Collection[Node]) -> list[Contract]:
-        """Those with any of these parties on a side, by the name of the rule set."""
+    def contracts(
+        self, around: Collection[Node], rule_set_id: str | None = None
+    ) -> list[Contract]:
+        """Those with any of these parties on a side, by the name of the rule set.
+
+        :param rule_set_id: only that rule set's.
+        """
         ids = {node.id for node in around}
         found = [
             contract
@@ -232,6 +233,7 @@ class Chart:
                 ids.isdisjoint(grant.sources) and ids.isdisjoint(grant.destinations)
             )
             for contract in self._contracts(grant, topology.id, is_by_name)
+            if rule_set_id in (None, contract.rule_set.id)
         ]
         return sorted(found, key=lambda contract: contract.rule_set.name)
 
@@ -321,7 +323,9 @@ class Chart:
             Passage(nodes[source], nodes[destination], access)
             for source, destination, access in part.pairs()
         ]
-        return sorted(found, key=lambda it: (it.source.order, it.destination.order))
+        return sorted(
+            found, key=lambda passage: (passage.source.order, passage.destination.order)
+        )
 
     def reached(self, sources: Collection[Node]) -> set[Node]:
         """Those to which any of these may open something."""

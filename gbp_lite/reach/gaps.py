@@ -94,8 +94,10 @@ class Gaps:
 
         :param would_allow: name only those with the right rule sets, and say so.
         """
+        if not spans:
+            return []
         standing = "has a rule set for this" if would_allow else "is on that segment"
-        externals = self.policy.external_policies.values() if spans else ()
+        externals = self.policy.external_policies.values()
         lines = (
             f"external policy {label(external)} {standing}, but {cause}"
             for external in sorted(externals, key=label)

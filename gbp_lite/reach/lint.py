@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator
 
 from gbp_lite.model import addresses, kinds, traffic
 from gbp_lite.reach import blocks, ranges
+from gbp_lite.reach.access import Access, together
 from gbp_lite.reach.blocks import Block
-from gbp_lite.reach.matrix import Access, Matrix, together
+from gbp_lite.reach.matrix import Matrix
 from gbp_lite.topology import rules
 from gbp_lite.topology.policy import CONSUMED, PROVIDED, Policy
 from gbp_lite.topology.rules import Clause, label

@@ -10,11 +10,12 @@ from gbp_lite.model import addresses, kinds, traffic
 from gbp_lite.reach import blocks, closed, visibility
 from gbp_lite.reach.access import Access, ByName, Overlaps, together
 from gbp_lite.reach.blocks import Block, Party
+from gbp_lite.reach.prefixes import PREFIXES
 from gbp_lite.topology import Cause, DomainGrant, Grant, Topology, rules
 from gbp_lite.topology.policy import Policy
 from gbp_lite.topology.topology import assemble
 
-__all__ = ["Access", "Matrix", "together"]
+__all__ = ["Access", "Matrix"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,7 +101,9 @@ class Matrix:
         )
         for block in self.between():
             if openers := [party for party in block.sources if party in sources]:
-                answerers = (it for it in block.destinations if it in destinations)
+                answerers = (
+                    party for party in block.destinations if party in destinations
+                )
                 found += blocks.block(openers, answerers, block.fact)
         return dataclasses.replace(self, blocks=found)
 
@@ -168,8 +171,10 @@ def parties_of(policy: Policy, project_id: str) -> dict[str, Party]:
         if not party.name or uses[party] > 1:
             return Party(id, party.is_outside)
         if uses[Party(party.name, not party.is_outside)]:
-            prefix = "external" if party.is_outside else "group"
-            return Party(f"{prefix}:{party.name}", party.is_outside)
+            kind = (
+                kinds.EXTERNAL_POLICY if party.is_outside else kinds.POLICY_TARGET_GROUP
+            )
+            return Party(PREFIXES[kind] + party.name, party.is_outside)
         return party
 
     return {id: unambiguous(id, party) for id, party in plain.items()}

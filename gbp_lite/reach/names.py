@@ -132,11 +132,8 @@ class Outbound:
 
     def _chances(self) -> Iterator[str]:
         """Where a name could open what no range does."""
-        near, far, topology = (
-            self.crossing.near,
-            self.crossing.far,
-            self._scene.topology,
-        )
+        near, far = self.crossing.near, self.crossing.far
+        topology = self._scene.topology
         spans = far.spans
         if far.external_policy_id:
             spans = list(map(addresses.span, topology.cidrs_of(far.external_policy_id)))

@@ -148,8 +148,9 @@ class Survey:
         def pair(id: str) -> _Pair:
             return (far, _named(policy, id)) if inbound else (_named(policy, id), far)
 
-        peculiar = set() if inbound else self._by_gateway(policy, topologies, far)
+        peculiar: set[str] = set()
         if not inbound:
+            peculiar |= self._by_gateway(policy, topologies, far)
             peculiar |= {
                 id
                 for topology in topologies

@@ -67,13 +67,12 @@ class _Question:
     without: Collection[Cause]
 
     def answer(self, source: End, destination: End) -> Answer:
-        both = (source, destination)
-        for end in both:
+        for end in (source, destination):
             if problem := self._cut_off(end):
                 return Answer.denied(problem)
         if {source.ip_version, destination.ip_version} == {4, 6}:
             return Answer.denied("one address is IPv4 and the other IPv6")
-        for end, other in (both, both[::-1]):
+        for end, other in ((source, destination), (destination, source)):
             if problem := self._lacks_version(end, other.ip_version):
                 return Answer.denied(problem)
         if source.group_id and destination.group_id:
@@ -212,7 +211,8 @@ class _Question:
             entry for answer in arriving for entry in answer.passing
         )
         if not traffic.common(leaving.passing, admitted):
-            out, back = (", ".join(map(str, it)) for it in (leaving.passing, admitted))
+            out = ", ".join(map(str, leaving.passing))
+            back = ", ".join(map(str, admitted))
             return Answer.denied(f"only {out} may leave, and only {back} may arrive")
         answers = (leaving, *arriving)
         reasons = [line for answer in answers for line in answer.reasons]

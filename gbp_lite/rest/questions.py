@@ -1,5 +1,6 @@
 """The routes that ask about a project's policy and traffic, and ``status``."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,13 +22,13 @@ def _parameters(
     call: Call, required: Sequence[str] = (), optional: Sequence[str] = ()
 ) -> tuple[RequestContext, dict[str, str]]:
     """The caller in the project that it asks about, and the other values."""
-    query, optional = call.query(), ("project_id", *optional)
-    names = ("project_id", *required, *optional[1:])
+    query = call.query()
+    names = ("project_id", *required, *optional)
     is_repeated = any(len(given) > 1 for given in query.values())
     if is_repeated or not set(required) <= query.keys() <= set(names):
         raise exceptions.HTTPBadRequest(
             f"the parameters are {', '.join(names)}, each once; "
-            f"{', '.join(optional)} {'are' if optional[1:] else 'is'} optional"
+            f"{', '.join(('project_id', *optional))} {'are' if optional else 'is'} optional"
         )
     values = {name: given for name, (given,) in query.items()}
     project_id = values.pop("project_id", call.identity.project_id)
@@ -57,12 +58,7 @@ def history(call: Call) -> dict[str, Any]:
     context, values = _parameters(call, optional=OF_HISTORY)
     most = call.api.plugin.conf.api.max_page_size
     limit = values.get("limit", "50")
-    if not (
-        limit.isascii()
-        and limit.isdigit()
-        and len(limit) < 9
-        and 0 < int(limit) <= most
-    ):
+    if not (re.fullmatch("[0-9]{1,8}", limit) and 0 < int(limit) <= most):
         raise exceptions.HTTPBadRequest(f"limit: expected a number from 1 to {most:,}")
     logged = call.api.plugin.history(
         context, kind=values.get("kind"), name=values.get("name"), limit=int(limit)

@@ -99,25 +99,37 @@ class Drawing:
     @property
     def ends(self) -> list[End]:
         """All its boxes."""
-        met = (end for it in self.arrows for end in (it.source, it.destination))
+        met = (
+            end for arrow in self.arrows for end in (arrow.source, arrow.destination)
+        )
         return list(dict.fromkeys([*self.subjects, *met]))
 
     @property
     def idle_seconds(self) -> list[float]:
         """For how long each unused rule has been watched, the shortest first."""
         every = (sighting for arrow in self.arrows for sighting in arrow.sightings)
-        return sorted(it.watched_seconds for it in every if it.mark is Mark.UNUSED)
+        return sorted(
+            sighting.watched_seconds
+            for sighting in every
+            if sighting.mark is Mark.UNUSED
+        )
 
     def bundled_for(self, node: Node) -> list[str]:
         """The rule sets that join a party, but whose arrows do not touch its box."""
         bundles = (end for end in self.ends if isinstance(end, Bundle))
-        return sorted({it.rule_set.name for it in bundles if node in it.members})
+        return sorted(
+            {bundle.rule_set.name for bundle in bundles if node in bundle.members}
+        )
 
     def add_contracts(self, contracts: Iterable[Contract], seen: Sightings) -> None:
         """Add an arrow for each pair of ends that these join."""
-        wanted = [(pair, it) for it in contracts for pair in self._pairs(it)]
+        wanted = [
+            (pair, contract) for contract in contracts for pair in self._pairs(contract)
+        ]
         # The widest come first, as whoever may reach everybody must not look idle.
-        wanted.sort(key=lambda entry: -math.prod(len(_members(it)) for it in entry[0]))
+        wanted.sort(
+            key=lambda entry: -math.prod(len(_members(end)) for end in entry[0])
+        )
         missed = set()
         for pair, contract in wanted:
             if pair not in self._allowed and len(self._allowed) >= MOST_ARROWS:
@@ -126,7 +138,7 @@ class Drawing:
             arrow = self._allowed.setdefault(pair, Arrow(*pair))
             found = seen.of(contract, *map(_members, pair))
             arrow.sightings = Sighting.merged([*arrow.sightings, *found])
-            if contract.rule_set.name not in (it.name for it in arrow.rule_sets):
+            if contract.rule_set.name not in (ref.name for ref in arrow.rule_sets):
                 arrow.rule_sets.append(contract.rule_set)
         for pair in missed:
             self._leave_out(*pair)
@@ -155,7 +167,7 @@ class Drawing:
             (contract.sources & chosen, destinations),
             (contract.sources - chosen, destinations & chosen),
         ):
-            yield from ((it, it) for it in _closed(sources & reached))
+            yield from ((node, node) for node in _closed(sources & reached))
             if len(sources) == 1:
                 reached -= sources
             elif len(reached) == 1:

@@ -79,7 +79,9 @@ def arrange(boxes: Sequence[Size], edges: Sequence[Edge]) -> Layout:
     """From left to right, unless that is too wide for a window."""
     with _LOCK:
         ranks = _ranks(boxes, edges)
-        backwards = {it for it in edges if ranks[it.source] > ranks[it.destination]}
+        backwards = {
+            edge for edge in edges if ranks[edge.source] > ranks[edge.destination]
+        }
         return _arrange(boxes, edges, backwards, _goes_across(boxes, edges, ranks))
 
 
@@ -126,9 +128,9 @@ def _in_rows(boxes: Sequence[Size], edges: Sequence[Edge]) -> Iterator[str]:
     """Boxes without any arrow would otherwise make one long column."""
     joined = {end for edge in edges for end in (edge.source, edge.destination)}
     lone = [at for at in range(len(boxes)) if at not in joined]
-    for count, (one, following) in enumerate(itertools.pairwise(lone), 1):
+    for count, (at, following) in enumerate(itertools.pairwise(lone), 1):
         if count % _LONE_IN_A_ROW:
-            yield f"{one} -> {following} [style=invis, minlen=2]"
+            yield f"{at} -> {following} [style=invis, minlen=2]"
 
 
 def _arrange(
@@ -162,7 +164,9 @@ def _arrange(
     def curve(tail: int, head: int, is_backwards: bool) -> str:
         placed = graph.get_edge(*((head, tail) if is_backwards else (tail, head)))
         # The tip of the arrow's head is marked with a letter.
-        points = [point(it) for it in placed.attr["pos"].split() if not it[0].isalpha()]
+        points = [
+            point(word) for word in placed.attr["pos"].split() if not word[0].isalpha()
+        ]
         if is_backwards:
             points.reverse()
         start, *controls = (f"{x},{y}" for x, y in points)

@@ -41,7 +41,8 @@ class Backend(testing.RecordingDriver):
 
     def state(self, **options):
         return order.replay(
-            [(one.operation, one.kind, one.current) for one in self.calls], **options
+            [(call.operation, call.kind, call.current) for call in self.calls],
+            **options,
         )
 
 
@@ -62,7 +63,11 @@ class DeliveryTest(base.EveryDatabase):
             (backend or self.backend).state(supersedes=True),
         )
         self.assertLessEqual(
-            {one["status"] for found in self.everything().values() for one in found},
+            {
+                resource["status"]
+                for found in self.everything().values()
+                for resource in found
+            },
             {"ACTIVE"},
         )
 
@@ -101,7 +106,7 @@ class DeliveryTest(base.EveryDatabase):
         self.assertEqual("ERROR", updated["status"])
         self.assertIn("boom", updated["status_details"])
         self.assertEqual(
-            ["BUILD", "ACTIVE"], [self.target(one)["status"] for one in (bad, good)]
+            ["BUILD", "ACTIVE"], [self.target(group)["status"] for group in (bad, good)]
         )
         self.assertFalse(self.plugin.sync())
         self.assertIn("2 changes not delivered", self.plugin.audit()[0])
@@ -138,7 +143,7 @@ class DeliveryTest(base.EveryDatabase):
         seen = []
 
         def trouble(context):
-            seen.append([one["name"] for one in context.superseded])
+            seen.append([resource["name"] for resource in context.superseded])
             if context.operation != "delete" or seen.count(["", "x"]) < 2:
                 raise OSError("boom")
 
@@ -170,8 +175,8 @@ class DeliveryTest(base.EveryDatabase):
                 self.update(
                     "policy_rule_set", child, child_policy_rule_sets=[parent["id"]]
                 )
-            for one in (child, parent):
-                self.delete("policy_rule_set", one)
+            for rule_set in (child, parent):
+                self.delete("policy_rule_set", rule_set)
             self.backend.recover()
             self.assertTrue(self.plugin.sync())
             if not swapped:
@@ -213,10 +218,10 @@ class DeliveryTest(base.EveryDatabase):
 
             def flush(self, context):
                 batch, self.batch = self.batch, []
-                if self.poisoned and any(one.current["name"] == "5" for one in batch):
+                if self.poisoned and any(call.current["name"] == "5" for call in batch):
                     raise ValueError("poison")
-                for one in batch:
-                    Backend.postcommit(self, one)
+                for call in batch:
+                    Backend.postcommit(self, call)
 
         self.start({"backend": Batching})
         with self.plugin.transaction(self.admin):
@@ -294,7 +299,10 @@ class DeliveryTest(base.EveryDatabase):
         self.assertInStep()
         self.assertEqual(
             [("", 1), ("seen", 2)],
-            [(one.current["description"], one.revision) for one in self.backend.calls],
+            [
+                (call.current["description"], call.revision)
+                for call in self.backend.calls
+            ],
         )
 
     def test_a_late_driver_first_gets_creates_in_dependency_order(self):
@@ -310,8 +318,8 @@ class DeliveryTest(base.EveryDatabase):
             existing,
             sum(
                 1
-                for one in self.backend.calls
-                if not one.requested and one.operation == "create"
+                for call in self.backend.calls
+                if not call.requested and call.operation == "create"
             ),
         )
         self.assertEqual(order.stored(self.everything()), self.backend.state())

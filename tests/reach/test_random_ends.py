@@ -114,9 +114,9 @@ def verdict(naive, group_of, ends, packet):
     """None if the ends make no pair."""
     named = [group_of.get(end, end) for end in ends]
     passes = {
-        naive.passes(*pair, one)
+        naive.passes(*pair, probe)
         for pair in naive.pairs(*named)
-        for one in ([packet] if packet else policies.PACKETS)
+        for probe in ([packet] if packet else policies.PACKETS)
     }
     # An external policy is truly cut off from a group for which it has no address.
     for near, far in itertools.permutations(named):

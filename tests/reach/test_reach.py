@@ -38,12 +38,12 @@ class RandomPolicyTest(base.PluginTestCase):
             self.assertNameService(naive, source, rng.choice(policies.NAME_SERVICE))
 
     def assertMatrix(self, naive):
-        cells = {(one["from"], one["to"]): one for one in self.plugin.matrix(ASKER)}
+        cells = {(cell["from"], cell["to"]): cell for cell in self.plugin.matrix(ASKER)}
         closed = [
             name for name in naive.groups if "intra_ptg_allow" in naive.groups[name]
         ]
         self.assertEqual(
-            closed, [one["to"] for one in cells.values() if "closed" in one]
+            closed, [cell["to"] for cell in cells.values() if "closed" in cell]
         )
         everyone = [*naive.groups, *naive.externals]
         for ends in (
@@ -81,9 +81,9 @@ class RandomPolicyTest(base.PluginTestCase):
     def assertVerdict(self, naive, ends, packet):
         question = (*ends, policies.entry(packet) if packet else "any")
         passes = {
-            naive.passes(*pair, one)
+            naive.passes(*pair, probe)
             for pair in naive.pairs(*ends)
-            for one in ([packet] if packet else policies.PACKETS)
+            for probe in ([packet] if packet else policies.PACKETS)
         }
         try:
             answer = self.plugin.why(ASKER, *question)
@@ -200,8 +200,8 @@ class FieldCasesTest(base.PluginTestCase):
 
     def allowed(self):
         return {
-            (one["from"], one["to"]): one["allow"]
-            for one in self.cli("matrix", "-f", "json").json
+            (cell["from"], cell["to"]): cell["allow"]
+            for cell in self.cli("matrix", "-f", "json").json
         }
 
     def test_a_parent_narrows_its_child_in_every_order(self):
@@ -258,7 +258,7 @@ class FieldCasesTest(base.PluginTestCase):
         reach = Reach.of(self.service, self.one("l3_policy")["id"])
         self.assertEqual(
             [(client["id"], server["id"], (Traffic("tcp", (80, 80)),))],
-            [tuple(vars(one).values()) for one in reach.flows],
+            [tuple(vars(flow).values()) for flow in reach.flows],
         )
         self.assertEqual(
             ["0.0.0.0/5", "8.0.0.0/7", "11.0.0.0/8"],

@@ -160,7 +160,7 @@ class WhyTest(base.PluginTestCase):
         self.cli("set", "external_policy", "world", "name=client")
         self.apply("project: p\npolicy_target_groups: {g: }")
         cells = self.cli("matrix", "--project", "default", "-f", "json").json
-        pairs = [(one["from"], one["to"]) for one in cells]
+        pairs = [(cell["from"], cell["to"]) for cell in cells]
         self.assertIn(("group:client", "external:client"), pairs)
         self.cli("why", "default/server", "default/server-1", "any", "--project", "p")
 

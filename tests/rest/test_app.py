@@ -90,14 +90,14 @@ class AccessTest(ApiTestCase):
             "X-Roles": "admin",
             "X-Identity-Status": "Confirmed",
         }
-        for route in (one for one in routes.ROUTES if one.needs_token):
+        for route in (route for route in routes.ROUTES if route.needs_token):
             plural = route.path.partition("/{id}")[0].rpartition("/")[2]
             id = by_plural[plural][0]["id"] if plural in by_plural else "router"
             path = route.path.format(id=id, tag="t")
             self.ask(None, route.method, path, 401, forged)
             if plural not in by_plural:
                 continue
-            kind = next(one for one in kinds.KINDS.values() if one.plural == plural)
+            kind = next(kind for kind in kinds.KINDS.values() if kind.plural == plural)
             sent = {"tags": []} if "/tags" in path else {kind.name: {}}
             body = {"json": sent} if route.method in ("POST", "PUT") else {}
             read = 404 if "{tag}" in route.path else 200
@@ -153,10 +153,10 @@ class AccessTest(ApiTestCase):
             "web}}\nexternal_policies: {world: {consumes: web}}"
         )
         private = {
-            one["id"]
+            resource["id"]
             for found in self.everything().values()
-            for one in found
-            if one["project_id"] == "secretcorp"
+            for resource in found
+            if resource["project_id"] == "secretcorp"
         }
 
         def why(status, source, destination, traffic, who="otto", **more):
@@ -176,7 +176,9 @@ class AccessTest(ApiTestCase):
             self.ask("otto", "GET", f"{POLICY}/matrix", 200),
             why(404, "mine", "secrt-group", "any"),
         ]
-        self.assertEqual([True, False], [one["why"]["allowed"] for one in answers[:2]])
+        self.assertEqual(
+            [True, False], [answer["why"]["allowed"] for answer in answers[:2]]
+        )
         self.assertIn(
             {"from": "(private)", "to": "mine", "allow": ["tcp/80"]},
             answers[2]["matrix"],
@@ -237,8 +239,8 @@ class AccessTest(ApiTestCase):
         self.assertEqual(
             [429, 201, 201],
             [
-                one.status_code
-                for one in (
+                answer.status_code
+                for answer in (
                     self.log_in("mia"),
                     self.log_in("rita"),
                     self.log_in("mia", remote_addr="127.0.0.2"),
@@ -255,7 +257,7 @@ class AccessTest(ApiTestCase):
             ):
                 tries = [pool.submit(self.log_in, "mia", *given) for _ in range(8)]
                 self.assertCountEqual(
-                    expected, [one.result().status_code for one in tries]
+                    expected, [attempt.result().status_code for attempt in tries]
                 )
 
     def test_noauth_is_for_loopback_only(self):
@@ -483,11 +485,11 @@ class WireTest(ApiTestCase):
         def page(query):
             found = self.ask("mia", "GET", "/v2.0/routers", 200, query_string=query)
             links = {
-                one["rel"]: one["href"].partition("?")[2]
-                for one in found.get("routers_links", [])
+                link["rel"]: link["href"].partition("?")[2]
+                for link in found.get("routers_links", [])
             }
             return "".join(
-                name for one in found["routers"] for name in one.values()
+                name for router in found["routers"] for name in router.values()
             ), links
 
         first, links = page(

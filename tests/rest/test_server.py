@@ -86,7 +86,7 @@ class ClientsTest(ServerTestCase):
         for shown in self.gbp(
             served, [f"{noun}-list -f json -P 1" for noun in CREATES]
         ):
-            self.assertEqual(["x"], [one["name"] for one in json.loads(shown)])
+            self.assertEqual(["x"], [row["name"] for row in json.loads(shown)])
         self.assertIn(
             "in use by L2 policy 'x'",
             served.run("gbp", "l3policy-delete", "x", status=1),

@@ -93,7 +93,11 @@ class Oracle:
             if target["name"] == text or target["policy_target_group_id"] in groups
         ]
         found = [(id, id) for id in groups]
-        found += [(one["id"], None) for one in self.externals if one["name"] == text]
+        found += [
+            (external["id"], None)
+            for external in self.externals
+            if external["name"] == text
+        ]
         for target in targets:
             group_id = target["policy_target_group_id"]
             if group_id not in groups:
@@ -129,7 +133,9 @@ class Machine(stateful.RuleBasedStateMachine):
         test.plugin.apply(test.admin, _START)
 
     def all_ids(self, kind):
-        return [one["id"] for one in self.test.service.list(kind, None, ["id"])]
+        return [
+            resource["id"] for resource in self.test.service.list(kind, None, ["id"])
+        ]
 
     def ids(self, rng, kind, most):
         found = self.all_ids(kind)
@@ -144,11 +150,11 @@ class Machine(stateful.RuleBasedStateMachine):
         def some(values):
             return rng.sample(values, rng.randint(0, 2))
 
-        def one(kind):
+        def any_id(kind):
             return rng.choice(self.all_ids(kind) or [None])
 
         contracts = self.contracts(rng)
-        segments = rng.choice([[], *[[one("external_segment")]] * 3])
+        segments = rng.choice([[], *[[any_id("external_segment")]] * 3])
         routes = some(["0.0.0.0/0", "192.0.2.0/24", "198.51.100.0/24"])
         servers = some(["10.0.0.2", "10.0.1.2", "10.0.1.3", "192.0.2.9"])
         return {
@@ -158,11 +164,11 @@ class Machine(stateful.RuleBasedStateMachine):
                 "tags": some(["x", "y"]),
                 "intra_ptg_allow": rng.random() < 0.5,
                 "enforcement": "audit" if rng.random() < 0.3 else "enforce",
-                "network_service_policy_id": one("network_service_policy"),
+                "network_service_policy_id": any_id("network_service_policy"),
             },
             TARGET: {
                 "name": rng.choice(["t1", "t2", "t3"]),
-                "policy_target_group_id": one(GROUP),
+                "policy_target_group_id": any_id(GROUP),
             },
             "external_policy": contracts
             | {
@@ -182,7 +188,7 @@ class Machine(stateful.RuleBasedStateMachine):
             },
             "policy_rule": {
                 "enabled": rng.random() < 0.6,
-                "policy_classifier_id": one("policy_classifier"),
+                "policy_classifier_id": any_id("policy_classifier"),
             },
             RULE_SET: {
                 "policy_rules": self.ids(rng, "policy_rule", 2),

@@ -58,11 +58,13 @@ class Workers(base.PluginTestCase):
                     else id in stored or id in deleting
                 )
         addresses = [
-            (one["subnet_id"], one["ip_address"])
+            (fixed["subnet_id"], fixed["ip_address"])
             for port in everything.get("port", [])
-            for one in port["fixed_ips"]
+            for fixed in port["fixed_ips"]
         ]
-        blocks = [(one["project_id"], one["cidr"]) for one in everything["subnet"]]
+        blocks = [
+            (subnet["project_id"], subnet["cidr"]) for subnet in everything["subnet"]
+        ]
         for given in (addresses, blocks):
             self.assertEqual(len(given), len(set(given)))
         return len(calls) - len(delivered)

@@ -86,8 +86,8 @@ class Machine(stateful.RuleBasedStateMachine):
 
     def ids(self, rng, kind, most):
         found = [
-            one["id"]
-            for one in self.test.plugin.list(self.test.admin, kind, fields=["id"])
+            resource["id"]
+            for resource in self.test.plugin.list(self.test.admin, kind, fields=["id"])
         ]
         return rng.sample(found, min(len(found), most))
 
@@ -164,11 +164,11 @@ class Machine(stateful.RuleBasedStateMachine):
         self.mood(0)
         for _ in range(3):
             for kind in reversed(kinds.KINDS):
-                for one in self.test.list(kind, implicit=False):
+                for resource in self.test.list(kind, implicit=False):
                     with contextlib.suppress(
                         exceptions.ResourceInUse, exceptions.GbpResourceNotFound
                     ):
-                        self.test.delete(kind, one)
+                        self.test.delete(kind, resource)
         self.recover()
         self.test.assertNothingLeft()
 

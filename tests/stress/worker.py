@@ -59,7 +59,8 @@ def _step(plugin, rng, directory):
 
     def ids(kind):
         found = [
-            one["id"] for one in plugin.list(context, kind, fields=["id"], limit=30)
+            resource["id"]
+            for resource in plugin.list(context, kind, fields=["id"], limit=30)
         ]
         return rng.sample(found, min(len(found), 2))
 

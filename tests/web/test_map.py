@@ -238,8 +238,8 @@ class LayoutTest(base.TestCase):
             size, centres, routes = layout.arrange(boxes, edges)
             placed = list(zip(centres, boxes, strict=True))
             labels = [(route.label, edges[0].label) for route in routes]
-            for one, other in itertools.combinations(placed + labels, 2):
-                self.assertGreater(_gap(one, other), 0, seed)
+            for pair in itertools.combinations(placed + labels, 2):
+                self.assertGreater(_gap(*pair), 0, seed)
             for centre, _ in placed + labels:
                 self.assertTrue(
                     0 < centre.x < size.width and 0 < centre.y < size.height
@@ -251,9 +251,9 @@ class LayoutTest(base.TestCase):
                     self.assertLess(_gap((point, (0, 0)), placed[end]), 16, seed)
 
 
-def _gap(one, other):
+def _gap(first, other):
     """Between two rectangles, each a centre and a size."""
     return max(
-        abs(one[0][axis] - other[0][axis]) - (one[1][axis] + other[1][axis]) / 2
+        abs(first[0][axis] - other[0][axis]) - (first[1][axis] + other[1][axis]) / 2
         for axis in (0, 1)
     )

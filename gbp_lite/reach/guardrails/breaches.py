@@ -163,7 +163,9 @@ class Search:
         for grant in topology.grants:
             # Two of each are enough to find a pair of different groups.
             sources = _first_two(grant.sources, openers)
-            destinations = _first_two(grant.destinations, answerers) if sources else ()
+            if not sources:
+                continue
+            destinations = _first_two(grant.destinations, answerers)
             for source_id, destination_id in itertools.product(sources, destinations):
                 yield from self._breach([grant], source_id, destination_id)
 
@@ -241,9 +243,13 @@ class Search:
         ways_out = list(self._ways_out(departure))
         ways_in = [(way, _of_policies(arrival, way.sources)) for way in arrival.grants]
         for inbound, admitted in (*ways_in, *_audit(arrival)):
-            inside = set(inbound.destinations) if admitted else set()
+            if not admitted:
+                continue
+            inside = set(inbound.destinations)
             dialled = [floating for floating in exposed if floating.group_id in inside]
-            for outbound, reached in ways_out if dialled else ():
+            if not dialled:
+                continue
+            for outbound, reached in ways_out:
                 by_uplink = {
                     uplink.segment_id: (uplink, floating)
                     for floating in dialled
@@ -300,9 +306,11 @@ def _of_policies(topology: Topology, ids: Collection[str]) -> list[Span]:
 
 def _covering(topology: Topology, spans: list[Span]) -> set[str]:
     """The external policies that stand for any of these addresses."""
+    if not spans:
+        return set()
     return {
         id
-        for part in (topology.outside if spans else ())
+        for part in topology.outside
         if addresses.intersect(map(addresses.span, part.cidrs), spans)
         for id in part.external_policy_ids
     }

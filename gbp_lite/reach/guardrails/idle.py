@@ -42,16 +42,10 @@ class _Project:
     ) -> None:
         self._lookup = lookup
         self._own = {"project_id": [project_id]}
-        texts = {guardrail[key] for guardrail in guardrails for key in ("from", "to")}
-        finder = Sides(lookup, project_id, texts)
-        self._sides = {text: finder.of(text) for text in texts}
-        named = {
-            id
-            for side in self._sides.values()
-            for id in side.group_ids | side.target_group_ids
-        }
-        self._groups = policies.by_ids(lookup, _GROUP, named, _FIELDS)
-        if any(side.pattern for side in self._sides.values()):
+        sides = Sides(lookup, project_id, guardrails)
+        self._sides = sides.by_text
+        self._groups = policies.by_ids(lookup, _GROUP, sides.named_group_ids, _FIELDS)
+        if sides.has_pattern:
             self._groups |= policies.find(lookup, _GROUP, self._own, _FIELDS)
         self._l3_policies = functools.cache(self._load_l3_policies)
 
@@ -65,7 +59,7 @@ class _Project:
             side = self._sides[text]
             if any(map(side.has_any_of, self._groups.values())):
                 are_both_outside = False
-            elif not (side.spans or side.external_policy_ids):
+            elif not side.meets_outside:
                 are_both_outside = False
                 yield IdleEnd(guardrail, key)
             elif self._is_in_every_pool(side, other):

@@ -33,15 +33,13 @@ class Inspection:
         self._guardrails = guardrails
         self._project_id = guardrails[0]["project_id"]
         self._name_servers = name_servers
-        texts = {guardrail[end] for guardrail in guardrails for end in ("from", "to")}
-        self._finder = Sides(lookup, self._project_id, texts)
-        self._sides = {text: self._finder.of(text) for text in texts}
+        self._sides = Sides(lookup, self._project_id, guardrails)
 
     def hidden_ends(self, ids: Collection[str]) -> Iterator[tuple[Resource, str]]:
         """Each guardrail and end that means less for these resources' names."""
         for guardrail in self._guardrails:
             for text in (guardrail["from"], guardrail["to"]):
-                if self._finder.is_hidden_by(text, ids):
+                if self._sides.is_hidden_by(text, ids):
                     yield guardrail, text
 
     def breaches(self, around: Collection[str] | None = None) -> Iterator[Breach]:
@@ -59,8 +57,9 @@ class Inspection:
             groups = doubted | self._guarded_peers(doubted)
         scene = self._scene(groups, needs_wiring=needs_wiring)
         for guardrail in self._guardrails:
-            sides = self._sides[guardrail["from"]], self._sides[guardrail["to"]]
-            for breach in Search(scene, guardrail, *sides).breaches():
+            source = self._sides.by_text[guardrail["from"]]
+            destination = self._sides.by_text[guardrail["to"]]
+            for breach in Search(scene, guardrail, source, destination).breaches():
                 # An old breach, from a change of configuration, blocks no others.
                 is_new = not breach.is_name_service or around is None
                 if is_new or doubted.keys() & {breach.source_id, breach.destination_id}:
@@ -73,18 +72,12 @@ class Inspection:
         return {
             group["id"]: group
             for group in Viewer(self._project_id).visible(found.values())
-            if any(side.has_any_of(group) for side in self._sides.values())
+            if any(side.has_any_of(group) for side in self._sides.by_text.values())
         }
 
-    def _named_group_ids(self) -> list[str]:
-        sides = self._sides.values()
-        return sorted(
-            {id for side in sides for id in side.group_ids | side.target_group_ids}
-        )
-
     def _all_guarded(self) -> ById:
-        groups = self._guarded({"id": self._named_group_ids()})
-        if any(side.pattern for side in self._sides.values()):
+        groups = self._guarded({"id": self._sides.named_group_ids})
+        if self._sides.has_pattern:
             groups |= self._guarded({"project_id": [self._project_id]})
         return groups
 
@@ -101,7 +94,9 @@ class Inspection:
     def _may_leave_and_return(self) -> bool:
         """That takes two L3 policies, and a floating address."""
         lookup, own = self._lookup, {"project_id": [self._project_id]}
-        named = policies.by_ids(lookup, _GROUP, self._named_group_ids(), ["project_id"])
+        named = policies.by_ids(
+            lookup, _GROUP, self._sides.named_group_ids, ["project_id"]
+        )
         if any(group["project_id"] != self._project_id for group in named.values()):
             return True
         l3_policies = policies.find(lookup, "l3_policy", own, ["routers"])
@@ -123,9 +118,7 @@ class Inspection:
             *groups,
             *(host.group_id for found in servers.values() for host in found),
         }
-        meets_outside = any(
-            side.spans or side.external_policy_ids for side in self._sides.values()
-        )
+        meets_outside = any(side.meets_outside for side in self._sides.by_text.values())
         policy = policies.of_groups(
             self._lookup,
             {"id": sorted(ids)},

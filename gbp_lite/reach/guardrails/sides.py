@@ -13,15 +13,11 @@ from gbp_lite.model import addresses, domains, kinds, patterns, values
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Kind, Lookup, Resource
 from gbp_lite.reach import ends
+from gbp_lite.reach.prefixes import PREFIXES
 from gbp_lite.reach.visibility import Viewer
 from gbp_lite.topology import policy as policies
 from gbp_lite.topology.outside import EVERYWHERE
 
-_PREFIXES = {
-    kinds.POLICY_TARGET_GROUP: "group:",
-    kinds.POLICY_TARGET: "target:",
-    kinds.EXTERNAL_POLICY: "external:",
-}
 _FIELDS = ("id", "name", "project_id", "shared", "policy_target_group_id", "port_id")
 
 _Found = list[tuple[Kind, Resource]]
@@ -51,13 +47,18 @@ class Side:
             self.target_group_ids.add(resource["policy_target_group_id"])
             self.port_ids.add(resource["port_id"])
 
+    @property
+    def meets_outside(self) -> bool:
+        """Whether it has an external policy or an outside address."""
+        return bool(self.spans or self.external_policy_ids)
+
     def has_all_of(self, group: Resource) -> bool:
         """``group`` needs its ``id``, ``name``, ``tags`` and ``project_id``."""
+        if group["id"] in self.group_ids:
+            return True
         if self.pattern and group["project_id"] == self.project_id:
-            return group["id"] in self.group_ids or patterns.matches(
-                self.pattern, group
-            )
-        return group["id"] in self.group_ids
+            return patterns.matches(self.pattern, group)
+        return False
 
     def has_any_of(self, group: Resource) -> bool:
         """Whether it has the group, or one of its targets."""
@@ -66,7 +67,7 @@ class Side:
 
 def spellings(end: str) -> set[str]:
     """Each name, and the address, whose coming or going alters what an end means."""
-    names = {end, *(end.removeprefix(prefix) for prefix in _PREFIXES.values())}
+    names = {end, *(end.removeprefix(prefix) for prefix in PREFIXES.values())}
     names |= {name.partition("/")[2] for name in names}
     return {*names, _parsed(values.ADDRESS, end) or ""} - {""}
 
@@ -80,28 +81,46 @@ def _parsed(type: values.Type, text: str) -> str | None:
 class Sides:
     """Looks up all the ends of one project's guardrails together."""
 
-    def __init__(self, lookup: Lookup, project_id: str, texts: Collection[str]) -> None:
+    def __init__(
+        self, lookup: Lookup, project_id: str, guardrails: Iterable[Resource]
+    ) -> None:
         self._lookup = lookup
         self._project_id = project_id
         self._own: dict[str, _Found] = collections.defaultdict(list)
         self._others: dict[str, _Found] = collections.defaultdict(list)
+        texts = {guardrail[key] for guardrail in guardrails for key in ("from", "to")}
         names = sorted({name for text in texts for name in spellings(text)})
         ids = [name for name in names if len(name) == values.ID.length]
-        for kind in _PREFIXES:
+        for kind in PREFIXES:
             found = policies.find(lookup, kind.name, {"name": names}, _FIELDS)
             found |= policies.find(lookup, kind.name, {"id": ids}, _FIELDS)
             for resource in Viewer(project_id).visible(found.values()):
                 self._index(kind, resource)
+        #: Each end, as the guardrails spell it.
+        self.by_text = {text: self._of(text) for text in texts}
+
+    @property
+    def has_pattern(self) -> bool:
+        """Then any of the project's groups may be at an end."""
+        return any(side.pattern for side in self.by_text.values())
+
+    @property
+    def named_group_ids(self) -> list[str]:
+        """The groups that an end names, or names a target of."""
+        sides = self.by_text.values()
+        return sorted(
+            {id for side in sides for id in side.group_ids | side.target_group_ids}
+        )
 
     def _index(self, kind: Kind, resource: Resource) -> None:
         name, owner = resource["name"], resource["project_id"]
         by_name = self._own if owner == self._project_id else self._others
-        for prefix in ("", _PREFIXES[kind]):
+        for prefix in ("", PREFIXES[kind]):
             by_name[prefix + name].append((kind, resource))
             for text in (resource["id"], f"{owner}/{name}"):
                 self._others[prefix + text].append((kind, resource))
 
-    def of(self, text: str) -> Side:
+    def _of(self, text: str) -> Side:
         """A name in the project comes before every other reading."""
         if self._own[text]:
             return self._holding(self._own[text])

@@ -1,11 +1,11 @@
 """What several pages load alike."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from gbp_lite import exceptions
 from gbp_lite.model.text import quote
-from gbp_lite.plugin import Chart, Node, Record, Sightings, chart
+from gbp_lite.plugin import Chart, Contract, Node, Record, Sightings, chart
 from gbp_lite.web.visit import Visit
 
 #: How far back traffic counts as seen. It is the default of ``unused``.
@@ -36,11 +36,14 @@ def node(visit: Visit, whole: Chart, parameter: str) -> Node:
     return whole.nodes[named.id]
 
 
-def sightings(visit: Visit, whole: Chart, around: Collection[Node]) -> Sightings:
+def sightings(
+    visit: Visit, whole: Chart, around: Collection[Node], contracts: Iterable[Contract]
+) -> Sightings:
     """None at all, for a visitor who may not see how rules are used."""
-    if visit.may("get_hits"):
-        return Sightings(whole, visit.inspector.record(whole, around, USE_SECONDS))
-    return Sightings(whole, Record())
+    if not visit.may("get_hits"):
+        return Sightings(whole, Record())
+    record = visit.inspector.record(whole, around, contracts, USE_SECONDS)
+    return Sightings(whole, record)
 
 
 def recording(visit: Visit, seen: Sightings) -> dict[str, Any]:

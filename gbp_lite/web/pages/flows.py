@@ -93,7 +93,12 @@ def _table(visit: Visit, query: FlowQuery, limit: int) -> Table:
     answer = visit.inspector.flows(query)
     flows = answer["flows"][::-1]
     lost = sorted(answer["lost"], key=lambda loss: -loss["count"])[:_MOST_LOSSES]
-    ends = [it[end] for it in (*flows, *lost) for end in ("from", "to") if end in it]
+    ends = [
+        record[end]
+        for record in (*flows, *lost)
+        for end in ("from", "to")
+        if end in record
+    ]
     ids = {end["target_id"] for end in ends if end["target_id"]}
     group_ids = {
         target["id"]: target["policy_target_group_id"]
@@ -101,10 +106,10 @@ def _table(visit: Visit, query: FlowQuery, limit: int) -> Table:
     }
     return Table(
         [
-            Row(it, _end(it["from"], group_ids), _end(it["to"], group_ids))
-            for it in flows
+            Row(flow, _end(flow["from"], group_ids), _end(flow["to"], group_ids))
+            for flow in flows
         ],
-        [Row(it, _end(it["from"], group_ids)) for it in lost],
+        [Row(loss, _end(loss["from"], group_ids)) for loss in lost],
         answer["omitted"],
         answer["is_cut"],
         answer["warnings"],

@@ -56,7 +56,9 @@ def load(visit: Visit) -> Json:
 def _change(logged: Json) -> Change:
     old, new = logged["old"], logged["new"]
     if logged["operation"] == "update":
-        values = [(it, *wording.old_and_new(it, old[it], new[it])) for it in new]
+        values = [
+            (name, *wording.old_and_new(name, old[name], new[name])) for name in new
+        ]
     else:
         texts = {
             name: wording.brief(wording.flat(name, value))

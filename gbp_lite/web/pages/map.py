@@ -35,7 +35,7 @@ def load(visit: Visit) -> dict[str, Any]:
     else:
         found = [focus] if focus else _searched(whole, visit.given("q"))
     denials, is_cut = ([], False) if rule_set else _denials(visit, whole, focus)
-    refused = {end for it in denials for end in (it.source, it.destination)}
+    refused = {end for denial in denials for end in (denial.source, denial.destination)}
     with_denials = [node for node in found if node in refused]
     if visit.given("denied") not in ("", "yes"):
         raise exceptions.HTTPBadRequest("denied: give yes, or leave it out")
@@ -43,11 +43,9 @@ def load(visit: Visit) -> dict[str, Any]:
         found = with_denials
     size = MOST_PARTIES if len(found) <= MOST_PARTIES else PARTIES_A_PAGE
     window = visit.window(found, "page", size)
-    seen = common.sightings(visit, whole, window.shown)
+    contracts = whole.contracts(window.shown, rule_set.id if rule_set else None)
+    seen = common.sightings(visit, whole, window.shown, contracts)
     drawing = Drawing(whole, window.shown, is_close_up=bool(focus or rule_set))
-    contracts = whole.contracts(window.shown)
-    if rule_set:
-        contracts = [it for it in contracts if it.rule_set.id == rule_set.id]
     drawing.add_contracts(contracts, seen)
     drawing.add_denials(denials)
     return {
@@ -105,7 +103,9 @@ def _address(text: str) -> str | None:
 def _tags(whole: Chart) -> dict[str, Any]:
     """The commonest, by name. Completion finds the rest."""
     counts = collections.Counter(tag for node in whole.own for tag in node.tags)
-    tags = sorted(counts.most_common(_MOST_TAGS), key=lambda it: chart.naturally(it[0]))
+    tags = sorted(
+        counts.most_common(_MOST_TAGS), key=lambda item: chart.naturally(item[0])
+    )
     return {"tags": tags, "more_tags": len(counts) - len(tags)}
 
 

@@ -28,6 +28,9 @@ def load(visit: Visit) -> dict[str, Any]:
         "rows": rows,
         "columns": columns,
         "is_narrowed": is_narrowed,
-        "cells": {(it.source, it.destination): it.access for it in passages},
+        "cells": {
+            (passage.source, passage.destination): passage.access
+            for passage in passages
+        },
         "has_partly": any(passage.access.partly for passage in passages),
     }

@@ -26,7 +26,9 @@ class Member(NamedTuple):
     @property
     def addresses(self) -> list[str]:
         """Its fixed ones."""
-        return [it["ip_address"] for it in self.port["fixed_ips"]] if self.port else []
+        if not self.port:
+            return []
+        return [fixed["ip_address"] for fixed in self.port["fixed_ips"]]
 
     @property
     def attachment(self) -> str:
@@ -97,13 +99,14 @@ def _traffic(visit: Visit, whole: Chart, node: Node) -> Json:
     outbound = visit.window(whole.passages([node], others), "out", ROWS_A_PAGE)
     within = whole.passages([node], [node])
     # An external policy also has the contracts of those that overlap it.
-    peers = [it.source for it in inbound.shown]
-    peers += [it.destination for it in outbound.shown]
+    peers = [passage.source for passage in inbound.shown]
+    peers += [passage.destination for passage in outbound.shown]
     contracts = whole.contracts(peers if node.is_outside else [node])
 
     def behind(passage: Passage) -> list[Ref]:
         found = whole.behind(passage.source, passage.destination, contracts)
-        return list({it.rule_set.name: it.rule_set for it in found}.values())
+        by_name = {contract.rule_set.name: contract.rule_set for contract in found}
+        return list(by_name.values())
 
     return {
         "node": node,
@@ -136,9 +139,9 @@ def _members(visit: Visit, targets: list[Resource]) -> list[Member]:
             target,
             ports.get(target["port_id"]),
             [
-                it["floating_ip_address"]
-                for it in floating
-                if it["port_id"] == target["port_id"]
+                address["floating_ip_address"]
+                for address in floating
+                if address["port_id"] == target["port_id"]
             ],
         )
         for target in targets

@@ -15,8 +15,8 @@ def arrow(visit: Visit) -> Json:
     """What one party may open to another, and by which rule sets."""
     whole = common.chart_of(visit)
     source, destination = (common.node(visit, whole, end) for end in ("from", "to"))
-    seen = common.sightings(visit, whole, [source, destination])
     contracts = whole.contracts([source, destination])
+    seen = common.sightings(visit, whole, [source, destination], contracts)
     passages = whole.passages([source], [destination])
 
     def row(contract: Contract) -> Json:
@@ -50,15 +50,12 @@ def rule_set(visit: Visit) -> Json:
     """Its rules, and how each of its consumers and providers has used it."""
     found = visit.named(chart.RULE_SET)
     whole = common.chart_of(visit)
-    consumers, providers = (
-        visit.window(users, parameter, ROWS_A_PAGE)
-        for users, parameter in zip(
-            whole.users(found["id"]), ("from", "to"), strict=True
-        )
-    )
+    all_consumers, all_providers = whole.users(found["id"])
+    consumers = visit.window(all_consumers, "from", ROWS_A_PAGE)
+    providers = visit.window(all_providers, "to", ROWS_A_PAGE)
     shown = [*consumers.shown, *providers.shown]
-    seen = common.sightings(visit, whole, shown)
-    contracts = [it for it in whole.contracts(shown) if it.rule_set.id == found["id"]]
+    contracts = whole.contracts(shown, found["id"])
+    seen = common.sightings(visit, whole, shown, contracts)
 
     def use(node: Node, is_consumer: bool) -> list[Sighting]:
         parts = []
@@ -73,9 +70,8 @@ def rule_set(visit: Visit) -> Json:
                 parts += seen.of(contract, sources, destinations)
         return Sighting.merged(parts)
 
-    parents = visit.list(
-        chart.RULE_SET, {"id": list(filter(None, [found["parent_id"]]))}
-    )
+    parent_id = found["parent_id"]
+    parents = visit.list(chart.RULE_SET, {"id": [parent_id] if parent_id else []})
     children = visit.list(chart.RULE_SET, {"parent_id": [found["id"]]})
     is_known = found["id"] in whole.policy.rule_sets
     return {

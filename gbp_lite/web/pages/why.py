@@ -67,12 +67,18 @@ def pieces(line: str, named: Collection[Ref]) -> Iterator[Piece]:
     expected: Collection[str] = _PARTIES
     for before, name in zip(parts[::2], parts[1::2], strict=True):
         if before not in (" and ", ", "):
-            after = (it for word, it in _KINDS_AFTER.items() if before.endswith(word))
-            expected = next(after, _PARTIES)
+            expected = _kinds_after(before)
         meant = [ref for ref in quoted[name] if ref.kind in expected]
         yield before, None
         yield name, meant[0] if len(meant) == 1 else None
     yield rest, None
+
+
+def _kinds_after(text: str) -> Collection[str]:
+    for words, expected in _KINDS_AFTER.items():
+        if text.endswith(words):
+            return expected
+    return _PARTIES
 
 
 def complete(visit: Visit) -> Json:
@@ -93,7 +99,9 @@ def complete(visit: Visit) -> Json:
     offered |= {tag: "tag" for tag in _tags(visit) if text.lower() in tag.lower()}
     ends = sorted(offered, key=lambda end: not end.lower().startswith(text.lower()))
     return {
-        "ends": [{"text": it, "kind": offered[it]} for it in ends[:_MOST_COMPLETIONS]]
+        "ends": [
+            {"text": end, "kind": offered[end]} for end in ends[:_MOST_COMPLETIONS]
+        ]
     }
 
 

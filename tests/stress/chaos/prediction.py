@@ -26,7 +26,11 @@ class Host(NamedTuple):
         return host.netns(self.name)
 
     def address(self, version):
-        own = (one for one in self.addresses if addresses.version(one) == version)
+        own = (
+            address
+            for address in self.addresses
+            if addresses.version(address) == version
+        )
         return next(own, None)
 
 
@@ -65,10 +69,10 @@ class Prediction:
         }
         # A host keeps an address that its port has lost, but may not use it.
         self._holders = {host.OUTSIDE: OUTSIDE} | {
-            address: one
-            for one in hosts
-            for address in one.addresses
-            if address in self._ports.get(one.port_id, ())
+            address: workload
+            for workload in hosts
+            for address in workload.addresses
+            if address in self._ports.get(workload.port_id, ())
         }
         self._fixed = {
             floating["floating_ip_address"]: floating["fixed_ip_address"]

@@ -143,7 +143,7 @@ class Chaos(host.SandboxTestCase):
                 return False
             return True
 
-        targets = sorted(self.list("policy_target"), key=lambda one: one["name"])
+        targets = sorted(self.list("policy_target"), key=lambda target: target["name"])
         ports = [self.get("port", target["port_id"]) for target in targets]
         self.traffic.follow(zip(targets, ports, strict=True), attach)
 

@@ -101,9 +101,10 @@ class Traffic:
         """Have one host for each target, given with its port."""
         with self._paused():
             wanted = {
-                (port["id"], tuple(one["ip_address"] for one in port["fixed_ips"])): (
-                    target
-                )
+                (
+                    port["id"],
+                    tuple(fixed["ip_address"] for fixed in port["fixed_ips"]),
+                ): (target)
                 for target, port in targets
             }
             for old in self.hosts[1:]:
@@ -130,7 +131,7 @@ class Traffic:
                 self._end(way)
 
     def _all_ways(self, versions, protocols):
-        known = {address for one in self.hosts for address in one.addresses}
+        known = {address for workload in self.hosts for address in workload.addresses}
         return [
             Way(client, address, protocol)
             for client in self.hosts
@@ -244,8 +245,8 @@ class Traffic:
                 self._servers[way] = fate.server
 
 
-def _is_linked(one):
-    return "eth0" in host.links(one.name)
+def _is_linked(workload):
+    return "eth0" in host.links(workload.name)
 
 
 def _probe(way, receiver, server):
