@@ -8,6 +8,7 @@ from gbp_lite.core.delivery.statuses import DriverStatus
 from gbp_lite.flows.cuts import Cut
 from gbp_lite.flows.sightings import Denial, Mark, Record, Sighting, Sightings
 from gbp_lite.plugin.flows import Query as FlowQuery
+from gbp_lite.plugin.history import changed_resource
 from gbp_lite.plugin.inspector import Alerts, Inspector
 from gbp_lite.plugin.internal import InternalPlugin
 from gbp_lite.plugin.public import Plugin
@@ -53,6 +54,7 @@ __all__ = [
     "Sightings",
     "Step",
     "TrafficChanges",
+    "changed_resource",
     "chart",
     "remark",
 ]

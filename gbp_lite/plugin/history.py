@@ -11,7 +11,7 @@ from gbp_lite.db import changelog
 from gbp_lite.db.store import Store
 from gbp_lite.model import durations, kinds
 from gbp_lite.model.extensions import Extensions
-from gbp_lite.model.schema import STAMPS, Kind
+from gbp_lite.model.schema import STAMPS, Kind, Resource
 from gbp_lite.plugin import arguments, questions
 from gbp_lite.policyfile import steps
 from gbp_lite.policyfile.steps import Step
@@ -54,6 +54,11 @@ def history(
         }
         for row, step in zip(rows, shown, strict=True)
     ]
+
+
+def changed_resource(change: dict[str, Any]) -> Resource:
+    """What an entry of ``history`` tells of its resource, for an access rule."""
+    return {"project_id": change["project_id"], **change["old"], **change["new"]}
 
 
 def _step(change: changelog.Change, extensions: Extensions) -> Step:

@@ -6,6 +6,7 @@ from typing import Any
 
 from gbp_lite import RequestContext, exceptions
 from gbp_lite.model import json_stream
+from gbp_lite.plugin import changed_resource
 from gbp_lite.rest.call import Call
 
 #: The questions about traffic, each with the arguments of its method of the plugin.
@@ -26,9 +27,10 @@ def _parameters(
     names = ("project_id", *required, *optional)
     is_repeated = any(len(given) > 1 for given in query.values())
     if is_repeated or not set(required) <= query.keys() <= set(names):
+        may_lack = ", ".join(("project_id", *optional))
         raise exceptions.HTTPBadRequest(
             f"the parameters are {', '.join(names)}, each once; "
-            f"{', '.join(('project_id', *optional))} {'are' if optional else 'is'} optional"
+            f"{may_lack} {'are' if optional else 'is'} optional"
         )
     values = {name: given for name, (given,) in query.items()}
     project_id = values.pop("project_id", call.identity.project_id)
@@ -65,7 +67,7 @@ def history(call: Call) -> dict[str, Any]:
     )
 
     def is_allowed(change: dict[str, Any]) -> bool:
-        known = {"project_id": change["project_id"], **change["old"], **change["new"]}
+        known = changed_resource(change)
         return call.api.authoriser.allows(f"get_{change['kind']}", call.identity, known)
 
     return {"history": list(filter(is_allowed, logged))}

@@ -186,6 +186,17 @@ class ProjectsTest(ConsoleTestCase):
         self.assertNotIn("port", [change["kind"] for change in history])
         self.assertIn("secret-vm", self.reader("mia")("flows").words())
 
+    def test_a_change_is_judged_by_its_own_project_as_in_the_api(self):
+        rules = {"get_policy_target": "project_id:%(project_id)s"}
+        self.serve(f"[oslo_policy]\npolicy_file = {self.write(json.dumps(rules), 'r')}")
+        asked = {"kind": "policy_target"}
+        for who, is_shown in (("otto", True), ("root", False)):
+            params = asked | {"project_id": "other"}
+            in_api = self.ask(who, "GET", f"{POLICY}/history", 200, params=params)
+            page = self.reader(who)("history", project="other", **asked)
+            self.assertEqual(is_shown, "own-1" in str(in_api))
+            self.assertEqual(is_shown, "own-1" in page.words())
+
     def test_the_history_in_the_api(self):
         def history(who, status=200, **params):
             return self.ask(who, "GET", f"{POLICY}/history", status, params=params)

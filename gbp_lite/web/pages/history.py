@@ -4,7 +4,7 @@ import itertools
 from typing import Any, NamedTuple
 
 from gbp_lite.model import kinds, wording
-from gbp_lite.plugin import Ref
+from gbp_lite.plugin import Ref, changed_resource
 from gbp_lite.web.pages import common
 from gbp_lite.web.visit import Visit
 
@@ -44,7 +44,7 @@ def load(visit: Visit) -> Json:
     changes = [
         _change(change)
         for change in logged[:CHANGES_A_PAGE]
-        if visit.may(f"get_{change['kind']}", resource=change["old"] | change["new"])
+        if visit.may(f"get_{change['kind']}", resource=changed_resource(change))
     ]
     by_revision = itertools.groupby(changes, lambda change: change.logged["revision"])
     return values | {
