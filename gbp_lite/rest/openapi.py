@@ -46,7 +46,12 @@ _TAG_FILTERS = {
 }
 
 
+def _creatable(kind: AttributeMap) -> list[str]:
+    return [*kind.settable(Access.CREATE), "tenant_id"]
+
+
 def _attributes(kind: AttributeMap, names: Iterable[str]) -> Schema:
+    writable = {*_creatable(kind), *kind.settable(Access.UPDATE)}
     properties = {}
     for name in names:
         attribute = kind.attributes[name]
@@ -58,6 +63,11 @@ def _attributes(kind: AttributeMap, names: Iterable[str]) -> Schema:
                 "description": attribute.help,
                 "default": attribute.default,
             }
+        if attribute.admin_only:
+            meaning = f"{schema.get('description', '')} Only an admin may set it."
+            schema = schema | {"description": meaning.lstrip()}
+        if name not in writable:
+            schema = schema | {"readOnly": True}
         properties[attribute.name] = schema
     return {"type": "object", "properties": properties}
 
@@ -67,7 +77,7 @@ def _schemas(kind: Kind, declared: AttributeMap) -> dict[str, Schema]:
         name for name, attribute in kind.attributes.items() if attribute.required
     ]
     closed = {"additionalProperties": False}
-    create = _attributes(declared, [*declared.settable(Access.CREATE), "tenant_id"])
+    create = _attributes(declared, _creatable(declared))
     update = _attributes(declared, declared.settable(Access.UPDATE))
     return {
         kind.name: _attributes(declared, declared.public),

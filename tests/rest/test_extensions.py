@@ -53,6 +53,22 @@ class ExtensionTest(test_app.ApiTestCase):
         listing = document["paths"][GROUPS]["get"]["parameters"]
         self.assertIn("qos:kbps", [parameter.get("name") for parameter in listing])
 
+    def test_the_openapi_document_says_who_may_set_what(self):
+        document = self.client.simulate_get("/openapi.json").json
+        schemas = document["components"]["schemas"]
+
+        def read_only(schema):
+            properties = schemas[schema]["properties"]
+            return {name for name in properties if properties[name].get("readOnly")}
+
+        self.assertLessEqual({"id", "status", "qos:queue_id"}, read_only(GROUP))
+        for request in (f"{GROUP}_create", f"{GROUP}_update"):
+            properties = schemas[request]["properties"]
+            self.assertEqual(set(), read_only(request))
+            self.assertEqual(set(), read_only(GROUP) & properties.keys())
+            self.assertIn("Only an admin", properties["shared"]["description"])
+            self.assertNotIn("Only an admin", str(properties["name"]))
+
     def test_a_backend_s_conflict_is_409_and_its_driver_knows_the_caller(self):
         def refuse(driver, context):
             if context.operation == "create":
