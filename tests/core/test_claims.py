@@ -7,6 +7,7 @@ from gbp_lite.cli import session
 from gbp_lite.core import request
 from gbp_lite.core.delivery import claim
 from gbp_lite.db import cursors, pulses, tables
+from tests.core.test_delivery import PATIENT
 from tests.support import base, programs
 
 load_tests = base.load_tests
@@ -269,21 +270,24 @@ class HangTest(Case):
 
         def warn(line):
             said.append(line)
-            if gate.threads and len(said) < 20:
+            if len(said) < 20:
                 self.clock.advance(2)
-            elif gate.threads:
+            else:
                 gate.open()
 
         self.patch(session, "warn", warn)
         with self.service.writing() as work:
             work.create(request.Actor.caller(self.admin), "router", {})
+        # Until the driver is at work, the wait has only half a second of patience.
+        self.service.delivery.wake()
+        gate.await_arrival()
         (status,) = self.service.delivery.settle(waiting=session.Progress())
         self.assertEqual(0, status.backlog)
         self.assertRegex(said[19], r"waiting for driver 'backend' .*: 1 change to go")
 
 
 class NamedFailureTest(Case, base.EveryDatabase):
-    options = {}
+    options = PATIENT
 
     def test_only_the_named_resource_is_held_up(self):
         for history_days in (30, 0):

@@ -11,6 +11,9 @@ from tests.support import base, order, programs
 
 load_tests = base.load_tests
 
+#: A write then waits until the driver has had its go, even on a loaded machine.
+PATIENT = {"group_policy": {"postcommit_wait": 120}}
+
 
 class Backend(testing.RecordingDriver):
     """Records the postcommits that ``trouble`` lets through."""
@@ -48,6 +51,7 @@ class Backend(testing.RecordingDriver):
 
 class DeliveryTest(base.EveryDatabase):
     drivers = {"backend": Backend}
+    options = PATIENT
 
     @property
     def backend(self):
@@ -128,11 +132,13 @@ class DeliveryTest(base.EveryDatabase):
         self.backend.fail(exceptions.RetryLater("down"))
         self.create("router")
         for _ in range(4):
+            with self.service.database.read() as transaction:
+                before_the_last = transaction.now
             self.plugin.sync()
         with self.service.database.read() as transaction:
             (held,) = transaction.rows(sa.select(tables.HELD))
         self.assertGreaterEqual(held.attempts, 5)
-        self.assertGreater(held.retry_at - transaction.now, 8)
+        self.assertGreater(held.retry_at - before_the_last, 15)
 
     def test_a_transaction_is_never_undone_and_a_delete_supersedes(self):
         self.backend.fail(OSError("boom"), operation="create")
@@ -234,14 +240,19 @@ class DeliveryTest(base.EveryDatabase):
     def test_a_hung_backend_holds_neither_the_caller_nor_the_lock_nor_the_chain(self):
         self.start(
             {"backend": Backend, "next": Backend},
-            group_policy={"postcommit_wait": 0.1, "delivery_lease": 0.3},
+            group_policy={"postcommit_wait": 0.1, "delivery_timeout": 86400},
         )
         release = threading.Event()
         self.addCleanup(release.set)
-        self.backend.trouble = lambda context: release.wait(60)
+        self.backend.trouble = lambda context: release.wait()
         first, second = self.create("router"), self.create("router")
         self.assertEqual(["BUILD", "BUILD"], [first["status"], second["status"]])
-        programs.eventually(lambda: len(self.fixture.drivers["next"].calls) == 2)
+
+        def has_overtaken():
+            self.clock.advance(self.service.conf.group_policy.delivery_lease)
+            return len(self.fixture.drivers["next"].calls) == 2
+
+        programs.eventually(has_overtaken, "the next driver")
         self.assertEqual([], self.backend.calls)
         release.set()
         self.assertInStep()

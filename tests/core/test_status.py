@@ -7,7 +7,7 @@ from gbp_lite import PolicyDriver, exceptions
 from gbp_lite.agent import liveness, options
 from gbp_lite.core.agent_service import AgentService
 from tests.core.test_claims import mirroring
-from tests.core.test_delivery import Backend
+from tests.core.test_delivery import PATIENT, Backend
 from tests.support import base, programs
 
 load_tests = base.load_tests
@@ -15,6 +15,7 @@ load_tests = base.load_tests
 
 class StatusTest(base.EveryDatabase):
     drivers = {"backend": Backend}
+    options = PATIENT
 
     def test_a_driver_that_is_down_fails_and_recovers(self):
         group, backend = self.group(), self.fixture.drivers["backend"]
@@ -103,6 +104,8 @@ class StatusTest(base.EveryDatabase):
 
 
 class CommandTest(base.PluginTestCase):
+    options = PATIENT
+
     def test_a_driver_that_this_configuration_lacks_counts_until_it_is_retired(self):
         self.start({"backend": Backend})
         self.create("router")

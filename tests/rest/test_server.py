@@ -3,7 +3,6 @@ import os
 import shlex
 import subprocess
 import sys
-import time
 
 import requests
 
@@ -38,6 +37,24 @@ for line in sys.stdin:
     print("$", line.strip(), flush=True)
     if main(shlex.split(line)):
         sys.exit(1)
+"""
+# The command, whose worker makes a file when it has begun a request, and on SIGTERM.
+TELLING = """
+import pathlib, sys
+from gbp_lite.cli import main
+from gbp_lite.rest.worker import Worker
+
+def handle_request(self, request, conn, handle_request=Worker.handle_request):
+    if request.path == "/v2.0/routers":
+        pathlib.Path("begun").touch()
+    return handle_request(self, request, conn)
+
+def handle_exit(self, *args, handle_exit=Worker.handle_exit):
+    handle_exit(self, *args)
+    pathlib.Path("stopping").touch()
+
+Worker.handle_request, Worker.handle_exit = handle_request, handle_exit
+sys.exit(main.main(sys.argv[1:]))
 """
 
 
@@ -226,14 +243,15 @@ class ServerTest(ServerTestCase):
         self.assertNotIn(login["OS_PASSWORD"], again.log.read_text())
 
     def test_sigterm_finishes_a_running_request(self):
-        served = self.serve()
+        self.start(api={"workers": 1})
+        served = api.Served(self, self.fixture.config_file, program=("-c", TELLING))
         session = self.session(served)
 
         def slowly():
             yield b'{"router":'
-            time.sleep(0.5)
+            programs.eventually((self.directory / "begun").exists, "the request")
             served.process.terminate()
-            time.sleep(0.5)
+            programs.eventually((self.directory / "stopping").exists, "the signal")
             yield b"{}}"
 
         answer = session.post(

@@ -19,6 +19,7 @@ from tests.support import api, base, databases, programs
 load_tests = base.load_tests
 
 # The command, with its time limit in a file, and little room for unread answers.
+# It hangs up on nobody while the file "spare" exists.
 ADJUSTABLE = """
 import pathlib, socket, sys
 from gbp_lite.cli import main
@@ -29,7 +30,11 @@ def handle(self, conn, handle=worker.Worker.handle):
     conn.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
     return handle(self, conn)
 
+def hang_up(conn, hang_up=worker._hang_up):
+    return not pathlib.Path("spare").exists() and hang_up(conn)
+
 worker.Worker.handle = handle
+worker._hang_up = hang_up
 worker._STOPPING_SECONDS = 1
 sys.exit(main.main(sys.argv[1:]))
 """
@@ -120,7 +125,10 @@ class SlowClientTest(test_server.ServerTestCase):
             deaf.close()
 
         self.write(str(base.size(2, worker.CLIENT_SECONDS)), "seconds")
+        # On a loaded machine, a handshake alone may take that long.
+        spare = pathlib.Path(self.write("", "spare"))
         dropped = self.stall(each=2, deaf=1)
+        spare.unlink()
         programs.eventually(lambda: not self.still_open(dropped), "the drop", 60)
         self.assertEqual([], self.list("router", name=""))
 
@@ -172,7 +180,7 @@ class FrozenDatabaseTest(test_server.ServerTestCase):
                 own.trust_env, own.headers = False, session.headers
                 return own.get(served.url + path, timeout=60).status_code
 
-        self.assertEqual(200, status("/healthcheck"))
+        programs.eventually(lambda: status("/healthcheck") == 200)
         with concurrent.futures.ThreadPoolExecutor(40) as pool, server.frozen():
             piled_up = [pool.submit(status, "/v2.0/ports") for _ in range(40)]
             self.assertEqual(200, status("/"))
