@@ -150,7 +150,7 @@ class ShellTest(base.TestCase):
         clients = os.path.dirname(api.client("gbp"))
         (console,) = blocks("docs/rest.rst", "console")
         # The page's reader waits for the server before typing on.
-        wait = "&\ntimeout 60 sh -c 'until ss -Hltn | grep -q 9696; do sleep 1; done'\n"
+        wait = "&\ntimeout 120 sh -c 'until test -s openrc; do sleep 1; done'\n"
         script = console.replace("$ ", "").replace("&\n", wait)
         printed = self.run_script(script, clients)
         self.assertIn("ptg_web", printed)
