@@ -8,9 +8,10 @@ from gbp_lite.model import kinds, patterns, values
 from gbp_lite.model.schema import Resource
 from gbp_lite.model.text import Hints, quote
 from gbp_lite.policyfile.document import SHORT_KEYS, Document, Mistake, Name, Selector
+from gbp_lite.reach.prefixes import PREFIXES
 
 GROUP, EXTERNAL = kinds.POLICY_TARGET_GROUP, kinds.EXTERNAL_POLICY
-_PREFIXES = {GROUP.name: "group:", EXTERNAL.name: "external:"}
+_PREFIXES = {kind.name: prefix for kind, prefix in PREFIXES.items()}
 
 #: The rule sets that a party is to have, by the attribute that lists them.
 Sides = dict[str, list[Name]]

@@ -9,14 +9,11 @@ from gbp_lite.model import addresses, domains, kinds, patterns, values
 from gbp_lite.model.addresses import Span
 from gbp_lite.model.schema import Filters, Kind, Lookup, Resource
 from gbp_lite.model.text import Hints, quote
+from gbp_lite.reach.prefixes import PREFIXES
 from gbp_lite.reach.visibility import ADMIN, Viewer
 from gbp_lite.topology.policy import by_ids
 
-_PREFIXES = {
-    "group": kinds.POLICY_TARGET_GROUP,
-    "target": kinds.POLICY_TARGET,
-    "external": kinds.EXTERNAL_POLICY,
-}
+_BY_PREFIX = {prefix: kind for kind, prefix in PREFIXES.items()}
 _FIELDS = (
     "id",
     "name",
@@ -226,9 +223,9 @@ def find(
     """
     hints = hints or Hints()
     prefix, _, rest = text.partition(":")
-    named = _by_name(lookup, project_id, text, list(_PREFIXES.values()), viewer)
-    if not named and prefix in _PREFIXES:
-        named = _by_name(lookup, project_id, rest, [_PREFIXES[prefix]], viewer)
+    named = _by_name(lookup, project_id, text, list(PREFIXES), viewer)
+    if not named and (kind := _BY_PREFIX.get(f"{prefix}:")):
+        named = _by_name(lookup, project_id, rest, [kind], viewer)
     if len(named) > 1 and len({kind for kind, _ in named}) == 1:
         ids = ", ".join(resource["id"] for _, resource in named[:3])
         raise exceptions.HTTPBadRequest(
@@ -254,7 +251,7 @@ def find(
             return End(text, domain=domain)
         known = (
             resource["name"]
-            for kind in _PREFIXES.values()
+            for kind in PREFIXES
             for resource in lookup.list(kind.name, own, ["name"])
         )
         hint = hints.suggest(text, known)
