@@ -56,7 +56,8 @@ def find_files(files: Sequence[str], directories: Sequence[str]) -> list[str]:
     found = list(files)
     if not files and not directories:
         for suffix in _SUFFIXES:
-            found += cfg.find_config_files(PROJECT, PROJECT, suffix)
+            # It finds the project's file and the program's, which are the same.
+            found += dict.fromkeys(cfg.find_config_files(PROJECT, PROJECT, suffix))
         directories = cfg.find_config_dirs(PROJECT, PROJECT)
     for directory in directories:
         with _reading(directory):
