@@ -5,7 +5,14 @@ import dataclasses
 from collections.abc import Callable, Iterator
 
 from gbp_lite import exceptions
-from gbp_lite.core import agent_reports, guardrails, openings, options, request
+from gbp_lite.core import (
+    agent_reports,
+    backends,
+    guardrails,
+    openings,
+    options,
+    request,
+)
 from gbp_lite.core.lifecycle import Lifecycle
 from gbp_lite.core.service import Service
 from gbp_lite.db import leases, ranges
@@ -42,6 +49,11 @@ def audit(service: Service, repair: bool) -> list[Finding]:
     for line in (*service.read(openings.findings), *broken):
         findings.append(Finding("database", line, False))
     findings += of_drivers(service, repair)
+    chain = [driver.name for driver in service.chain.drivers]
+    for name in service.read(lambda store: backends.beyond(store.transaction, chain)):
+        findings.append(
+            Finding(name, f"not checked, as {backends.advice(name)}", False)
+        )
     agent = agent_reports.check(service)
     return findings + [Finding("agent", message, False) for message in agent]
 

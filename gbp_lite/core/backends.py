@@ -43,11 +43,24 @@ def survey(store: Store, drivers: Sequence[str]) -> list[Backend]:
     """The chain's drivers, any others that have taken changes, and the agent."""
     transaction = store.transaction
     found = list(map(_driver, statuses.of_drivers(transaction, drivers)))
-    others = sorted(cursors.read(transaction).keys() - set(drivers))
+    others = beyond(transaction, drivers)
     found += map(_outside_the_chain, statuses.of_drivers(transaction, others))
     if report := agents.latest(transaction):
         found.append(_agent(store, report))
     return found
+
+
+def beyond(transaction: Transaction, drivers: Sequence[str]) -> list[str]:
+    """The drivers besides these that have taken changes, and are not retired."""
+    return sorted(cursors.read(transaction).keys() - set(drivers))
+
+
+def advice(driver: str) -> str:
+    """What to say of one of those."""
+    return (
+        "it is not in this configuration's policy_drivers; if it is gone for good, "
+        f"run `gbp-lite drivers --retire {driver}`"
+    )
 
 
 def _driver(status: DriverStatus) -> Backend:
@@ -74,11 +87,7 @@ def _outside_the_chain(status: DriverStatus) -> Backend:
     backend = _driver(status)
     if backend.caught_up:
         return backend
-    advice = (
-        "it is not in this configuration's policy_drivers; if it is gone for good, "
-        f"run `gbp-lite drivers --retire {status.driver}`"
-    )
-    return dataclasses.replace(backend, errors=[*backend.errors, advice])
+    return dataclasses.replace(backend, errors=[*backend.errors, advice(status.driver)])
 
 
 def _agent(store: Store, report: Report) -> Backend:

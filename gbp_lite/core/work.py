@@ -79,7 +79,7 @@ class Work(View):
         if self.failure:
             raise exceptions.TransactionAborted(
                 "the transaction is rolled back, as a call in it failed: "
-                f"{self.failure}"
+                f"{str(self.failure) or type(self.failure).__name__}"
             ) from self.failure
 
     def finish(self) -> None:

@@ -532,7 +532,11 @@ INCOMING: dict[str, list[tuple[Kind, str, Reference]]] = {
 def named(name: str) -> Kind:
     """The kind of that name, or ``HTTPBadRequest`` with a suggestion."""
     if not isinstance(name, str) or name not in KINDS:
-        raise errors.HTTPBadRequest(f"unknown kind {quote(name)}{suggest(name, KINDS)}")
+        # Messages call a kind by its label, such as "group".
+        meant = next((kind.name for kind in KINDS.values() if kind.label == name), name)
+        raise errors.HTTPBadRequest(
+            f"unknown kind {quote(name)}{suggest(meant, KINDS)}"
+        )
     return KINDS[name]
 
 

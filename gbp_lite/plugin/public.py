@@ -31,6 +31,7 @@ from gbp_lite.plugin import (
     questions,
     spellings,
     status,
+    tasks,
     usage,
 )
 from gbp_lite.policyfile import run
@@ -48,6 +49,7 @@ def _dooming(method: _Method) -> _Method:
 
     @functools.wraps(method)
     def call(self: "Plugin", *args: Any, **named: Any) -> Any:
+        self._tasks.require_owner()
         with self._service.doomed_by_errors():
             return method(self, *args, **named)
 
@@ -75,6 +77,7 @@ class Plugin:
     def _start(self, service: Service) -> None:
         self._service = service
         self._responses = Responses(service)
+        self._tasks = tasks.Tasks()
 
     @classmethod
     def from_config_files(
@@ -165,9 +168,12 @@ class Plugin:
 
     @contextlib.contextmanager
     def transaction(self, context: RequestContext) -> Iterator[None]:
-        """Make this thread's calls one commit. Any error inside dooms it."""
+        """Make this thread's calls one commit. Any error inside dooms it.
+
+        Do not ``await`` inside it: calls by the thread's other tasks are refused.
+        """
         caller(context)
-        with self._service.transaction():
+        with self._tasks.owning(), self._service.transaction():
             yield
 
     @_dooming
@@ -231,11 +237,11 @@ class Plugin:
 
         :param policy: a path, a mapping with a file's keys, or a list of those.
         :param prune: delete what an earlier apply made and the policy no longer has.
-        :param if_revision: refuse if any policy has changed since this revision.
+        :param if_revision: refuse if any project has changed since this revision.
         :param wait: wait for the Linux agent to have done its work, and not just to be
             alive.
-        :param trace: is called with a line for each hook call that a last driver
-            would get.
+        :param trace: is called with a line of text for each hook call, as a driver at
+            the end of the chain would get it.
         """
         self._outside_transaction("apply")
         prune, wait = arguments.flag("prune", prune), arguments.flag("wait", wait)

@@ -1,3 +1,4 @@
+import asyncio
 import concurrent.futures
 import contextlib
 import itertools
@@ -250,6 +251,28 @@ class TransactionTest(base.EveryDatabase):
             list(pool.map(create, [self.second_plugin() for _ in range(4)] * 2))
         self.assertEqual(8, len(self.one("l3_policy")["l2_policies"]))
         self.assertEqual(8, len({subnet["cidr"] for subnet in self.list("subnet")}))
+
+
+class TasksTest(base.PluginTestCase):
+    def test_only_the_task_in_a_transaction_and_its_children_may_join_it(self):
+        async def create(name):
+            self.create("router", name)
+
+        async def owner():
+            with self.plugin.transaction(self.admin):
+                await asyncio.create_task(create("child"))
+                with self.plugin.transaction(self.admin):
+                    await create("own")
+
+        async def both():
+            calls = owner(), create("other")
+            return await asyncio.gather(*calls, return_exceptions=True)
+
+        done, refused = asyncio.run(both())
+        self.assertIsNone(done)
+        self.assertIsInstance(refused, exceptions.DatabaseBusy)
+        names = [router["name"] for router in self.list("router")]
+        self.assertEqual(["child", "own"], names)
 
 
 class LostConnectionTest(base.PluginTestCase):

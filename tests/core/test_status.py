@@ -111,12 +111,14 @@ class CommandTest(base.PluginTestCase):
         self.create("router")
         self.restart({})
         self.assertIn("Every backend enforces revision 1", self.cli("status").out)
+        self.assertIn("backend: not checked", self.cli("audit", status=1).out)
         self.create("router")
         (backend,) = self.cli("status", "-f", "json", status=1).json["backends"]
         self.assertIn("drivers --retire backend", backend["last_error"])
         self.assertIn("no driver", self.cli("drivers", "--retire", "x", status=1).err)
         self.cli("drivers", "--retire", "backend")
         self.assertIn("No backend", self.cli("status").out)
+        self.assertEqual([], self.plugin.audit())
         self.restart({"backend": Backend})
         self.refused(
             exceptions.Conflict, "take it out", self.service.delivery.retire, "backend"
