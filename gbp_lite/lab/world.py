@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from gbp_lite.agent import system
 from gbp_lite.agent.dhcp import render
+from gbp_lite.agent.kernel import sysctls
 from gbp_lite.agent.workloads.plug import Workload
 from gbp_lite.core.service import Service
 from gbp_lite.lab import stand_ins
@@ -164,6 +165,8 @@ def build_outside(
             ]
         )
         with system.inside(namespace):
+            # It asks as the next hop, since OVN ignores ARP from off the segment.
+            sysctls.write("ipv4/conf/eth0/arp_announce", "2")
             system.batch(list(_outside_commands(first.subnet, plugged, found)))
         hosts += found
     return hosts
@@ -203,7 +206,10 @@ def _outside_commands(
     yield "link set dev eth0 up"
     routes = [route for _, uplink in plugged for route in uplink.routes]
     hops = {route.next_hop for route in routes if route.next_hop}
-    for address in sorted(hops | {host.addresses[0] for host in hosts}):
+    length = addresses.network(subnet.cidr).prefixlen
+    for hop in sorted(hops):
+        yield f"address add {hop}/{length} dev eth0 noprefixroute{flags}"
+    for address in sorted({host.addresses[0] for host in hosts} - hops):
         yield f"address add {address} dev eth0{flags}"
     yield f"route add {subnet.cidr} dev eth0"
     for router, uplink in plugged:

@@ -92,11 +92,10 @@ def furnish(namespaces):
 
 
 def _ask_as_a_next_hop(segment):
-    """Linux would put a probe's source in its ARP request, which OVN then ignores."""
+    """As the lab does, but also where the first policy had no route."""
     cidr, _ = language.SEGMENTS[segment]
     own = f"{language.next_hop(segment)}/{ipaddress.ip_network(cidr).prefixlen}"
     system.batch([f"address replace {own} dev eth0 noprefixroute"])
-    pathlib.Path("/proc/sys/net/ipv4/conf/eth0/arp_announce").write_text("2")
 
 
 def route_floating_addresses(routers, namespaces):
