@@ -28,6 +28,11 @@ def export_command(args: argparse.Namespace) -> int:
         session.warn(
             "left out, as a file cannot restore them: " + some(losses, _MOST_LOSSES)
         )
+    if args.revision is not None and document.keys() <= {"version", "project"}:
+        session.warn(
+            f"the project had nothing at revision {args.revision}, so applying this "
+            "with --prune empties it"
+        )
     if args.format == "json":
         output.print_json(document)
     else:

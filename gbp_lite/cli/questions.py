@@ -68,7 +68,7 @@ def matrix_command(args: argparse.Namespace) -> int:
     if matrix.closed:
         output.paragraph(
             "A group that is listed with itself is closed (intra_ptg_allow is false): "
-            "only that passes between its targets."
+            "its targets can exchange only the traffic shown."
         )
     if matrix.audited:
         output.paragraph(

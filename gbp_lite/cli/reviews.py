@@ -136,7 +136,7 @@ def _print_effects(page: Page, diff: Diff, marks: Marks) -> None:
         )
     for (old, new), names in moves.items():
         page.sentence(
-            "Moving from group {} to {}, and so getting that group's traffic: {}.",
+            "These move from group {} to {}, and get that group's access: {}.",
             wording.brief(old),
             wording.brief(new),
             some(names, page.most_names),
@@ -182,7 +182,7 @@ def _print_drift(page: Page, plan: Plan) -> None:
         page.sentence("These keep open traffic that the file alone would not allow:")
         _print_traffic(page, plan.kept_open, Marks({}, 0), kept=True)
     elif rows:
-        page.sentence("These keep no traffic open between groups or to the outside.")
+        page.sentence("None of these opens traffic between groups or to the outside.")
 
 
 def _print_traffic(

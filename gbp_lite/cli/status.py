@@ -25,8 +25,8 @@ def _print(status: Json) -> None:
     revision, backends = status["revision"], status["backends"]
     if not backends:
         output.paragraph(
-            f"Revision {revision} is stored. No backend enforces it, as no driver "
-            "takes changes after the commit and there is no agent."
+            f"Revision {revision} is stored. No backend enforces it, as none is "
+            "configured and there is no agent."
         )
         return
     output.table(

@@ -104,8 +104,8 @@ class ImplicitPolicyDriver(PolicyDriver):
         name = self._l3_policy["name"]
         if _takes_name(context, name) and _own(context, "l3_policy", name):
             raise exceptions.DefaultL3PolicyAlreadyExists(
-                f"the project already has an L3 policy named {name!r}; if it is "
-                "implicit, it goes with its last group"
+                f"the project already has an L3 policy named {name!r}; if that was "
+                "made implicitly, its pool is fixed until its groups are deleted"
             )
 
     def create_external_policy_precommit(self, context: ChangeContext) -> None:

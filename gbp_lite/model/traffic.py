@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gbp_lite import exceptions
 from gbp_lite.model import addresses, values
@@ -74,9 +74,29 @@ def parse_list(text: str) -> list[Traffic]:
     return simplify(map(Traffic.parse, text.split(",")))
 
 
+def stray_numbers(entries: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The place of each number that looks like the 81 of "tcp/80, 81", and advice."""
+    protocol = None
+    for index, entry in enumerate(entries):
+        word = entry.strip().lower()
+        if not re.fullmatch("[0-9]{1,5}", word):
+            parts = word.split("/")
+            protocol = next(
+                (p for p in parts if p in values.PROTOCOLS_WITH_PORTS), None
+            )
+        elif protocol:
+            other = f", or ip/{word} for the protocol" if int(word) < 256 else ""
+            yield index, f"{word} is not a port; write {protocol}/{word}{other}"
+
+
 def _canonical_list(text: str) -> str:
+    for _, advice in stray_numbers(text.split(",")):
+        raise ValueError(advice)
     try:
-        return ", ".join(map(str, parse_list(text)))
+        return ", ".join(
+            f"ip/{entry}" if str(entry).isdigit() else str(entry)
+            for entry in parse_list(text)
+        )
     except exceptions.HTTPBadRequest as error:
         raise ValueError(str(error)) from None
 

@@ -56,7 +56,7 @@ class Application:
     """One try at applying a document. Raises ``Mistakes`` if it cannot be matched.
 
     After ``run``, ``warnings`` has the patterns and guardrail ends that match nothing,
-    and ``cautions`` the addresses that are probably not meant, and audit mode.
+    and ``cautions`` what is probably not meant, and audit mode.
     """
 
     def __init__(
@@ -82,7 +82,7 @@ class Application:
         self.ids = self._matching.ids
         self.unpruned = self._matching.unpruned
         self.warnings = list(set(self._matching.selection.unmatched))
-        self.cautions: list[Mistake] = []
+        self.cautions = list(document.cautions)
         self._contracts = Contracts(work.store, self._matching, prune=prune)
         # Only what is already stored can be in the way of the usual order.
         has_history = self._matching.stored or self._doomed or self.unpruned

@@ -138,6 +138,8 @@ class Document:
     expectations: list[Expectation] = dataclasses.field(default_factory=list)
     # Found while reading. They are reported along with any unknown names.
     mistakes: list[Mistake] = dataclasses.field(default_factory=list)
+    # What is valid, but probably not meant.
+    cautions: list[Mistake] = dataclasses.field(default_factory=list)
     # The attributes that it may give, besides those of the kinds.
     extensions: Extensions = dataclasses.field(default_factory=Extensions)
 

@@ -57,11 +57,13 @@ def unmatched_ends(
         entry = entries.get(end.guardrail["id"])
         if entry and (end.reason or not is_known(end.text)):
             problem = end.reason or _no_match(end.text, index, ordered, hints)
-            yield Mistake(entry.place, f"{entry}: {end.key}: {problem}")
+            yield Mistake(entry.place, f"{entry} has no effect: {end.key}: {problem}")
 
 
 def _no_match(end: str, groups: patterns.Index, names: list[str], hints: Hints) -> str:
     if patterns.is_pattern(end):
         return selection.no_match(end, groups, hints)
     hint = hints.suggest(end, names)
+    if end in ("any", "all"):
+        hint = '; write "*" for all groups, or 0.0.0.0/0 for the outside'
     return f"no group, target or external policy {quote(end)}{hint}"

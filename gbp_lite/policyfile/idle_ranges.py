@@ -100,8 +100,9 @@ def _idle_cidrs(
         )
     if inside := [cidr for cidr in routed_cidrs if not _meets(cidr, reachable)]:
         yield (
-            f": nothing in {_listed(inside)} is outside, as that is in the L3 policy's "
-            "ip_pool or of an IP version that it lacks"
+            f": nothing in {_listed(inside)} is outside, as that is in the pool for "
+            "the groups' own addresses or of an IP version that the pool lacks; choose "
+            "the pool with l3_policies: {default: {ip_pool: CIDR}}"
         )
 
 

@@ -49,11 +49,12 @@ def self_contained(document: Document, conf: cfg.ConfigOpts) -> Part:
                 doubtful.add(entry.key)
                 problem = (
                     f"{entry} needs the segment {segment!r}, which the file does not "
-                    "define"
+                    "define under external_segments; or list its own external_segments"
                 )
                 doubts.append(Mistake(entry.place, problem))
     known = _without_undefined(selection.expanded(document, picked), doubtful)
     known.mistakes = [*document.mistakes, *picked.ambiguous, *picked.overfull(document)]
+    known.cautions = document.cautions
     incomplete = {selector.rule_set for selector in picked.unknown}
     return Part(known, sorted(set(doubts)), doubtful, incomplete)
 

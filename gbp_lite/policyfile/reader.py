@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pathlib
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from gbp_lite.model import kinds, subnets, validators, values
 from gbp_lite.model.extensions import Extensions
 from gbp_lite.model.schema import Access, Kind, Resource, hint_for_key
 from gbp_lite.model.text import quote
-from gbp_lite.model.traffic import Traffic
+from gbp_lite.model.traffic import Traffic, stray_numbers
 from gbp_lite.policyfile import attributes, limits, mappings, tree
 from gbp_lite.policyfile.document import (
     ALLOW,
@@ -292,8 +293,17 @@ class _Reader:
                     selector = Selector(entry.key, key, text, item.place)
                     self.document.selectors.append(selector)
 
+    def _caution(self, place: Place, message: str) -> None:
+        self.document.cautions.append(Mistake(place, message))
+
     def _target(self, group: Entry, item: Node) -> None:
         name = attributes.text(item, "a name")
+        if re.fullmatch(r"\d+(\.\d+){3}", name):
+            self._caution(
+                item.place,
+                f"{group}: targets: {name} is taken as a name; to choose an address, "
+                "give the target fixed_ips under policy_targets",
+            )
         self._add(
             Entry(
                 kinds.POLICY_TARGET,
@@ -307,9 +317,17 @@ class _Reader:
         rule_set.emptied += ("policy_rules",)
         rules = dict.fromkeys(rule_set.attributes.get("policy_rules", ()))
         is_shared = rule_set.attributes.get("shared", False)
-        for item in attributes.items(listed):
+        items = list(attributes.items(listed))
+        strays = dict(
+            stray_numbers(
+                item.value if isinstance(item.value, str) else "" for item in items
+            )
+        )
+        for index, item in enumerate(items):
             with self._at(item.place, f"{rule_set}: allow"):
-                traffic = Traffic.parse(attributes.text(item, "the likes of tcp/80"))
+                traffic = _traffic(item, strays.get(index))
+                if index in strays:
+                    self._caution(item.place, f"{rule_set}: allow: {strays[index]}")
                 place, shared = self._allowed.get(traffic, (item.place, False))
                 self._allowed[traffic] = place, shared or is_shared
                 rules.setdefault(Name("policy_rule", str(traffic), item.place))
@@ -391,7 +409,19 @@ def _bad_parents(document: Document) -> Iterator[Mistake]:
             )
 
 
+def _traffic(item: Node, advice: str | None) -> Traffic:
+    """``advice`` knows the protocol that a port was meant to have."""
+    try:
+        return Traffic.parse(attributes.text(item, "the likes of tcp/80"))
+    except exceptions.HTTPBadRequest:
+        if advice:
+            raise ValueError(advice) from None
+        raise
+
+
 def _hint(key: str, known: Collection[str]) -> str:
+    if key == "deny" and "allow" in known:
+        return "; rule sets only allow, and a guardrail keeps traffic shut"
     if key.endswith("_id") and file_key(key) in known:
         return f"; write {file_key(key)!r}, and give a name"
     labelled = {

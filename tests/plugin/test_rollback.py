@@ -166,7 +166,9 @@ class RollbackTest(base.PluginTestCase):
     def test_it_takes_no_lock(self):
         self.plugin.apply(SHOP, base.THREE_TIER)
         with self.service.database.write():
-            self.assertIn("version", self.cli("export", "--revision", 0).out)
+            exported = self.cli("export", "--revision", 0)
+        self.assertIn("version", exported.out)
+        self.assertIn("had nothing at revision 0", exported.err)
 
     def test_another_projects_resources_go_by_the_names_that_still_work(self):
         blog = base.member("blog")

@@ -1,5 +1,6 @@
 """What ``check`` says of ranges, patterns and guardrails."""
 
+from gbp_lite import exceptions
 from gbp_lite.plugin import files
 from gbp_lite.plugin.public import caller
 from gbp_lite.policyfile import check
@@ -54,6 +55,28 @@ class FindingsTest(base.PluginTestCase):
             found = [one for one in report.warnings if one.place.line == 6]
             for words, warning in zip(expected, found, strict=True):
                 self.assertIn(f"external policy 'office'{words}", warning.message)
+
+    def test_a_number_that_looks_like_a_port(self):
+        policy = "policy_rule_sets: {s: {allow: [47, %s]}}"
+        (warning,) = self.check(policy % "tcp/80,81").warnings
+        self.assertIn("write tcp/81, or ip/81", warning.message)
+        self.assertEqual([], self.check(policy % "tcp/80, ip/81").warnings)
+        (error,) = self.check(policy % "udp/53,5353").errors
+        self.assertIn("write udp/5353", error.message)
+
+    def test_a_guardrail_takes_no_such_number(self):
+        ends = {"from": "a", "to": "b"}
+        self.refused(
+            exceptions.BadRequest,
+            "write tcp/81",
+            lambda: self.create("guardrail", deny="tcp/80,81", **ends),
+        )
+        stored = self.create("guardrail", deny="81, tcp/80", **ends)
+        self.assertEqual("tcp/80, ip/81", stored["deny"])
+
+    def test_a_target_that_is_named_like_an_address(self):
+        report = self.check("policy_target_groups: {db: {targets: [10.0.5.5]}}")
+        self.assertIn("10.0.5.5 is taken as a name", report.warnings[0].message)
 
     def test_a_range_in_the_pool(self):
         text = OFFICE.replace("8.0.0.0/7", "0.0.0.0/0")

@@ -136,8 +136,8 @@ def _apply(commands: Commands) -> None:
         It stores all of the file or none of it, and creates the database if there is
         none. See docs/concepts/policy-files.rst.
 
-        It then waits while a driver is at work, and gives up when none has been for
-        `postcommit_wait` seconds. It exits 1 if the file is refused. It also exits 1 if
+        It then waits for the drivers, and gives up after `postcommit_wait` seconds in
+        which none of them works. It exits 1 if the file is refused. It also exits 1 if
         the policy is stored, but a driver has not taken it or the agent is dead.
 
         With --wait, a dead agent has `[agent] wait_seconds` in which to come back. If
@@ -179,7 +179,7 @@ def _export(commands: Commands) -> None:
         """
         It warns of anything that it leaves out because a file cannot restore it. To
         roll back, export an earlier revision and apply that with --prune. See
-        docs/how-to/review.rst.
+        docs/how-to/roll-back.rst.
         """,
         examples=["gbp-lite export", "gbp-lite export --revision 1 > before.yaml"],
         module="export",

@@ -119,7 +119,7 @@ def _history(commands: Commands) -> None:
         "show who changed what, and when",
         """
         Each change has its revision, and an update has the old and the new values. The
-        log is kept for `history_days`. See docs/how-to/review.rst.
+        log is kept for `history_days`. See docs/how-to/roll-back.rst.
         """,
         examples=["gbp-lite history --limit 10", "gbp-lite history port gw_default"],
         module="history",
@@ -130,7 +130,7 @@ def _history(commands: Commands) -> None:
         "name",
         metavar="NAME",
         nargs="?",
-        help="show only this resource: its name, or its id if it has been deleted",
+        help="show only this resource: its name or id, even if it is deleted",
     )
     parser.add_argument("--project", help="show only this project (default: all)")
     parser.add_argument(
