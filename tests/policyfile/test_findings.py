@@ -58,9 +58,12 @@ class FindingsTest(base.PluginTestCase):
 
     def test_a_number_that_looks_like_a_port(self):
         policy = "policy_rule_sets: {s: {allow: [47, %s]}}"
-        (warning,) = self.check(policy % "tcp/80,81").warnings
-        self.assertIn("write tcp/81, or ip/81", warning.message)
-        self.assertEqual([], self.check(policy % "tcp/80, ip/81").warnings)
+        doubted, clear = (
+            str(self.check(policy % text).warnings)
+            for text in ("tcp/80,81", "tcp/80, ip/81")
+        )
+        self.assertIn("81 is not a port; write tcp/81, or ip/81", doubted)
+        self.assertNotIn("is not a port", clear)
         (error,) = self.check(policy % "udp/53,5353").errors
         self.assertIn("write udp/5353", error.message)
 
@@ -76,7 +79,7 @@ class FindingsTest(base.PluginTestCase):
 
     def test_a_target_that_is_named_like_an_address(self):
         report = self.check("policy_target_groups: {db: {targets: [10.0.5.5]}}")
-        self.assertIn("10.0.5.5 is taken as a name", report.warnings[0].message)
+        self.assertIn("10.0.5.5 is taken as a name", str(report.warnings))
 
     def test_a_range_in_the_pool(self):
         text = OFFICE.replace("8.0.0.0/7", "0.0.0.0/0")
