@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 from oslo_log import log
@@ -44,6 +45,9 @@ class _Forwarder(daemon.Daemon):
                     start_new_session=True,
                 )
             system.write_file(self.directory / "pid", str(process.pid))
+            # Popen returns a moment before /proc has the arguments that it is known by.
+            while process.poll() is None and not daemon.pid_of(self.directory):
+                time.sleep(0.001)
             threading.Thread(target=process.wait, daemon=True).start()
 
 
