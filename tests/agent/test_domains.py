@@ -2,11 +2,13 @@
 
 import os
 import signal
+from unittest import mock
 
 import dns.message
 import dns.query
 
 from gbp_lite.agent import daemon, layout, system
+from gbp_lite.agent.names import room
 from tests.support import base, host, laptop
 from tests.support.laptop import FAR, HOST, NEAR, OTHER, Server, greeting
 from tests.support.programs import eventually
@@ -163,3 +165,13 @@ external_policies: {apis: {provides: api, domains: example.com}}
         with system.inside(host.netns("a1")):
             dns.query.udp(dns.message.make_query("example.com", "AAAA"), "fd00::1", 10)
         self.assertEqual("2001:db8:1::2", greeting("a1", far, 443))
+
+
+class StartTest(host.SandboxTestCase):
+    def test_a_forwarder_that_cannot_be_recognised_at_once_is_still_followed(self):
+        real, unset = daemon.pid_of, iter([None] * 3)
+        forwarder = room._Forwarder(self.directory, system.CURRENT_NAMESPACE, int)
+        self.addCleanup(forwarder.stop)
+        with mock.patch.object(daemon, "pid_of", lambda path: next(unset, real(path))):
+            forwarder.start(['{"domains": {}, "servers": {"5300": []}}'], [5300])
+        self.assertTrue(forwarder.is_running)
