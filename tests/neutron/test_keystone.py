@@ -104,7 +104,7 @@ class DriverTest(base.PluginTestCase):
         self.restart(**self.options_with(self.login | {"password": "wrong-secret"}))
         group = self.group()
         self.assertEqual("BUILD", group["status"])
-        self.assertIn("requires authentication", group["status_details"])
+        self.assertIn("Keystone refused the login", group["status_details"])
         self.restart()
         self.assertTrue(self.plugin.sync())
         session = self.fixture.drivers["neutron_mapping"]._cloud._connection.session

@@ -11,6 +11,8 @@ from gbp_lite import exceptions
 
 Json = dict[str, Any]
 
+NEEDS_ADMIN = "the driver's account needs the admin role"
+
 # With more, a URL could pass the 4 kB that some servers allow.
 _VALUES_IN_A_FILTER = 25
 _OUTAGES = (
@@ -56,6 +58,8 @@ class NeutronError(Exception):
         self.status = answer.status
         self.type: str = error.get("type", "")
         words = f"{self.type}: {error.get('message')}" if error else "no reason given"
+        if self.status == HTTPStatus.FORBIDDEN:
+            words = f"{words.removesuffix('.')}; {NEEDS_ADMIN}"
         super().__init__(f"Neutron answered {self.status}, {words}")
 
 

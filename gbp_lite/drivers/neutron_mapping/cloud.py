@@ -14,7 +14,7 @@ from openstack import exceptions as sdk_errors
 from oslo_config import cfg
 
 from gbp_lite import exceptions
-from gbp_lite.drivers.neutron_mapping import options
+from gbp_lite.drivers.neutron_mapping import options, outages
 from gbp_lite.drivers.neutron_mapping.api import Answer, Request
 
 _SECTION = options.SECTION
@@ -25,8 +25,11 @@ class Cloud:
     """Nothing is sent before the first call. keystoneauth renews expired tokens."""
 
     def __init__(self, conf: cfg.ConfigOpts) -> None:
+        cloud = conf[_SECTION].cloud
+        section = conf[_SECTION].auth_section or _SECTION
+        self._account = f"cloud {cloud!r} of clouds.yaml" if cloud else f"[{section}]"
         try:
-            region = _named(conf) if conf[_SECTION].cloud else _described(conf)
+            region = _named(conf) if cloud else _described(conf)
             self._connection = openstack.connection.Connection(config=region)
         except keystone_errors.NoMatchingPlugin as error:
             raise exceptions.ConfigurationError(
@@ -45,7 +48,10 @@ class Cloud:
 
     def send(self, request: Request) -> Answer:
         """The transport to Neutron. It repeats nothing, as a POST may have landed."""
-        with _outages("Neutron"):
+        # Logging in first keeps Neutron from being blamed for Keystone's outage.
+        with self._calling("Keystone"):
+            self._connection.session.get_auth_headers()
+        with self._calling("Neutron"):
             response = self._network.request(
                 request.path,
                 request.method,
@@ -67,7 +73,7 @@ class Cloud:
         session = self._connection.session
         if not isinstance(session.auth, identity.BaseIdentityPlugin):
             return name_or_id
-        with _outages("Keystone"):
+        with self._calling("Keystone"):
             keystone: Any = self._connection.identity
             if _is_id(name_or_id):
                 with contextlib.suppress(sdk_errors.NotFoundException):
@@ -75,6 +81,14 @@ class Cloud:
             domain_id = session.auth.get_access(session).project_domain_id
             found = keystone.projects(name=name_or_id, domain_id=domain_id)
             return next((str(project.id) for project in found), None)
+
+    @contextlib.contextmanager
+    def _calling(self, service: str) -> Iterator[None]:
+        try:
+            yield
+        except (*_ERRORS, OSError) as error:
+            reason = outages.explain(error, service, self._account)
+            raise exceptions.RetryLater(reason) from None
 
 
 def _is_id(text: str) -> bool:
@@ -84,14 +98,6 @@ def _is_id(text: str) -> bool:
         return False
 
 
-@contextlib.contextmanager
-def _outages(service: str) -> Iterator[None]:
-    try:
-        yield
-    except (*_ERRORS, OSError) as error:
-        raise exceptions.RetryLater(f"cannot use {service}: {error}") from None
-
-
 def _named(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:
     for option in options.keystoneauth_options():
         if conf[_SECTION][option.dest] != option.default:
@@ -99,11 +105,28 @@ def _named(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:
                 f"[{_SECTION}] {option.dest} has no effect beside cloud; set it in "
                 "clouds.yaml"
             )
-    region = openstack.config.OpenStackConfig().get_one(conf[_SECTION].cloud)
+    clouds, name = openstack.config.OpenStackConfig(), conf[_SECTION].cloud
+    if name not in clouds.get_cloud_names():
+        raise exceptions.ConfigurationError(
+            f"[{_SECTION}] cloud: {name!r} was not found; {_found(clouds)}"
+        )
+    region = clouds.get_one(name)
     region.config["api_timeout"] = (
         region.config.get("api_timeout") or options.TIMEOUT_SECONDS
     )
     return region
+
+
+def _found(clouds: openstack.config.OpenStackConfig) -> str:
+    if not clouds.config_filename:
+        return (
+            "there is no clouds.yaml in the current directory, ~/.config/openstack or "
+            "/etc/openstack"
+        )
+    # openstacksdk makes these two up, from its defaults and from OS_ variables.
+    names = set(clouds.get_cloud_names()) - {"defaults", clouds.envvar_key}
+    listed = ", ".join(sorted(map(repr, names)))
+    return f"{clouds.config_filename} has {listed or 'no clouds'}"
 
 
 def _described(conf: cfg.ConfigOpts) -> openstack.config.cloud_region.CloudRegion:

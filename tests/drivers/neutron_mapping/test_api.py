@@ -34,6 +34,11 @@ class ApiTest(base.TestCase):
                 NeutronError, "words", self.api(answer).create, "networks", [{}]
             )
 
+    def test_a_forbidden_call_asks_for_the_admin_role(self):
+        forbidden, words = error(403, "PolicyNotAuthorized"), "needs the admin role"
+        self.refused(NeutronError, words, self.api(forbidden).create, "ports", [{}])
+        self.refused(exceptions.RetryLater, words, self.api(forbidden).find, "ports")
+
     def test_a_list_that_fails_is_never_taken_for_an_empty_one(self):
         links = [{"rel": "next", "href": "http://inner/v2.0/ports?marker=a"}]
         first = Answer(200, {"ports": [{"id": "a"}], "ports_links": links})

@@ -98,7 +98,7 @@ class StartTest(AbsentNeutronTestCase):
     def test_a_neutron_that_is_down_fails_nothing(self):
         group = self.group()
         self.assertEqual("BUILD", group["status"])
-        self.assertIn("cannot use Neutron", group["status_details"])
+        self.assertIn("cannot reach Neutron", group["status_details"])
         self.assertFalse(self.plugin.status()["caught_up"])
 
     def test_bad_options(self):
@@ -109,7 +109,7 @@ class StartTest(AbsentNeutronTestCase):
             "must start with http": self.account | {"endpoint_override": "host:9696"},
             "auth_url": {"auth_type": "password"},
             "unknown option 'pasword'": self.account | {"pasword": "x"},
-            "no-such-cloud was not found": {"cloud": "no-such-cloud"},
+            "'no-such-cloud' was not found": {"cloud": "no-such-cloud"},
             "timeout has no effect beside cloud": {"cloud": "x", "timeout": 5},
         }.items():
             error = exceptions.ConfigurationError
