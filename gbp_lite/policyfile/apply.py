@@ -365,8 +365,9 @@ def _require_updatable(kind: AttributeMap, names: Iterable[str]) -> None:
     for name in names:
         if not kind.attributes[name].access & Access.UPDATE:
             raise exceptions.HTTPBadRequest(
-                f"{file_key(name)} cannot be changed in place; delete it first, after "
-                "what uses it, or apply the file without it using --prune"
+                f"{file_key(name)} cannot be changed in place; apply the file with "
+                "--prune and without this entry and what uses it, and then put "
+                "them back"
             )
 
 

@@ -225,7 +225,7 @@ class ApplyTest(Helpers):
     def test_what_cannot_change_in_place_says_what_to_delete(self):
         self.apply(SEGMENT + BARE)
         self.assertIn(
-            "delete it first",
+            "with --prune and without this entry and what uses it",
             self.apply(SEGMENT.replace("113", "114") + BARE, status=1).err,
         )
         self.target(self.one("policy_target_group"), "by hand", project_id="default")
