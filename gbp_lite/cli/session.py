@@ -5,6 +5,7 @@ import contextlib
 import getpass
 import logging
 import os
+import re
 import signal
 import sys
 import threading
@@ -22,6 +23,7 @@ from gbp_lite.plugin import DriverStatus, InternalPlugin
 from gbp_lite.rest import options as rest_options
 
 _PROGRESS_SECONDS = 5
+_REFUSAL = re.compile(r"(?P<resource>.+?): (?P<cause>driver '.+)")
 
 
 def configure(args: argparse.Namespace, *, daemon: bool = False) -> cfg.ConfigOpts:
@@ -125,11 +127,41 @@ def await_backends(
     plugin: InternalPlugin, context: RequestContext, *, wait: bool = False
 ) -> int:
     """Warn of what they have not put in force, and return the exit status."""
-    return report(plugin.unenforced(context, Progress(), wait=wait))
+    status = report(plugin.unenforced(context, Progress(), wait=wait))
+    _warn_of_drift(plugin)
+    return status
+
+
+def _warn_of_drift(plugin: InternalPlugin) -> None:
+    for backend in plugin.status()["backends"]:
+        is_driver = backend["host"] is None
+        # With nothing left to take, its errors are those of its last full check.
+        if is_driver and backend["errors"] and not backend["backlog"]:
+            warn(
+                f"warning: the last full check of driver {backend['name']!r} found a "
+                "problem that has not been repaired; see `gbp-lite status`"
+            )
 
 
 def report(problems: Sequence[str]) -> int:
     """Warn of each problem, and return the exit status that follows."""
-    for problem in problems:
+    for problem in _merged(problems):
         warn(problem)
     return 1 if problems else 0
+
+
+def _merged(problems: Sequence[str]) -> Iterator[str]:
+    """One line for all the resources that a driver turned down for the same cause."""
+    resources: dict[str, list[str]] = {}
+    for problem in problems:
+        if refusal := _REFUSAL.fullmatch(problem):
+            resources.setdefault(refusal["cause"], []).append(refusal["resource"])
+        else:
+            resources[problem] = []
+    for cause, named in resources.items():
+        distinct = list(dict.fromkeys(named))
+        if len(distinct) > 1:
+            # The plugin tells of the first few only.
+            yield f"{distinct[0]} and at least {len(distinct) - 1} more: {cause}"
+        else:
+            yield ": ".join([*distinct, cause])
