@@ -51,6 +51,8 @@ class DriverConformance(testtools.TestCase):
     #: The chapters that the driver must accept. Unless you define ``passes``, the suite
     #: leaves out these four where they are not named here: ``moving_targets``,
     #: ``closed_groups``, ``address_ranges``, ``guardrails``.
+    #: If you define ``passes``, the driver must refuse ``domains`` and
+    #: ``published_ports`` unless they are named here.
     supports: ClassVar[Collection[str]] = ()
     #: Values for the driver's extension attributes, as ``{kind: {name: value}}``.
     extension_values: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
@@ -90,7 +92,7 @@ class DriverConformance(testtools.TestCase):
             self.fail("set the class attribute `driver`")
         unknown = set(self.refuses) - story.FEATURES - set(chapters.ALL)
         self.assertEqual(set(), unknown, "unknown in `refuses`")
-        unknown = set(self.supports) - set(chapters.ALL)
+        unknown = set(self.supports) - set(chapters.ALL) - story.UNJUDGED
         self.assertEqual(set(), unknown, "unknown in `supports`")
         both = set(self.supports) & set(self.refuses)
         self.assertEqual(set(), both, "in both `supports` and `refuses`")
@@ -374,14 +376,17 @@ class DriverConformance(testtools.TestCase):
         if self._defines("passes"):
             for name in self.refuses:
                 self._check_refusal(name)
+            for name in sorted(story.UNJUDGED.difference(self.supports)):
+                self._check_refusal_of_attribute(name)
         reasons = dict.fromkeys(chapters.ALL, "it is not in `supports`")
         reasons |= dict.fromkeys(self.refuses, "it is in `refuses`")
         reasons |= self._rehearsal.refused
+        unjudged = sorted(story.UNJUDGED.intersection(self.supports))
+        reasons |= dict.fromkeys(unjudged, "the suite cannot judge that traffic")
         unset = _settable_extensions(self._checked_driver()) - self._given_extensions()
         reasons |= dict.fromkeys(sorted(unset), "it is not in `extension_values`")
-        gaps = [
-            f"{name} ({why})" for name, why in reasons.items() if name not in self._told
-        ]
+        told = self._told - story.UNJUDGED
+        gaps = [f"{name} ({why})" for name, why in reasons.items() if name not in told]
         if gaps:
             self.skipTest(f"the suite has left out {', '.join(gaps)}")
         self._skip_unless_judged()
@@ -390,5 +395,15 @@ class DriverConformance(testtools.TestCase):
         """What a filter neither enforces nor refuses would only seem enforced."""
         without = set(self.refuses) - {name}
         tale = story.Story(self.fixture, without, [name], self.extension_values)
-        if not rehearsal.refusal(self.fixture, tale):
+        if not rehearsal.refusal(self.fixture, tale.whole()):
             self.fail(f"`refuses` has {name}, but no precommit hook refuses that")
+
+    def _check_refusal_of_attribute(self, name: str) -> None:
+        """``why`` would call the traffic allowed, and no packet here would show it."""
+        for operation in ("create", "update"):
+            tale = story.Story(self.fixture, self.refuses, (), self.extension_values)
+            if not rehearsal.refusal(self.fixture, tale.giving(name, operation)):
+                self.fail(
+                    f"no {operation} precommit hook refuses {name}; refuse that, or "
+                    "name it in `supports` if the backend enforces it"
+                )

@@ -1,6 +1,6 @@
 """Finds out, without writing to the backend, what can be asked of a driver."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from gbp_lite import exceptions
@@ -47,26 +47,28 @@ def _sees(check: Check) -> bool:
 
 
 def _refused(fixture: PluginFixture, author: Author, tried: set[str]) -> dict[str, str]:
-    if not refusal(fixture, author(fixture, tried)):
+    if not refusal(fixture, author(fixture, tried).whole()):
         return {}
-    if error := refusal(fixture, author(fixture, ())):
+    if error := refusal(fixture, author(fixture, ()).whole()):
         error.add_note("If the backend cannot do that, say so in `refuses`.")
         raise error
     accepted: list[str] = []
     refused = {}
     for name in sorted(tried):
-        if error := refusal(fixture, author(fixture, [*accepted, name])):
+        if error := refusal(fixture, author(fixture, [*accepted, name]).whole()):
             refused[name] = str(error)
         else:
             accepted.append(name)
     return refused
 
 
-def refusal(fixture: PluginFixture, tale: Story) -> exceptions.GroupPolicyError | None:
-    """Tell a story and roll it back. A hook that crashes has refused nothing."""
+def refusal(
+    fixture: PluginFixture, steps: Iterable[str]
+) -> exceptions.GroupPolicyError | None:
+    """Take the steps and roll them back. A hook that crashes has refused nothing."""
     try:
         with fixture.plugin._service.writing(dry_run=True):
-            list(tale.whole())
+            list(steps)
     except exceptions.GroupPolicyDriverError:
         raise
     except exceptions.GroupPolicyError as error:

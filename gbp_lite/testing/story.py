@@ -10,6 +10,8 @@ from gbp_lite.testing.stage import Stage, Values
 FEATURES = frozenset(
     ("source_nat", "floating_addresses", "ipv6", "rule_set_hierarchy", "segment_rename")
 )
+#: Attributes that allow traffic about which ``passes`` cannot be asked.
+UNJUDGED = frozenset(("domains", "published_ports"))
 
 
 class Story:
@@ -167,6 +169,22 @@ class Story:
         yield "target", target, delete()
         group = create("policy_target_group", l2_policy_id=stage.id("rack"))
         yield "group", group, delete()
+
+    def giving(self, attribute: str, operation: str) -> Iterator[str]:
+        """``build``, and then a create or an update with one of ``UNJUDGED``."""
+        yield from self.build()
+        stage, id = self._stage, self._stage.id
+        values: dict[str, object]
+        if attribute == "domains":
+            kind, existing = "external_policy", "internet"
+            values = {attribute: ["example.org"], PROVIDES: [id("site")], CONSUMES: []}
+        else:
+            kind, existing = "policy_target", "web-1"
+            values = {attribute: ["8080:80"], "policy_target_group_id": id("web")}
+        if operation == "create":
+            yield stage.create(kind, "extra", **values)
+        else:
+            yield stage.change(existing, **values)
 
     def take_down(self) -> Iterator[str]:
         """Deletes what has been made, newest first."""

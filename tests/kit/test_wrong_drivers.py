@@ -12,6 +12,7 @@ from tests.support import base
 load_tests = base.load_tests
 
 PACKETS = "test_packets_fare_as_why_says"
+LEFT_OUT = "test_that_nothing_is_left_out"
 WITH_BACKENDS = " | self._backend.l3_policy_ids()"
 IDS = "self.l3_policy_ids(context, changes)"
 # The name of each is followed by its file, the edit, and what must then fail.
@@ -56,6 +57,16 @@ FAULTS = {
         "driver.py",
         ("if repair:", "if True:"),
         {"test_audit_mends_damage": "though it was not asked to repair"},
+    ),
+    "accepts_domains": (
+        "driver.py",
+        ("update_external_policy_precommit =", "_unused ="),
+        {LEFT_OUT: "no update precommit hook refuses domains"},
+    ),
+    "accepts_published_ports": (
+        "driver.py",
+        ('context.current["published_ports"]', "False"),
+        {LEFT_OUT: "no create precommit hook refuses published_ports"},
     ),
     "opens_every_port": (
         "rules.py",

@@ -1,7 +1,7 @@
 import testtools
 
 from gbp_lite import ConvergingDriver, PolicyDriver, Reach, testing
-from gbp_lite.testing import chapters
+from gbp_lite.testing import chapters, rehearsal, story
 from tests.support import base
 from tests.support.qos import GROUP, Qos
 
@@ -156,6 +156,27 @@ class ConformanceTest(base.TestCase):
         (reason,) = result.skip_reasons
         self.assertIn("qos:burst of port (it is not in `extension_values`)", reason)
         self.assertNotIn("qos:kbps", reason)
+
+    def test_only_a_driver_would_refuse_what_the_suite_cannot_judge(self):
+        gbp = self.useFixture(testing.PluginFixture())
+        for name in story.UNJUDGED:
+            for operation in ("create", "update"):
+                steps = story.Story(gbp, ()).giving(name, operation)
+                self.assertIsNone(rehearsal.refusal(gbp, steps))
+
+    def test_a_filter_may_declare_what_the_suite_cannot_judge(self):
+        class Suite(testing.DriverConformance):
+            driver = PolicyDriver
+            supports = ("domains", "published_ports")
+
+            def passes(self, packet):
+                return None
+
+        result = testtools.TestResult()
+        Suite("test_that_nothing_is_left_out").run(result)
+        self.assertTrue(result.wasSuccessful(), result.errors + result.failures)
+        (reason,) = result.skip_reasons
+        self.assertIn("domains (the suite cannot judge that traffic)", reason)
 
     def test_a_filter_must_really_refuse_what_its_tests_leave_out(self):
         given = {"driver": PolicyDriver, "refuses": ["ipv6"], "passes": lambda *_: None}
