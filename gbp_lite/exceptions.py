@@ -47,9 +47,10 @@ class ResourcesFailed(GroupPolicyDriverError):
 
 
 class RetryLater(GroupPolicyError):
-    """Raised by a postcommit hook whose backend cannot be used just now.
+    """Raised by a driver whose backend cannot be used just now.
 
-    The change stays stored, shows ``BUILD``, and is delivered again.
+    A postcommit hook, ``flush``, ``audit`` or ``converge`` may raise it. A change stays
+    stored, shows ``BUILD``, and is delivered again. An audit counts as failed.
     """
 
     status = 503

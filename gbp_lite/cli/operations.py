@@ -73,13 +73,29 @@ def audit_command(args: argparse.Namespace) -> int:
     """Exits 1 if anything is left unmended."""
     with session.opened(args) as plugin:
         findings = plugin.findings(repair=args.repair)
+        unchecked = _unchecked(plugin)
     if args.format == "json":
         output.print_json([dataclasses.asdict(finding) for finding in findings])
     else:
         for finding in findings:
             print(f"{finding}{' (repaired)' if finding.repaired else ''}")
         print(f"{counted(len(findings), 'finding')}.")
+    for name in unchecked:
+        session.warn(
+            f"the backend of driver {name!r} was not checked; that needs an `audit` "
+            "method in the driver"
+        )
     return 0 if all(finding.repaired for finding in findings) else 1
+
+
+def _unchecked(plugin: InternalPlugin) -> list[str]:
+    """The chain's backends that are without a full check, even after an audit."""
+    chain = {driver["name"] for driver in plugin.drivers()}
+    return [
+        backend["name"]
+        for backend in plugin.status()["backends"]
+        if backend["name"] in chain and not backend["last_check"]
+    ]
 
 
 def upgrade_command(args: argparse.Namespace) -> int:

@@ -83,22 +83,36 @@ def of_drivers(service: Service, repair: bool) -> Iterator[Finding]:
     """What is undelivered, and what each driver's ``audit`` finds."""
     delivery = service.delivery
     statuses = delivery.sync() if repair else delivery.statuses()
+    found, repaired = _check_drivers(service, repair)
+    # The repair may have removed what a held change had failed on.
+    if any(status.backlog and status.driver in repaired for status in statuses):
+        statuses = delivery.sync()
     for status in statuses:
         if status.backlog:
             cause = f"; {status.refusals[0]}" if status.refusals else ""
             message = f"{counted(status.backlog, 'change')} not delivered{cause}"
             yield Finding(status.driver, message, False)
+    yield from found
+
+
+def _check_drivers(service: Service, repair: bool) -> tuple[list[Finding], set[str]]:
+    """The findings, and the names of the drivers whose repair has succeeded."""
+    found, repaired = [], set()
     for driver in service.chain.drivers:
+        name = driver.name
         if not driver.defines("audit"):
+            service.delivery.forget_check(name)
             continue
         try:
-            check = delivery.audit(driver, repair)
+            check = service.delivery.audit(driver, repair)
         except exceptions.RetryLater as error:
-            yield Finding(driver.name, str(error), False)
+            found.append(Finding(name, str(error), False))
             continue
-        for message in check.findings:
-            yield Finding(driver.name, message, check.is_repaired)
-        yield from (Finding(driver.name, message, False) for message in check.failures)
+        found += [Finding(name, line, check.is_repaired) for line in check.findings]
+        found += [Finding(name, line, False) for line in check.failures]
+        if check.is_repaired:
+            repaired.add(name)
+    return found, repaired
 
 
 def _actor() -> request.Actor:

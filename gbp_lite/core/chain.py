@@ -69,7 +69,8 @@ class LoadedDriver:
         """One line that names driver, hook and cause."""
         plain = isinstance(error, Misuse | exceptions.GroupPolicyError)
         cause = str(error) if plain else f"{type(error).__name__}: {error}"
-        verb = "must wait" if isinstance(error, exceptions.RetryLater) else "failed"
+        is_down = isinstance(error, exceptions.RetryLater)
+        verb = "cannot reach its backend" if is_down else "failed"
         return printable(f"driver {self.name!r} {verb} in {hook_name}: {cause}")[:1000]
 
 

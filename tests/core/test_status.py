@@ -5,12 +5,15 @@ import time
 
 from gbp_lite import PolicyDriver, exceptions
 from gbp_lite.agent import liveness, options
+from gbp_lite.core import chain
 from gbp_lite.core.agent_service import AgentService
 from tests.core.test_claims import mirroring
 from tests.core.test_delivery import PATIENT, Backend
 from tests.support import base, programs
 
 load_tests = base.load_tests
+
+ENTRY_POINTS = chain._entry_points
 
 
 class StatusTest(base.EveryDatabase):
@@ -80,6 +83,25 @@ class StatusTest(base.EveryDatabase):
         self.assertEqual([], self.plugin.audit())
         self.assertTrue(self.plugin.status()["caught_up"])
 
+    def test_a_delivery_shows_that_a_backend_is_back_but_is_no_check(self):
+        class Unreachable(Backend):
+            def audit(self, context, repair):
+                raise exceptions.RetryLater("no route")
+
+        def standing():
+            (backend,) = self.plugin.status()["backends"]
+            return backend["alive"], backend["caught_up"]
+
+        self.start({"backend": Unreachable})
+        self.assertEqual(
+            ["backend: driver 'backend' cannot reach its backend in audit: no route"],
+            self.plugin.audit(),
+        )
+        self.assertTrue(self.plugin.sync())
+        self.assertEqual((False, False), standing())
+        self.create("router")
+        self.assertEqual((True, False), standing())
+
     def test_an_agent_is_alive_while_it_beats_and_beats_beside_a_writer(self):
         def is_alive():
             return self.plugin.status()["backends"][-1]["alive"]
@@ -106,6 +128,17 @@ class StatusTest(base.EveryDatabase):
 class CommandTest(base.PluginTestCase):
     options = PATIENT
 
+    def install(self, driver):
+        """Run with this as ``backend``, and let commands find it too."""
+        self.restart({"backend": driver})
+        self.patch(
+            chain,
+            "_entry_points",
+            lambda names: (
+                ENTRY_POINTS(sorted({*names} - {"backend"})) | {"backend": driver}
+            ),
+        )
+
     def test_a_driver_that_this_configuration_lacks_counts_until_it_is_retired(self):
         self.start({"backend": Backend})
         self.create("router")
@@ -125,6 +158,61 @@ class CommandTest(base.PluginTestCase):
         )
         self.assertTrue(self.plugin.sync())
         self.assertEqual(2, len(self.fixture.drivers["backend"].calls))
+
+    def test_a_driver_that_loses_its_audit_is_said_to_be_unchecked(self):
+        class Broken(Backend):
+            def audit(self, context, repair):
+                raise OSError("no route")
+
+        self.install(Broken)
+        self.assertEqual("", self.cli("audit", status=1).err)
+        self.install(Backend)
+        self.cli("status", status=1)
+        said = self.cli("audit")
+        self.assertEqual("0 findings.\n", said.out)
+        self.assertRegex(said.err, "^[^\n]* driver 'backend' was not checked; .*\n$")
+        self.assertIn("never", self.cli("status").out)
+
+    def test_a_repair_that_removes_a_conflict_delivers_what_was_held(self):
+        strangers, taken = ["a stranger's router"], []
+
+        class Crowded(PolicyDriver):
+            def update_router_postcommit(self, context):
+                if strangers:
+                    raise exceptions.BackendConflict("the name is in use")
+                taken.append(context.current["name"])
+
+            def audit(self, context, repair):
+                yield from strangers
+                if repair:
+                    strangers.clear()
+
+        self.install(Crowded)
+        self.update("router", self.create("router"), name="edge")
+        self.assertIn("1 change not delivered", self.cli("audit", status=1).out)
+        self.assertEqual(
+            "backend: a stranger's router (repaired)\n1 finding.\n",
+            self.cli("audit", "--repair").out,
+        )
+        self.assertEqual(["edge"], taken)
+        self.cli("status")
+
+    def test_audit_names_the_resources_that_a_driver_blames(self):
+        class Watcher(PolicyDriver):
+            def audit(self, context, repair):
+                (router,) = context.list("router")
+                raise exceptions.ResourcesFailed({router["id"]: "it is stuck"})
+
+        class Writer(Watcher, Backend):
+            pass
+
+        for driver in (Watcher, Writer):
+            self.start({"x": driver})
+            self.create("router", "edge")
+            self.assertEqual(
+                ["x: router 'edge': driver 'x' failed in audit: it is stuck"],
+                self.plugin.audit(),
+            )
 
     def test_a_retired_driver_that_comes_back_drops_what_has_gone_meanwhile(self):
         backend = {}
@@ -182,8 +270,8 @@ class WaitTest(base.PluginTestCase):
             self.plugin.apply(self.admin, base.mesh(1), wait=True)
 
         error, impatient = exceptions.PolicyNotEnforced, {"wait_seconds": 0}
-        chain = {"policy_drivers": "implicit_policy,resource_mapping,trace"}
-        self.start(agent=impatient, group_policy=chain)
+        traced = {"policy_drivers": "implicit_policy,resource_mapping,trace"}
+        self.start(agent=impatient, group_policy=traced)
         self.refused(error, "no agent has caught up", apply)
         self.start({"fabric": Fabric}, agent=impatient)
         apply()

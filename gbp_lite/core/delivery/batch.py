@@ -137,6 +137,12 @@ class Batch(Job):
         return [each.change for each in self._running.attempts if not each.blocker]
 
     @property
+    def has_answered(self) -> bool:
+        """Whether the driver has taken any of it, so that its backend is up."""
+        attempts = self._outcome.attempts
+        return self._outcome.is_flushed and any(each.is_taken for each in attempts)
+
+    @property
     def suspects(self) -> int:
         """How many changes a failed flush may be due to. An outage is due to none."""
         if self._outcome.flush_failure is None:

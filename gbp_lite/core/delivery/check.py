@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from oslo_log import log
+
 from gbp_lite import exceptions
 from gbp_lite.core.chain import LoadedDriver
 from gbp_lite.core.delivery import repairs
+from gbp_lite.core.delivery.backlog import Setback
 from gbp_lite.core.delivery.claim import Hung, Job, Setting
 from gbp_lite.db import cursors
 from gbp_lite.db.changelog import Change
 from gbp_lite.db.engine import Transaction
 from gbp_lite.model.text import printable
+
+LOG = log.getLogger(__name__)
 
 #: A check that leaves something wrong is repeated this soon, at the latest.
 AGAIN_SECONDS = 30
@@ -24,6 +29,7 @@ class LastCheck(NamedTuple):
 
     at: float
     problems: Sequence[str]
+    #: Whether the backend answered it, or has taken a batch since.
     has_answered: bool
 
     @classmethod
@@ -40,6 +46,7 @@ class Check(Job):
         self.findings: list[str] = []
         self.error: BaseException | None = None
         self._repair = repair
+        self._failed_resources: list[str] = []
 
     def run(self) -> None:
         findings, failure = [], None
@@ -50,6 +57,7 @@ class Check(Job):
                 findings.append(str(line))
             context._check_data()
         except BaseException as error:
+            LOG.debug("The driver raised this", exc_info=error)
             failure = error
         if not self.is_cancelled:
             self.findings, self.error = findings, failure
@@ -68,16 +76,25 @@ class Check(Job):
 
     @property
     def failures(self) -> list[str]:
-        """A line for the error, if there was one."""
+        """A line for the error, if any, or one for each resource that it names."""
         if self.error is None:
             return []
-        return [self._driver.blame("audit", self.error)]
+        return self._failed_resources or [self._driver.blame("audit", self.error)]
+
+    def name_resources(self, transaction: Transaction) -> dict[str, Setback]:
+        """Look up the resources that the error blames, for ``failures`` to name."""
+        named = repairs.named_in(transaction, self.error, self._driver, "audit")
+        self._failed_resources = [
+            f"{repairs.describe(transaction, id)}: {setback.message}"
+            for id, setback in named.items()
+        ]
+        return named
 
     def record(self, transaction: Transaction) -> None:
         """Store the outcome. A resource that the driver names is delivered again."""
         name = self._driver.name
         self.records.save(transaction)
-        named = repairs.named_in(transaction, self.error, self._driver, "audit")
+        named = self.name_resources(transaction)
         position = cursors.read(transaction)[name].position
         repairs.hold_failed(transaction, name, position, named)
         is_mended = self.is_repaired or (self._repair and bool(named))

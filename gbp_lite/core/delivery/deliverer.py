@@ -118,8 +118,14 @@ class Deliverer:
             # It is repeated in halves, until the change at fault stands alone.
             batch.records.save(transaction)
             return batch.suspects // 2
-        position = batch.record(transaction, self._cursor(transaction).position)
+        cursor = self._cursor(transaction)
+        position = batch.record(transaction, cursor.position)
         cursors.update(transaction, self._name, position=position)
+        last = LastCheck.of(cursor)
+        if last and not last.has_answered and batch.has_answered:
+            # It is alive again. The check's problems stand until another succeeds.
+            answered = last._replace(has_answered=True)
+            cursors.update(transaction, self._name, last_check=answered._asdict())
         return min(limit * 2, _LARGEST_BATCH)
 
     def _log(self, check: Check) -> None:

@@ -208,7 +208,23 @@ class Dispatcher:
         if check.records.edits():
             with self._database.write() as transaction:
                 check.records.save(transaction)
+        if check.error:
+            with self._database.read() as transaction:
+                check.name_resources(transaction)
         return check
+
+    def forget_check(self, driver: str) -> None:
+        """Drop the last check of a driver that has lost its ``audit``.
+
+        No later check could ever replace it.
+        """
+        if driver not in self.drivers:
+            return
+        with self._database.read() as transaction:
+            cursor = cursors.read(transaction).get(driver)
+        if cursor and cursor.last_check:
+            with self._database.write() as transaction:
+                cursors.update(transaction, driver, last_check=None)
 
     def close(self) -> None:
         """Stop the workers, and wait briefly for the calls under way."""

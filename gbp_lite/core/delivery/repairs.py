@@ -89,6 +89,12 @@ def named_in(
     }
 
 
+def describe(transaction: Transaction, resource_id: str) -> str:
+    """A resource's kind and name, even if it has been deleted."""
+    latest = _latest(transaction, resource_id)
+    return kinds.KINDS[latest.kind].describe(latest.current) if latest else resource_id
+
+
 def hold_failed(
     transaction: Transaction, driver: str, position: int, named: Mapping[str, Setback]
 ) -> None:
