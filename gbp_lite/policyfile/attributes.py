@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gbp_lite import exceptions
 from gbp_lite.model import addresses, kinds, references, values
 from gbp_lite.model.schema import Access, Attribute, AttributeMap, clone
 from gbp_lite.model.text import quote
@@ -168,6 +169,6 @@ def place_of_fault(attribute: Attribute, node: Node, key_place: Place) -> Place:
     for item in items(node):
         try:
             read(attribute, item)
-        except ValueError:
+        except (ValueError, exceptions.BadRequest):
             return item.place
     return key_place

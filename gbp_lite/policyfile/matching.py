@@ -59,6 +59,7 @@ class Matching:
         mistakes = list(document.mistakes)
         for kind in kinds.KINDS.values():
             mistakes += self._match(kind, prune)
+        mistakes += self._names_of_containers()
         mistakes += self._resolve()
         parties = [*self._parties(GROUP), *self._parties(EXTERNAL)]
         self.selection = Selection(document.selectors, parties)
@@ -124,6 +125,22 @@ class Matching:
         for row in rows:
             if row["id"] not in matched and (row["applied"] or {}).get("made"):
                 left[row["id"]] = kind
+
+    def _names_of_containers(self) -> Iterator[Mistake]:
+        """A new target would not be the container's, but would be taken for it."""
+        entries = self._document.entries[kinds.POLICY_TARGET.name]
+        new = [name for name, entry in entries.items() if entry.key not in self.stored]
+        if not new:
+            return
+        named = {"name": new, "project_id": [self._document.project]}
+        for row in self._store.list(kinds.POLICY_TARGET.name, named, ["name", "owner"]):
+            if row["owner"]:
+                entry = entries[row["name"]]
+                yield Mistake(
+                    entry.place,
+                    f"{entry} is the name of a container, whose target no file "
+                    "manages; move that with `gbp-lite set`, or choose another name",
+                )
 
     def _parties(self, kind: Kind) -> Iterator[Resource]:
         """Each with the name and the tags that it will have after the apply."""

@@ -308,9 +308,11 @@ def _by_name(
             if filters.keys() <= kind.attributes.keys()
             for resource in viewer.visible(lookup.list(kind.name, filters, _FIELDS))
         ]
-        if found:
+        if any(kind is not kinds.POLICY_TARGET for kind, _ in found):
             # A container that is named after its group must not hide it.
-            return [pair for pair in found if not pair[1].get("owner")] or found
+            return [pair for pair in found if not pair[1].get("owner")]
+        if found:
+            return found
     return []
 
 

@@ -48,7 +48,7 @@ def answer(
         if not port.host_ip and viewer.may_see(target):
             remarks.append(
                 f"if {address} is the host's own, this is port {port.port} of target "
-                f"{label(target)} instead, so ask about that"
+                f"{label(target)} instead, so ask about that target and port"
             )
     plain = ask(source, destination, asked)
     return dataclasses.replace(plain, remarks=[*plain.remarks, *remarks])

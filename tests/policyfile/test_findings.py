@@ -81,6 +81,10 @@ class FindingsTest(base.PluginTestCase):
         report = self.check("policy_target_groups: {db: {targets: [10.0.5.5]}}")
         self.assertIn("10.0.5.5 is taken as a name", str(report.warnings))
 
+    def test_a_list_in_place_of_a_protocol(self):
+        (error,) = self.check("policy_classifiers: {c: {protocol: [tcp/443]}}").errors
+        self.assertIn("protocol: expected text", error.message)
+
     def test_a_range_in_the_pool(self):
         text = OFFICE.replace("8.0.0.0/7", "0.0.0.0/0")
         report = self.check(

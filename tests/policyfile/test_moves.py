@@ -1,6 +1,8 @@
 """Targets that a file, or ``set``, puts in another group."""
 
+from gbp_lite.core.request import Actor
 from tests.policyfile import test_apply
+from tests.support import base
 
 PINNED = """
 networks: {lan: }
@@ -81,3 +83,26 @@ class MoveTest(test_apply.Helpers):
         self.cli("set", "target", "pinned", "policy_target_group=api")
         self.assertIn("the fixed_ips of target 'pinned'", self.cli("export").err)
         self.assertRoundTrips()
+
+
+class ContainerTest(base.PluginTestCase):
+    def setUp(self):
+        super().setUp()
+        self.apply({"project": "test", "policy_target_groups": {"web": {}, "jail": {}}})
+        self.web = self.one("policy_target_group", name="web")
+        container = {"name": "web-1", "policy_target_group_id": self.web["id"]}
+        agent = Actor.driver(self.admin, "test")
+        self.service.create(agent, "policy_target", container | {"owner": "docker"})
+
+    def test_a_file_cannot_take_its_name(self):
+        groups = {"jail": {"targets": ["web-1"]}}
+        refused = self.apply(
+            {"project": "test", "policy_target_groups": groups}, status=1
+        )
+        self.assertIn("is the name of a container", refused.err)
+
+    def test_why_does_not_choose_between_it_and_a_namesake(self):
+        self.create("policy_target", "web-1", policy_target_group_id=self.web["id"])
+        self.assertIn(
+            "give an id", self.cli("why", "web-1", "jail", "any", status=1).err
+        )
