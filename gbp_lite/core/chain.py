@@ -66,12 +66,12 @@ class LoadedDriver:
         return function is not getattr(PolicyDriver, method)
 
     def blame(self, hook_name: str, error: BaseException) -> str:
-        """One line that names driver, hook and cause."""
+        """One line that names the driver and the cause, and a hook that has failed."""
         plain = isinstance(error, Misuse | exceptions.GroupPolicyError)
         cause = str(error) if plain else f"{type(error).__name__}: {error}"
         is_down = isinstance(error, exceptions.RetryLater)
-        verb = "cannot reach its backend" if is_down else "failed"
-        return printable(f"driver {self.name!r} {verb} in {hook_name}: {cause}")[:1000]
+        state = "has to try again later" if is_down else f"failed in {hook_name}"
+        return printable(f"driver {self.name!r} {state}: {cause}")[:1000]
 
 
 class Chain:

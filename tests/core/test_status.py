@@ -94,7 +94,7 @@ class StatusTest(base.EveryDatabase):
 
         self.start({"backend": Unreachable})
         self.assertEqual(
-            ["backend: driver 'backend' cannot reach its backend in audit: no route"],
+            ["backend: driver 'backend' has to try again later: no route"],
             self.plugin.audit(),
         )
         self.assertTrue(self.plugin.sync())
