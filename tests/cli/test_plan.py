@@ -161,7 +161,7 @@ Project shop at revision 3: no changes.
     def test_a_target_that_would_move_back_is_a_change_of_traffic(self):
         self.cli("set", "target", "web-1", "policy_target_group=db")
         shown = self.plan(SHOP).out
-        self.assertIn("Moving from group db to web, and so getting", shown)
+        self.assertIn("These move from group db to web", shown)
         self.assertNotIn("No traffic", shown)
 
     def test_a_random_file_has_no_drift_once_applied(self):
