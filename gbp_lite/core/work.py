@@ -27,7 +27,7 @@ REFUSALS = (exceptions.BadRequest, exceptions.Conflict)
 
 
 class _Dooming:
-    """A class, as a generator would add a twentieth to the time of each write."""
+    """A class, as every write enters several, and a generator costs more."""
 
     def __init__(self, work: "Work") -> None:
         self._work = work
@@ -36,7 +36,7 @@ class _Dooming:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if error:
+        if error is not None:
             self._work.failure = self._work.failure or error
 
 
